@@ -1,0 +1,266 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// The conditions that every kind reports, with the meanings that kstatus gives them.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)
+
+// Resource is any kind of this group.
+//
+// +kubebuilder:object:generate=false
+type Resource interface {
+	metav1.Object
+	runtime.Object
+	// CommonStatus points at the part of the status that every kind has.
+	CommonStatus() *Status
+}
+
+// Workload is a kind that has workers and a keyspace.
+//
+// +kubebuilder:object:generate=false
+type Workload interface {
+	Resource
+	// CommonSpec points at the part of the spec that every workload has.
+	CommonSpec() *WorkloadSpec
+	// WorkloadStatus points at the status.
+	WorkloadStatus() *WorkloadStatus
+	// StreamRefs names the EventStreams that the workload reads or writes.
+	StreamRefs() []Reference
+}
+
+// Reference names another resource in the same namespace.
+type Reference struct {
+	// Name is the resource's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+}
+
+// FieldPath is a dotted path. It matches nested objects, or a flat key of exactly that name.
+//
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=256
+type FieldPath string
+
+// Expression is CEL over the variable `event`.
+//
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=4096
+type Expression string
+
+// TimeZone is an IANA zone name, such as Europe/Stockholm.
+//
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=64
+type TimeZone string
+
+// DeletionPolicy says what becomes of stored data when its resource is deleted.
+//
+// +kubebuilder:validation:Enum=Retain;Delete
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionPolicyRetain DeletionPolicy = "Retain"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
+
+// Lifecycle is the part of the spec that every kind but Backend has.
+type Lifecycle struct {
+	// BackendRef names the Backend that holds the data.
+	// +kubebuilder:default={name: default}
+	// +optional
+	BackendRef Reference `json:"backendRef,omitzero"`
+
+	// DeletionPolicy says whether the data outlives this resource.
+	// +kubebuilder:default=Retain
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// Suspend pauses the resource. A workload stops its workers and jobs and still answers queries.
+	// A stream refuses new events over HTTP.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// Tenancy says whether a workload keeps tenants apart.
+//
+// +kubebuilder:validation:Enum=PerTenant;Shared
+type Tenancy string
+
+// The tenancies.
+const (
+	TenancyPerTenant Tenancy = "PerTenant"
+	TenancyShared    Tenancy = "Shared"
+)
+
+// WorkloadSpec is the part of the spec that every workload has.
+type WorkloadSpec struct {
+	Lifecycle `json:",inline"`
+
+	// Workers sizes and places the worker pods.
+	// +kubebuilder:default={}
+	// +optional
+	Workers Workers `json:"workers,omitzero"`
+
+	// StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
+	// from the beginning of the stream, at the same URL.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`
+	// +optional
+	StorageName string `json:"storageName,omitempty"`
+
+	// Tenancy defaults to PerTenant where the input has a tenantField. Under Shared, the tenant is a
+	// field like any other.
+	// +optional
+	Tenancy Tenancy `json:"tenancy,omitempty"`
+}
+
+// Workers sizes and places a workload's worker pods.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.replicas) && has(self.autoscaling))",message="set replicas or autoscaling, not both"
+type Workers struct {
+	// Replicas is the number of workers, 1 by default. Workers beyond the input's partitions stand idle.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1024
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// Autoscaling bounds the number of workers.
+	// +optional
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	// FlushInterval is how long a worker combines events in memory before it commits them.
+	// +kubebuilder:default="5s"
+	// +optional
+	FlushInterval Duration `json:"flushInterval,omitempty"`
+
+	Pod `json:",inline"`
+}
+
+// Autoscaling bounds the number of workers.
+//
+// +kubebuilder:validation:XValidation:rule="self.minReplicas <= self.maxReplicas",message="minReplicas must not be above maxReplicas"
+type Autoscaling struct {
+	// MinReplicas is the fewest workers.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	// +optional
+	MinReplicas int32 `json:"minReplicas,omitempty"`
+
+	// MaxReplicas is the most workers.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	MaxReplicas int32 `json:"maxReplicas"`
+
+	// TargetLagEvents is the backlog that one worker is allowed.
+	// +kubebuilder:default=100000
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	TargetLagEvents int64 `json:"targetLagEvents,omitempty"`
+}
+
+// Pod gives pods their resources and their place.
+type Pod struct {
+	// Resources are the container's requests and limits.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+
+	// NodeSelector is as in a pod's spec.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Tolerations are as in a pod's spec.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// Affinity is as in a pod's spec.
+	// +optional
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+
+	// TopologySpreadConstraints are as in a pod's spec.
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
+
+	// PriorityClassName is as in a pod's spec.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+}
+
+// Input says which events a workload reads.
+type Input struct {
+	// StreamRef names the EventStream.
+	StreamRef Reference `json:"streamRef"`
+
+	// Explode makes one event for each element of this array, with the element in the array's place.
+	// +optional
+	Explode FieldPath `json:"explode,omitempty"`
+
+	// Filter keeps the events for which it is true. It applies after Explode.
+	// +optional
+	Filter Expression `json:"filter,omitempty"`
+}
+
+// Status is the part of the status that every kind has.
+type Status struct {
+	// ObservedGeneration is the generation of the spec that the conditions describe.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// WorkloadStatus is the status of every workload.
+type WorkloadStatus struct {
+	Status `json:",inline"`
+
+	// Keyspace holds the workload's tables.
+	// +optional
+	Keyspace string `json:"keyspace,omitempty"`
+
+	// ConsumerGroup is the Kafka group that the workers join.
+	// +optional
+	ConsumerGroup string `json:"consumerGroup,omitempty"`
+
+	// Replicas is the number of ready workers.
+	// +optional
+	Replicas int32 `json:"replicas"`
+
+	// LagEvents counts the events that have arrived and are not yet committed.
+	// +optional
+	LagEvents int64 `json:"lagEvents"`
+
+	// LagSeconds is how far the committed data is behind the stream.
+	// +optional
+	LagSeconds int64 `json:"lagSeconds"`
+
+	// RejectedEvents counts the events that this workload has left out and put in the stream's rejects.
+	// +optional
+	RejectedEvents int64 `json:"rejectedEvents,omitempty"`
+
+	// LostEvents counts the events that left the topic before a worker read them.
+	// +optional
+	LostEvents int64 `json:"lostEvents,omitempty"`
+
+	// LastLoss describes the latest loss of events, with its time.
+	// +optional
+	LastLoss string `json:"lastLoss,omitempty"`
+}

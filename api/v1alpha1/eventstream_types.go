@@ -1,0 +1,147 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// EventStream is a topic of JSON events, and says how to find their time, key, id and tenant.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=widerow,shortName=stream
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63 && !self.metadata.name.contains('.')",message="metadata.name must have at most 63 characters and no dots"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Topic",type=string,JSONPath=`.status.topic`
+// +kubebuilder:printcolumn:name="Partitions",type=integer,JSONPath=`.status.partitions`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type EventStream struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:default={}
+	// +optional
+	Spec EventStreamSpec `json:"spec,omitzero"`
+
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status EventStreamStatus `json:"status,omitzero"`
+}
+
+// EventStreamSpec describes a stream.
+type EventStreamSpec struct {
+	Lifecycle `json:",inline"`
+
+	// TimeField holds the event's time.
+	// +kubebuilder:default=timestamp
+	// +optional
+	TimeField FieldPath `json:"timeField,omitempty"`
+
+	// TimeFormat is auto, unix, unixMilli, unixMicro, unixNano or a Go layout. Auto reads ISO 8601,
+	// and epoch numbers whose size leaves no doubt.
+	// +kubebuilder:default=auto
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	TimeFormat string `json:"timeFormat,omitempty"`
+
+	// TimeZone is the zone of times that name none.
+	// +kubebuilder:default=UTC
+	// +optional
+	TimeZone TimeZone `json:"timeZone,omitempty"`
+
+	// MaxClockSkew is how far an event's time may be ahead of its arrival before it is rejected.
+	// +kubebuilder:default="1h"
+	// +optional
+	MaxClockSkew Duration `json:"maxClockSkew,omitempty"`
+
+	// UseArrivalTime gives an event without a time its time of arrival. Otherwise it is rejected.
+	// +optional
+	UseArrivalTime bool `json:"useArrivalTime,omitempty"`
+
+	// KeyField keeps events with the same value in one partition, in order.
+	// +optional
+	KeyField FieldPath `json:"keyField,omitempty"`
+
+	// IDField identifies an event, so that a repeat within DedupWindow counts once.
+	// +optional
+	IDField FieldPath `json:"idField,omitempty"`
+
+	// DedupWindow is how long after its arrival an id or an Idempotency-Key is remembered.
+	// +kubebuilder:default="10m"
+	// +optional
+	DedupWindow Duration `json:"dedupWindow,omitempty"`
+
+	// TenantField holds the event's tenant. An event without it is rejected.
+	// +optional
+	TenantField FieldPath `json:"tenantField,omitempty"`
+
+	// FieldTypes gives types to the columns of CSV and TSV, whose cells are otherwise text.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	FieldTypes []FieldType `json:"fieldTypes,omitempty"`
+
+	// Partitions bounds how many workers can share the stream. It can grow, but repeats that span
+	// the change are not recognized.
+	// +kubebuilder:default=8
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	// +kubebuilder:validation:XValidation:rule="self >= oldSelf",message="partitions can only grow"
+	// +optional
+	Partitions int32 `json:"partitions,omitempty"`
+
+	// Retention is how long after its arrival the topic keeps an event.
+	// +kubebuilder:default="7d"
+	// +optional
+	Retention Duration `json:"retention,omitempty"`
+
+	// Topic names a topic that exists. It is never altered or deleted.
+	// +kubebuilder:validation:MaxLength=249
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	Topic string `json:"topic,omitempty"`
+}
+
+// CellType is the type of a column's cells.
+//
+// +kubebuilder:validation:Enum=number;boolean
+type CellType string
+
+// The cell types.
+const (
+	CellNumber  CellType = "number"
+	CellBoolean CellType = "boolean"
+)
+
+// FieldType gives a column of CSV or TSV a type.
+type FieldType struct {
+	// Name is the column's header.
+	Name FieldPath `json:"name"`
+	// Type is what its cells hold.
+	Type CellType `json:"type"`
+}
+
+// EventStreamStatus is the state of a stream.
+type EventStreamStatus struct {
+	Status `json:",inline"`
+
+	// Topic holds the events.
+	// +optional
+	Topic string `json:"topic,omitempty"`
+
+	// Partitions is the number that the topic has.
+	// +optional
+	Partitions int32 `json:"partitions,omitempty"`
+}
+
+// CommonStatus implements Resource.
+func (s *EventStream) CommonStatus() *Status { return &s.Status.Status }
+
+// EventStreamList is a list of streams.
+//
+// +kubebuilder:object:root=true
+type EventStreamList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []EventStream `json:"items"`
+}

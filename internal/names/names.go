@@ -1,0 +1,32 @@
+// Package names makes every name that Widerow gives to a topic, a group, a keyspace or a child object.
+// Stored data is found by these names, so they never change.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+// Topic names a stream's topic.
+func Topic(namespace, stream string) string { return "widerow." + namespace + "." + stream }
+
+// RejectsTopic names the topic of a stream's rejects. No stream's topic collides with it, as their names have no dots.
+func RejectsTopic(namespace, stream string) string { return Topic(namespace, stream) + ".rejects" }
+
+// Group names a workload's consumer group. Kind is the short name, such as "cube".
+func Group(namespace, kind, storageName string) string {
+	return "widerow." + namespace + "." + kind + "." + storageName
+}
+
+// Keyspace names a workload's keyspace within Cassandra's 48 characters. The hash keeps apart
+// names that differ only in punctuation or past the cut.
+func Keyspace(namespace, kind, storageName string) string {
+	readable := strings.ReplaceAll("wr_"+namespace+"_"+kind+"_"+storageName, "-", "_")
+	return readable[:min(len(readable), 37)] + "_" + digest(namespace + "/" + kind + "/" + storageName)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:5])
+}

@@ -1,0 +1,105 @@
+// Package store is the seam between workloads and their storage: tables of partitions with ordered rows,
+// TTLs, write timestamps and one compare-and-set. Cassandra and Pebble implement it, and both pass storetest.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Limits that both implementations enforce with ErrTooLarge.
+const (
+	MaxKeyBytes   = 60_000  // a partition key, or a row's clustering values together
+	MaxValueBytes = 8 << 20 // one row's value
+)
+
+var (
+	// ErrUnavailable marks a failure that may pass: the store is unreachable, overloaded or timed out.
+	// A write that failed with it may still have been applied.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrMissing marks a keyspace or table that does not exist.
+	ErrMissing = errors.New("the keyspace or table does not exist")
+	// ErrTooLarge marks a key or value above the limits.
+	ErrTooLarge = errors.New("too large for the store")
+)
+
+// Store is a connection to a database. It is safe for concurrent use.
+type Store interface {
+	// Ensure creates the keyspace and those of the tables that it lacks. It never drops or loses anything.
+	// Where someone else manages the schema, it only checks, and fails with ErrMissing.
+	Ensure(ctx context.Context, keyspace string, tables []*Table) error
+	// Drop deletes a keyspace with its data. One that is absent is no error.
+	Drop(ctx context.Context, keyspace string) error
+	// Keyspace returns a handle, without checking that the keyspace exists.
+	Keyspace(name string) Keyspace
+	// Now reads the store's clock.
+	Now(ctx context.Context) (time.Time, error)
+	Close() error
+}
+
+// Keyspace reads and writes the tables of one workload. It is safe for concurrent use.
+type Keyspace interface {
+	// Write returns once all the mutations are durable. They are applied in parallel, in no order and not
+	// atomically, so after an error any of their rows may be there. Sending them again is harmless.
+	Write(ctx context.Context, mutations ...Mutation) error
+	// Read yields the matching live rows in clustering order, and stops at yield's first error, which it
+	// returns. The caller may keep a Row.
+	Read(ctx context.Context, query Query, yield func(Row) error) error
+
+	// Load reads a register, or the zero Register if it was never set. It sees every Swap that returned true.
+	Load(ctx context.Context, table *Table, key Key) (Register, error)
+	// Swap sets a register if its version is still expected, where 0 expects none. It is never retried:
+	// after an error, the outcome is unknown.
+	Swap(ctx context.Context, table *Table, key Key, expected int64, next Register) (applied bool, err error)
+}
+
+// Mutation writes rows to one partition, or deletes it.
+type Mutation struct {
+	Table     *Table
+	Partition Key
+	// Timestamp is in microseconds, above zero and near real time. Of two writes to a row the later timestamp
+	// wins, whatever their order. Two writes with one timestamp must have one content.
+	Timestamp int64
+	// TTL is how long the rows live, rounded up to seconds. Zero is for ever.
+	TTL  time.Duration
+	Rows []Row
+	// Delete, in place of Rows, removes the partition's rows with a timestamp up to Timestamp,
+	// including those that arrive in the next three hours.
+	Delete bool
+}
+
+// Row is one row of a partition.
+type Row struct {
+	Clustering Key
+	Value      []byte
+}
+
+// Query selects rows of one partition. Its conditions apply to the clustering columns in order:
+// Prefix to the first ones, Among to the next, then From and To to the one after.
+type Query struct {
+	Table     *Table
+	Partition Key
+	Prefix    Key
+	// Among, if not empty, lists up to MaxAmong distinct values, in any order.
+	Among []Value
+	// From is included and To is excluded. A zero Value is no bound.
+	From, To Value
+	// Reverse yields the rows in descending order.
+	Reverse bool
+	// Limit, if above zero, bounds the number of rows.
+	Limit int
+	// PageRows bounds the rows held in memory at once. Set it where rows are large; zero means 5,000.
+	PageRows int
+}
+
+// MaxAmong bounds Query.Among.
+const MaxAmong = 100
+
+// Register is a value that changes only by compare-and-set.
+type Register struct {
+	// Version is above zero once the register is set.
+	Version int64
+	// Value is UTF-8 text.
+	Value []byte
+}

@@ -1,0 +1,54 @@
+package store
+
+// Type is the type of a key column.
+type Type uint8
+
+// The types of key columns. Int sorts by value, Text and Blob by their bytes.
+const (
+	IntType  Type = iota + 1 // CQL bigint
+	TextType                 // CQL text; valid UTF-8 only
+	BlobType                 // CQL blob
+)
+
+// Column is a key column.
+type Column struct {
+	Name string
+	Type Type
+}
+
+// Table declares a table: partitions of rows, sorted by their clustering columns, each with one blob named "value".
+type Table struct {
+	Name    string
+	Comment string
+
+	Partition  []Column
+	Clustering []Column
+
+	// Register makes each partition one Register, with the columns "version" (bigint) and "value" (text).
+	// Such a table has no clustering columns, and takes only Load and Swap.
+	Register bool
+	// Precompressed says that the values gain nothing from the store's own compression.
+	Precompressed bool
+	// Expires says that rows may be written with a TTL.
+	Expires bool
+}
+
+// Value is the value of a key column.
+type Value struct {
+	Type Type
+	Int  int64
+	// Text holds the bytes of a Text or a Blob.
+	Text string
+}
+
+// Int returns a key value of IntType.
+func Int(n int64) Value { return Value{Type: IntType, Int: n} }
+
+// Text returns a key value of TextType.
+func Text(s string) Value { return Value{Type: TextType, Text: s} }
+
+// Blob returns a key value of BlobType.
+func Blob(b []byte) Value { return Value{Type: BlobType, Text: string(b)} }
+
+// Key holds the values of some key columns, in the table's order.
+type Key []Value
