@@ -217,6 +217,7 @@ type Input struct {
 // Status is the part of the status that every kind has.
 type Status struct {
 	// ObservedGeneration is the generation of the spec that the conditions describe.
+	// +kubebuilder:default=-1
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 

@@ -20,7 +20,7 @@ type CubeDefinition struct {
 
 	Spec CubeDefinitionSpec `json:"spec"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	// +optional
 	Status WorkloadStatus `json:"status,omitzero"`
 }

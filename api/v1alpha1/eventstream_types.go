@@ -21,7 +21,7 @@ type EventStream struct {
 	// +optional
 	Spec EventStreamSpec `json:"spec,omitzero"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	// +optional
 	Status EventStreamStatus `json:"status,omitzero"`
 }

@@ -1,0 +1,92 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/store"
+)
+
+// ErrReplaced says that another worker changed the checkpoint first.
+var ErrReplaced = errors.New("another worker has taken the writer")
+
+// Lease is one worker's hold on a writer. After any error, an unknown outcome included,
+// its holder drops all state and takes again.
+//
+// Every change of a checkpoint raises its version, so comparing the version also compares the owner.
+type Lease struct {
+	Checkpoint
+	// Voided is the version under which the previous owner may have written, or zero.
+	Voided int64
+
+	keyspace store.Keyspace
+	writer   Writer
+	now      func() time.Time
+}
+
+// Take makes owner the writer's owner, and voids whatever the previous one has written or will write.
+func Take(ctx context.Context, keyspace store.Keyspace, writer Writer, owner string, now func() time.Time) (*Lease, error) {
+	previous, err := load(ctx, keyspace, writer)
+	if err != nil {
+		return nil, err
+	}
+	lease := &Lease{Checkpoint: previous, keyspace: keyspace, writer: writer, now: now}
+	next := previous
+	next.Owner, next.Version = owner, lease.nextVersion()
+	if previous.Version == 0 {
+		err := keyspace.Write(ctx, store.Mutation{
+			Table: writers, Partition: writerList, Timestamp: next.Version,
+			Rows: []store.Row{{Clustering: writer.key(), Value: []byte{}}},
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if previous.Owner != "" {
+		lease.Voided = previous.Version
+		next.Void = void(previous.Void, Range{previous.Version, next.Version})
+	}
+	return lease, lease.swap(ctx, next)
+}
+
+// Commit makes what was written under the lease's version count, and moves on to a new version.
+func (l *Lease) Commit(ctx context.Context, progress Progress) error {
+	return l.swap(ctx, Checkpoint{Version: l.nextVersion(), Owner: l.Owner, Void: l.Void, Progress: progress})
+}
+
+// Release gives the writer up, so that the next take voids nothing. Nothing may have been written
+// since the last commit, and nothing may be written afterwards.
+func (l *Lease) Release(ctx context.Context) error {
+	return l.swap(ctx, Checkpoint{Version: l.nextVersion(), Void: l.Void, Progress: l.Progress})
+}
+
+func (l *Lease) nextVersion() int64 { return max(l.now().UnixMicro(), l.Version+1) }
+
+func (l *Lease) swap(ctx context.Context, next Checkpoint) error {
+	value, err := json.Marshal(stored{Format: format, Checkpoint: next})
+	if err != nil {
+		return err
+	}
+	applied, err := l.keyspace.Swap(ctx, checkpoints, l.writer.key(), l.Version, store.Register{Version: next.Version, Value: value})
+	if err != nil {
+		return err
+	}
+	if !applied {
+		return ErrReplaced
+	}
+	l.Checkpoint = next
+	return nil
+}
+
+// void adds a range, joining it to the last where they touch, so that a crash loop adds one range in all.
+func void(ranges []Range, added Range) []Range {
+	ranges = slices.Clone(ranges)
+	if last := len(ranges) - 1; last >= 0 && ranges[last][1] == added[0] {
+		ranges[last][1] = added[1]
+		return ranges
+	}
+	return append(ranges, added)
+}
