@@ -16,6 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "widerow.dev", Version: "v1alpha1"
 // AddToScheme registers every kind.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
+		&Backend{}, &BackendList{},
 		&EventStream{}, &EventStreamList{},
 		&CubeDefinition{}, &CubeDefinitionList{},
 	)

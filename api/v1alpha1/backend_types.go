@@ -1,0 +1,255 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Backend says where a namespace's data lives, and runs the HTTP API in front of it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=widerow
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 59 && self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="metadata.name names a Service, so it must start with a letter and have at most 59 characters and no dots"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.status.url`,priority=1
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Backend struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec BackendSpec `json:"spec"`
+
+	// +kubebuilder:default={}
+	// +optional
+	Status BackendStatus `json:"status,omitzero"`
+}
+
+// BackendSpec describes a Backend.
+type BackendSpec struct {
+	// Cassandra holds the workloads' keyspaces.
+	Cassandra Cassandra `json:"cassandra"`
+
+	// Kafka holds the streams' topics.
+	Kafka Kafka `json:"kafka"`
+
+	// API configures the HTTP API.
+	// +kubebuilder:default={}
+	// +optional
+	API API `json:"api,omitzero"`
+
+	// ImagePullSecrets are given to every pod of this Backend and its workloads.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	ImagePullSecrets []SecretReference `json:"imagePullSecrets,omitempty"`
+}
+
+// Management says who runs DDL, or makes topics.
+//
+// +kubebuilder:validation:Enum=Operator;External
+type Management string
+
+// The managements. Under External the operator only checks that keyspaces, tables or topics exist.
+const (
+	ManagementOperator Management = "Operator"
+	ManagementExternal Management = "External"
+)
+
+// Address is a host, with or without a port.
+//
+// +kubebuilder:validation:MaxLength=260
+// +kubebuilder:validation:Pattern=`^([-_.a-zA-Z0-9]+|\[[:.a-fA-F0-9]+\])(:[0-9]{1,5})?$`
+type Address string
+
+// Cassandra says how to reach a Cassandra cluster.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.username) == has(self.password)",message="set both username and password, or neither"
+// +kubebuilder:validation:XValidation:rule="!has(self.localDatacenter) || !has(self.replication) || self.localDatacenter in self.replication",message="replication must name localDatacenter",fieldPath=".replication"
+type Cassandra struct {
+	// Management is External where someone else runs the DDL that `widerow plan` prints.
+	// +kubebuilder:default=Operator
+	// +optional
+	Management Management `json:"management,omitempty"`
+
+	// Hosts are the nodes to contact first. The port defaults to 9042.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	Hosts []Address `json:"hosts"`
+
+	// LocalDatacenter takes all reads and writes. It defaults to that of the node contacted.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	LocalDatacenter string `json:"localDatacenter,omitempty"`
+
+	// Replication gives the replicas of a new keyspace in each datacenter. The default is 1, in the local one.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.size() >= 1 && name.size() <= 128)",message="a datacenter's name must have 1 to 128 characters"
+	// +optional
+	Replication map[string]ReplicationFactor `json:"replication,omitempty"`
+
+	// Username is the role to log in as.
+	// +optional
+	Username *Credential `json:"username,omitempty"`
+
+	// Password is the role's password.
+	// +optional
+	Password *Credential `json:"password,omitempty"`
+
+	// TLS encrypts the connections, and verifies the nodes.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+
+	// Compaction says how a major compaction is started. No current kind uses it.
+	// +optional
+	Compaction *Compaction `json:"compaction,omitempty"`
+}
+
+// ReplicationFactor is the number of copies.
+//
+// +kubebuilder:validation:Minimum=1
+// +kubebuilder:validation:Maximum=32
+type ReplicationFactor int32
+
+// Compaction picks the way in which a major compaction is started.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.nodetool) != has(self.managementAPI)",message="set one of nodetool and managementAPI"
+type Compaction struct {
+	// Nodetool reaches each node over JMX.
+	// +optional
+	Nodetool *Nodetool `json:"nodetool,omitempty"`
+
+	// ManagementAPI reaches each node through K8ssandra's management API.
+	// +optional
+	ManagementAPI *ManagementAPI `json:"managementAPI,omitempty"`
+}
+
+// Nodetool reaches Cassandra's nodes over JMX.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.username) == has(self.password)",message="set both username and password, or neither"
+type Nodetool struct {
+	// Image is a container image that has nodetool.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// Port is the JMX port.
+	// +kubebuilder:default=7199
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// Username is the JMX user.
+	// +optional
+	Username *Credential `json:"username,omitempty"`
+
+	// Password is the JMX user's password.
+	// +optional
+	Password *Credential `json:"password,omitempty"`
+}
+
+// ManagementAPI reaches Cassandra's nodes through K8ssandra's management API.
+type ManagementAPI struct {
+	// Port is the API's port on each node.
+	// +kubebuilder:default=8080
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+}
+
+// Kafka says how to reach a Kafka cluster.
+type Kafka struct {
+	// Management is External where someone else makes the topics that `widerow plan` prints.
+	// +kubebuilder:default=Operator
+	// +optional
+	Management Management `json:"management,omitempty"`
+
+	// Brokers are the brokers to contact first. The port defaults to 9092.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	Brokers []Address `json:"brokers"`
+
+	// ReplicationFactor is that of a new topic. It defaults to the brokers' own default.
+	// +optional
+	ReplicationFactor ReplicationFactor `json:"replicationFactor,omitempty"`
+
+	// SASL logs in to the brokers.
+	// +optional
+	SASL *SASL `json:"sasl,omitempty"`
+
+	// TLS encrypts the connections, and verifies the brokers.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+}
+
+// SASL logs in to Kafka.
+type SASL struct {
+	// Mechanism is the one that the listener offers.
+	// +kubebuilder:validation:Enum=PLAIN;SCRAM-SHA-256;SCRAM-SHA-512
+	Mechanism string `json:"mechanism"`
+	// Username is the user to log in as.
+	Username Credential `json:"username"`
+	// Password is the user's password.
+	Password Credential `json:"password"`
+}
+
+// API configures a Backend's HTTP API.
+type API struct {
+	// Replicas is the number of API pods.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=64
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// Tokens are accepted beside the admin token in the Secret <name>-api-token.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	Tokens []Token `json:"tokens,omitempty"`
+
+	Pod `json:",inline"`
+}
+
+// BackendStatus is the state of a Backend.
+type BackendStatus struct {
+	Status `json:",inline"`
+
+	// URL is where the API answers inside the cluster.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// Replicas is the number of ready API pods.
+	// +optional
+	Replicas int32 `json:"replicas"`
+}
+
+// CommonStatus implements Resource.
+func (b *Backend) CommonStatus() *Status { return &b.Status.Status }
+
+// PullSecrets returns ImagePullSecrets as a pod's spec has them.
+func (s BackendSpec) PullSecrets() []corev1.LocalObjectReference {
+	var secrets []corev1.LocalObjectReference
+	for _, secret := range s.ImagePullSecrets {
+		secrets = append(secrets, corev1.LocalObjectReference{Name: secret.Name})
+	}
+	return secrets
+}
+
+// BackendList is a list of Backends.
+//
+// +kubebuilder:object:root=true
+type BackendList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Backend `json:"items"`
+}
