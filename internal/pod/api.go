@@ -1,0 +1,67 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"github.com/widerow/widerow/internal/server"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// Token is a bearer token, as the API's file or Secret lists it.
+type Token struct {
+	Name      string           `json:"name"`
+	Secret    string           `json:"secret"`
+	Scopes    []workload.Scope `json:"scopes"`
+	Resources []string         `json:"resources,omitempty"`
+	Tenant    string           `json:"tenant,omitempty"`
+}
+
+// Source gives the API its catalog and its tokens: Static or Watched.
+type Source interface {
+	// feed returns once api has both, with the handler to serve. It may go on feeding until ctx ends.
+	feed(ctx context.Context, api *server.Server, logger *slog.Logger) (http.Handler, error)
+}
+
+// RunAPI serves a Backend's HTTP API on listener until ctx ends.
+func RunAPI(ctx context.Context, connectionFile string, source Source, listener net.Listener, logger *slog.Logger) (err error) {
+	servers, err := connect(ctx, connectionFile)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, servers.Close()) }()
+
+	handler, err := source.feed(ctx, server.New(server.Options{Store: servers.Store, Log: servers.Log, Logger: logger}), logger)
+	if err != nil {
+		return err
+	}
+	logger.Info("API started", "listen", listener.Addr().String())
+	return server.Serve(ctx, listener, handler)
+}
+
+// Static reads a workload.Catalog and a list of Tokens from files, once.
+type Static struct{ CatalogFile, TokensFile string }
+
+func (s Static) feed(_ context.Context, api *server.Server, _ *slog.Logger) (http.Handler, error) {
+	catalog, err := readJSON[workload.Catalog](s.CatalogFile)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := readJSON[[]Token](s.TokensFile)
+	if err != nil {
+		return nil, err
+	}
+	setTokens(api, tokens)
+	return api, api.Load(catalog)
+}
+
+func setTokens(api *server.Server, tokens []Token) {
+	accepted := make([]server.Token, len(tokens))
+	for i, t := range tokens {
+		accepted[i] = server.Token{Name: t.Name, Secret: t.Secret, Scopes: t.Scopes, Resources: t.Resources, Tenant: t.Tenant}
+	}
+	api.SetTokens(accepted)
+}
