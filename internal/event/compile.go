@@ -1,0 +1,160 @@
+package event
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+)
+
+const (
+	variable = "event"
+	// maxCost bounds one evaluation of an expression that loops. CEL counts about one for each operation.
+	maxCost = 1_000_000
+)
+
+// program is a compiled expression. Each path that it reads, such as event.ad.id, is declared to CEL as
+// a variable of that name, so the scanner finds it and no map of the event is built.
+type program struct {
+	fields map[string]*Source
+	fast   cel.Program
+	// traced records the value of each part, to tell what caused an error.
+	traced cel.Program
+	tree   *ast.AST
+}
+
+var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	// A missing field is null, so to have a field is for it not to be null.
+	has := cel.GlobalMacro(operators.Has, 1, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+		return f.NewCall(operators.NotEquals, args[0], f.NewLiteral(types.NullValue)), nil
+	})
+	return cel.NewEnv(cel.Variable(variable, cel.DynType), cel.Macros(has), cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals()), ext.Strings(), ext.Math(), ext.Regex(), cel.OptionalTypes())
+})
+
+// Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
+// A mistake is a *field.Error.
+func (s *Schema) Filter(text v1alpha1.Expression, path *field.Path) (*Source, error) {
+	return s.compile(text, path, true)
+}
+
+// Expression is like Filter, for an expression that gives a value.
+func (s *Schema) Expression(text v1alpha1.Expression, path *field.Path) (*Source, error) {
+	return s.compile(text, path, false)
+}
+
+func (s *Schema) compile(text v1alpha1.Expression, path *field.Path, boolean bool) (*Source, error) {
+	if text == "" {
+		return nil, nil
+	}
+	invalid := func(err error) error {
+		return field.Invalid(path, text, "must be CEL over `event`, such as event.type == \"view\": "+err.Error())
+	}
+	environment, err := baseEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := environment.Parse(string(text))
+	if issues.Err() != nil {
+		return nil, invalid(issues.Err())
+	}
+	p := &program{fields: map[string]*Source{variable: {flat: s.root, nested: s.root}}}
+	if environment, err = environment.Extend(s.declarePaths(parsed.NativeRep(), p.fields)...); err != nil {
+		return nil, invalid(err)
+	}
+	checked, issues := environment.Check(parsed)
+	if issues.Err() != nil {
+		return nil, invalid(issues.Err())
+	}
+	if output := checked.OutputType(); boolean && output != cel.BoolType && output != cel.DynType {
+		return nil, field.Invalid(path, text, "must be true or false, but is of type "+output.String())
+	}
+	if err := p.plan(environment, checked); err != nil {
+		return nil, invalid(err)
+	}
+	return &Source{name: string(text), program: p}, nil
+}
+
+// declarePaths adds to fields the longest chains of selections on the event, and returns their declarations.
+func (s *Schema) declarePaths(tree *ast.AST, fields map[string]*Source) []cel.EnvOption {
+	var declarations []cel.EnvOption
+	for _, selection := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
+		if parent, found := selection.Parent(); found && parent.Kind() == ast.SelectKind {
+			continue
+		}
+		var at ast.Expr = selection
+		name := ""
+		for ; at.Kind() == ast.SelectKind; at = at.AsSelect().Operand() {
+			name = "." + at.AsSelect().FieldName() + name
+		}
+		if name = at.AsIdent() + name; strings.HasPrefix(name, variable+".") && fields[name] == nil {
+			fields[name] = s.Field(v1alpha1.FieldPath(name[len(variable)+1:]))
+			declarations = append(declarations, cel.Variable(name, cel.DynType))
+		}
+	}
+	return declarations
+}
+
+func (p *program) plan(environment *cel.Env, checked *cel.Ast) (err error) {
+	p.tree = checked.NativeRep()
+	options := []cel.ProgramOption{cel.CustomDecoratorV2(mixNumbers), cel.OptimizeRegex(interpreter.MatchesRegexOptimization)}
+	// Counting the cost is slow, so it is left out where no part can run more than once or multiply its input.
+	if len(ast.MatchDescendants(ast.NavigateAST(p.tree), canGrow)) > 0 {
+		options = append(options, cel.CostLimit(maxCost))
+	}
+	if p.fast, err = environment.Program(checked, options...); err != nil {
+		return err
+	}
+	p.traced, err = environment.Program(checked, append(options, cel.EvalOptions(cel.OptTrackState))...)
+	return err
+}
+
+func canGrow(e ast.NavigableExpr) bool {
+	name := e.AsCall().FunctionName()
+	return e.Kind() == ast.ComprehensionKind || strings.HasSuffix(name, "replace") || name == "join"
+}
+
+// mixNumbers lets integers and floats mix in arithmetic, since JSON writers drop the point from a whole float.
+func mixNumbers(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	call, ok := i.(interpreter.InterpretableCall)
+	if !ok || arithmetic[call.Function()] == nil {
+		return i, nil
+	}
+	operate := arithmetic[call.Function()]
+	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
+		left, right := args[0], args[1]
+		if left.Type() == types.IntType && right.Type() == types.DoubleType {
+			left = left.ConvertToType(types.DoubleType)
+		} else if left.Type() == types.DoubleType && right.Type() == types.IntType {
+			right = right.ConvertToType(types.DoubleType)
+		}
+		return operate(left, right)
+	}), nil
+}
+
+var arithmetic = map[string]func(left, right ref.Val) ref.Val{
+	operators.Add:      operator(traits.Adder.Add),
+	operators.Subtract: operator(traits.Subtractor.Subtract),
+	operators.Multiply: operator(traits.Multiplier.Multiply),
+	operators.Divide:   operator(traits.Divider.Divide),
+}
+
+func operator[Trait any](method func(Trait, ref.Val) ref.Val) func(left, right ref.Val) ref.Val {
+	return func(left, right ref.Val) ref.Val {
+		if receiver, ok := left.(Trait); ok {
+			return method(receiver, right)
+		}
+		return types.NoSuchOverloadErr()
+	}
+}

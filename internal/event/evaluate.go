@@ -1,0 +1,112 @@
+package event
+
+import (
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+)
+
+// activation gives a program the fields that it asks for.
+type activation struct {
+	event   *Event
+	program *program
+	// What the evaluation has read, which most often settles whether a null caused its error.
+	nulls, scalars, containers int
+}
+
+func (a *activation) Parent() interpreter.Activation { return nil }
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	source := a.program.fields[name]
+	if source == nil {
+		return nil, false
+	}
+	v := a.event.field(source)
+	switch {
+	case v.kind == kindNull:
+		a.nulls++
+	case v.kind >= kindArray:
+		a.containers++
+	default:
+		a.scalars++
+	}
+	return toCEL(v), true
+}
+
+// run evaluates an expression. An error that a null caused gives null.
+func (e *Event) run(source *Source) (ref.Val, error) {
+	a := &e.activation
+	*a = activation{event: e, program: source.program}
+	result, _, err := source.program.fast.Eval(a)
+	if err == nil {
+		return result, nil
+	}
+	if a.nulls+a.containers > 0 && (a.scalars+a.containers == 0 || a.causedByNull()) {
+		return types.NullValue, nil
+	}
+	return nil, Reject("the expression %q failed: %v; check the types of the fields that it reads, "+
+		"and convert text with double() or int(), or by the stream's fieldTypes", source, err)
+}
+
+// causedByNull evaluates again, to see whether the part that fails has a null operand.
+func (a *activation) causedByNull() bool {
+	_, details, err := a.program.traced.Eval(a)
+	var failure *types.Err
+	if !errors.As(err, &failure) || details == nil {
+		return false
+	}
+	for _, part := range ast.MatchDescendants(ast.NavigateAST(a.program.tree), ast.AllMatcher()) {
+		if part.ID() != failure.NodeID() {
+			continue
+		}
+		if part.Kind() == ast.SelectKind { // a missing field is null, so this selects from a null or a scalar
+			return true
+		}
+		for _, operand := range part.Children() {
+			if result, _ := details.State().Value(operand.ID()); result == types.NullValue && operand.Kind() != ast.LiteralKind {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Holds evaluates a filter. One that is null is false.
+func (e *Event) Holds(filter *Source) (bool, error) {
+	result, err := e.run(filter)
+	if holds, ok := result.(types.Bool); ok || err != nil || result == types.NullValue {
+		return bool(holds), err
+	}
+	return false, Reject("the filter %q gave a %s; make it a comparison, which is true or false", filter, result.Type().TypeName())
+}
+
+func (e *Event) evaluate(source *Source) (value, error) {
+	result, err := e.run(source)
+	if err != nil {
+		return value{}, err
+	}
+	start, found := len(e.scratch), kindNumber
+	switch v := result.(type) {
+	case types.Null:
+		return value{}, nil
+	case types.Double:
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return value{}, Reject("the expression %q gave %v; guard it against division by zero", source, v)
+		}
+		e.scratch = strconv.AppendFloat(e.scratch, float64(v), 'g', -1, 64)
+	case types.Int:
+		e.scratch = strconv.AppendInt(e.scratch, int64(v), 10)
+	default:
+		text, ok := result.ConvertToType(types.StringType).(types.String)
+		if !ok {
+			return value{kind: kindArray, bytes: []byte(result.Type().TypeName())}, nil
+		}
+		e.scratch, found = append(e.scratch, text...), kindText
+	}
+	return value{found, e.scratch[start:]}, nil
+}

@@ -1,0 +1,187 @@
+package event
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/widerow/widerow/internal/number"
+)
+
+// Event is a decoded event. Its bytes point into the record or the decoder.
+//
+// A workload reads it as one event for each call of Next that returns true, since its input may explode or filter it.
+type Event struct {
+	Raw []byte
+	// Tenant, Key and ID are empty where the stream or the event has none.
+	Tenant, Key, ID []byte
+	// Time is in Unix nanoseconds, and Arrival in Unix milliseconds.
+	Time, Arrival int64
+
+	schema *Schema
+	scanner
+	scratch []byte
+	date    date
+
+	elements int   // the calls of Next so far
+	exploded *node // where array stood
+	array    span
+	cursor   int // the end of the current element
+	err      error
+
+	activation activation
+}
+
+// value is what a source gives. Text is unescaped, and anything else is JSON.
+type value struct {
+	kind  kind
+	bytes []byte
+}
+
+// Next moves to the next element that passes the input's filter. When it returns false, check Err.
+func (e *Event) Next() bool {
+	for e.err == nil && e.advance() {
+		if e.schema.filter == nil {
+			return true
+		}
+		var holds bool
+		if holds, e.err = e.Holds(e.schema.filter); holds {
+			return true
+		}
+	}
+	return false
+}
+
+// Err returns the *Rejection that ended Next, if one did.
+func (e *Event) Err() error { return e.err }
+
+func (e *Event) advance() bool {
+	e.elements++
+	explode := e.schema.explode
+	if explode == nil {
+		return e.elements == 1
+	}
+	if e.elements == 1 {
+		e.exploded = e.locate(explode)
+		e.array = e.spans[e.exploded.span]
+		if e.array.kind != kindArray && e.array.kind != kindNull {
+			e.err = Reject("%q is not an array, so the input cannot explode it; send an array, or remove explode", explode)
+		}
+		e.cursor = int(e.array.start)
+	}
+	if e.array.kind != kindArray || e.Raw[e.cursor] == ']' {
+		return false
+	}
+	start := skipSpace(e.Raw, e.cursor+1)
+	if e.Raw[start] == ']' {
+		return false
+	}
+	if e.elements > maxElements {
+		e.err = Reject("%q has more than %d elements; split the event", explode, maxElements)
+		return false
+	}
+	// The element goes under both spellings of the path, so that the fields below it are found.
+	e.forget(explode.nested)
+	e.cursor = skipSpace(e.Raw, e.value(start, explode.nested, 0))
+	e.spans[explode.flat.span] = e.spans[explode.nested.span]
+	return true
+}
+
+func (e *Event) locate(source *Source) *node {
+	if e.spans[source.flat.span].kind != kindNull {
+		return source.flat
+	}
+	return source.nested
+}
+
+func (e *Event) field(source *Source) value {
+	s := e.spans[e.locate(source).span]
+	switch s.kind {
+	case kindText:
+		return value{kindText, e.Raw[s.start+1 : s.end-1]}
+	case kindEscaped:
+		start := len(e.scratch)
+		e.scratch = unquote(e.scratch, e.Raw[s.start:s.end])
+		return value{kindText, e.scratch[start:]}
+	case kindObject:
+		return value{kindObject, e.withElement(s)}
+	default:
+		return value{s.kind, e.Raw[s.start:s.end]}
+	}
+}
+
+// withElement returns the JSON of an object, with the current element in the exploded array's place.
+func (e *Event) withElement(s span) []byte {
+	if e.schema.explode == nil || e.elements == 0 || e.array.start <= s.start || e.array.end >= s.end {
+		return e.Raw[s.start:s.end]
+	}
+	element := e.spans[e.exploded.span]
+	return slices.Concat(e.Raw[s.start:e.array.start], e.Raw[element.start:element.end], e.Raw[e.array.end:s.end])
+}
+
+func (e *Event) read(source *Source) (value, error) {
+	if source.program != nil {
+		return e.evaluate(source)
+	}
+	return e.field(source), nil
+}
+
+// text gives a number one spelling, so that 12, 12.0 and 1.2e1 are one value. Integers keep all their digits.
+func (e *Event) text(v value) []byte {
+	if v.kind == kindNull {
+		return nil
+	}
+	if v.kind != kindNumber || !bytes.ContainsAny(v.bytes, ".eE-") {
+		return v.bytes
+	}
+	n, ok := number.Parse(v.bytes)
+	if !ok || len(v.bytes) > 2 && !bytes.ContainsAny(v.bytes, ".eE") {
+		return v.bytes
+	}
+	start := len(e.scratch)
+	e.scratch = n.AppendJSON(e.scratch)
+	return e.scratch[start:]
+}
+
+// Text reads a scalar as text. Absent and null are not present; empty text is.
+func (e *Event) Text(source *Source) (text []byte, present bool, err error) {
+	v, err := e.read(source)
+	if v.kind == kindText {
+		return v.bytes, true, nil
+	}
+	if v.kind >= kindArray {
+		return nil, false, Reject("%q is an array or an object, where one value is needed; "+
+			"set the input's explode to read each element, or name a field inside it", source)
+	}
+	return e.text(v), v.kind != kindNull, err
+}
+
+// Number reads a number or numeric text. Absent, null and empty are None.
+func (e *Event) Number(source *Source) (number.Number, error) {
+	v, err := e.read(source)
+	if v.kind == kindText {
+		v.bytes = bytes.TrimSpace(v.bytes)
+	}
+	if v.kind == kindNull || len(v.bytes) == 0 {
+		return number.None(), err
+	}
+	n, ok := number.Parse(v.bytes)
+	if !ok {
+		return n, Reject("%q is %s, where a number is needed; write it like -1234.5, with no separators or units, below 1e290",
+			source, excerpt(v.bytes))
+	}
+	return n, nil
+}
+
+// Has says whether the source is anything but absent, null or empty text.
+func (e *Event) Has(source *Source) (bool, error) {
+	v, err := e.read(source)
+	return v.kind != kindNull && len(v.bytes) > 0, err
+}
+
+func excerpt(text []byte) string {
+	const shown = 64
+	if len(text) > shown {
+		return "`" + string(bytes.ToValidUTF8(text[:shown], nil)) + "…`"
+	}
+	return "`" + string(text) + "`"
+}

@@ -1,0 +1,174 @@
+package event
+
+import (
+	"bytes"
+	"math"
+	"time"
+
+	"github.com/relvacode/iso8601"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/number"
+)
+
+// An event's time lies in these years, which nanoseconds in 64 bits can hold.
+const firstYear, lastYear = 1700, 2200
+
+var (
+	earliest   = time.Date(firstYear, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano()
+	epochUnits = map[string]time.Duration{
+		"unix": time.Second, "unixMilli": time.Millisecond, "unixMicro": time.Microsecond, "unixNano": time.Nanosecond,
+	}
+)
+
+// clock is how a stream's times are read: in an epoch unit, by a layout, or else automatically.
+type clock struct {
+	format     string
+	unit       time.Duration
+	layout     string
+	zone       *time.Location
+	maxSkew    time.Duration
+	useArrival bool
+}
+
+// LoadZone loads an IANA zone that is at path in a spec. A mistake is a *field.Error.
+func LoadZone(name v1alpha1.TimeZone, path *field.Path) (*time.Location, error) {
+	zone, err := time.LoadLocation(string(name))
+	if err != nil || name == "Local" {
+		return nil, field.Invalid(path, name, "must be an IANA time zone, such as Europe/Stockholm or UTC")
+	}
+	return zone, nil
+}
+
+func newClock(spec v1alpha1.EventStreamSpec) (clock, error) {
+	path := field.NewPath("spec")
+	c := clock{format: spec.TimeFormat, unit: epochUnits[spec.TimeFormat], useArrival: spec.UseArrivalTime}
+	var err error
+	if c.zone, err = LoadZone(spec.TimeZone, path.Child("timeZone")); err != nil {
+		return c, err
+	}
+	if c.maxSkew, err = spec.MaxClockSkew.Parse(); err != nil {
+		return c, field.Invalid(path.Child("maxClockSkew"), spec.MaxClockSkew, err.Error())
+	}
+	if c.unit == 0 && c.format != "auto" {
+		c.layout = c.format
+		sample := time.Date(2031, 11, 1, 0, 0, 0, 0, time.UTC)
+		if parsed, err := time.Parse(c.layout, sample.Format(c.layout)); err != nil || parsed.Year() != sample.Year() {
+			return c, field.Invalid(path.Child("timeFormat"), c.format, "must be auto, unix, unixMilli, unixMicro, unixNano, "+
+				"or a Go layout, which shows how 2 January 2006 at 15:04:05 is written, such as \"02/01/2006 15:04\"")
+		}
+	}
+	return c, nil
+}
+
+func (e *Event) readTime() error {
+	c, source := &e.schema.clock, e.schema.time
+	v := e.field(source)
+	text := bytes.TrimSpace(v.bytes)
+	if v.kind == kindNull || len(text) == 0 {
+		if !c.useArrival {
+			return Reject("the event has no time; add %q, or set the stream's timeField or useArrivalTime", source)
+		}
+		e.Time = e.Arrival * int64(time.Millisecond)
+		return nil
+	}
+	var ok bool
+	if e.Time, ok = c.parse(text, &e.date); !ok || e.Time < earliest {
+		return Reject("%q is %s, which timeFormat %s cannot read beyond doubt as a time between the years %d and %d; "+
+			"write it like 2024-03-09T15:04:05Z, or set the stream's timeFormat", source, excerpt(text), c.format, firstYear, lastYear)
+	}
+	if ahead := e.Time/int64(time.Millisecond) - e.Arrival; ahead > c.maxSkew.Milliseconds() {
+		return Reject("%q is %s, which is more than %v after the event's arrival; correct the sender's clock, "+
+			"or the stream's timeFormat, timeZone or maxClockSkew", source, time.Unix(0, e.Time).UTC().Format(time.RFC3339), c.maxSkew)
+	}
+	return nil
+}
+
+func (c *clock) parse(text []byte, last *date) (int64, bool) {
+	if c.layout != "" {
+		return nanoseconds(time.ParseInLocation(c.layout, string(text), c.zone))
+	}
+	if c.unit == 0 && len(text) >= len(time.DateOnly) && text[4] == '-' && text[7] == '-' {
+		if t, ok := last.parseUTC(text); ok {
+			return t, true
+		}
+		return parseISO(text, c.zone)
+	}
+	n, ok := number.Parse(text)
+	unit := c.unit
+	if unit == 0 {
+		unit = unitBySize(n.Float())
+	}
+	if !ok || unit == 0 {
+		return 0, false
+	}
+	return n.Nanoseconds(int64(unit))
+}
+
+// unitBySize finds the unit in which an epoch number falls after mid-1979. The gaps between the units' ranges
+// hold the numbers that are dates in digits, such as 20240309 and 202403091504.
+func unitBySize(n float64) time.Duration {
+	for unit := time.Second; unit > 0; unit /= 1000 {
+		if seconds := n * unit.Seconds(); seconds >= 3e8 && seconds < 1e10 {
+			return unit
+		}
+	}
+	return 0
+}
+
+func parseISO(text []byte, zone *time.Location) (int64, bool) {
+	if day := len(time.DateOnly); bytes.IndexByte(text, ' ') >= day { // as databases write them: "… 15:04:05 +0100", "… UTC"
+		clock := bytes.Replace(bytes.Replace(text[day+1:], []byte(" UTC"), []byte("Z"), 1), []byte(" +"), []byte("+"), 1)
+		text = append(append(text[:day:day], 'T'), bytes.Replace(clock, []byte(" -"), []byte("-"), 1)...)
+	}
+	return nanoseconds(iso8601.ParseInLocation(text, zone))
+}
+
+func nanoseconds(t time.Time, err error) (int64, bool) {
+	if err != nil || t.Year() < firstYear || t.Year() > lastYear {
+		return math.MinInt64, false
+	}
+	return t.UnixNano(), true
+}
+
+// date remembers the last date that was read, since a stream's events mostly share it.
+type date struct {
+	text     [len(time.DateOnly)]byte
+	midnight int64
+}
+
+// parseUTC is the fast path, for times like 2024-03-09T15:04:05.123Z.
+func (d *date) parseUTC(text []byte) (int64, bool) {
+	const whole = len("2006-01-02T15:04:05")
+	last := len(text) - 1
+	if last < whole || last > whole+10 || text[last] != 'Z' || text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return 0, false
+	}
+	if day := [len(time.DateOnly)]byte(text); day != d.text {
+		midnight, ok := nanoseconds(time.Parse(time.DateOnly, string(text[:len(day)])))
+		if !ok {
+			return 0, false
+		}
+		d.text, d.midnight = day, midnight
+	}
+	hour, minute, second := twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])
+	if hour > 23 || minute > 59 || second > 59 || last > whole && text[whole] != '.' {
+		return 0, false
+	}
+	t := d.midnight + ((hour*60+minute)*60+second)*int64(time.Second)
+	for i, unit := whole+1, int64(1e8); i < last; i, unit = i+1, unit/10 {
+		if text[i]-'0' > 9 {
+			return 0, false
+		}
+		t += int64(text[i]-'0') * unit
+	}
+	return t, true
+}
+
+func twoDigits(text []byte) int64 {
+	if tens, ones := text[0]-'0', text[1]-'0'; tens <= 9 && ones <= 9 {
+		return int64(tens*10 + ones)
+	}
+	return math.MaxInt8
+}

@@ -1,0 +1,80 @@
+package workload
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/stream"
+)
+
+// Catalog is everything that one Backend serves. It survives a round trip through JSON.
+type Catalog struct {
+	Streams   []Stream     `json:"streams"`
+	Workloads []Definition `json:"workloads"`
+}
+
+// Stream is an EventStream, with its defaults filled in.
+type Stream struct {
+	Namespace string                   `json:"namespace"`
+	Name      string                   `json:"name"`
+	Spec      v1alpha1.EventStreamSpec `json:"spec"`
+}
+
+// NewStream checks what the CRD's schema cannot. A mistake is a *field.Error.
+func NewStream(resource *v1alpha1.EventStream) (Stream, error) {
+	s := Stream{Namespace: resource.Namespace, Name: resource.Name, Spec: resource.Spec}
+	if _, err := s.Spec.Retention.Parse(); err != nil {
+		return s, field.Invalid(field.NewPath("spec", "retention"), s.Spec.Retention, err.Error())
+	}
+	_, err := event.NewSchema(s.Spec)
+	return s, err
+}
+
+// Topic declares the topic of the stream's events.
+func (s Stream) Topic() stream.Topic {
+	retention, _ := s.Spec.Retention.Parse() // checked by NewStream
+	return stream.Topic{
+		Name:       cmp.Or(s.Spec.Topic, names.Topic(s.Namespace, s.Name)),
+		Partitions: s.Spec.Partitions,
+		Retention:  retention,
+		Foreign:    s.Spec.Topic != "",
+	}
+}
+
+// Rejects declares the topic of the stream's rejects.
+func (s Stream) Rejects() stream.Topic {
+	return stream.Topic{Name: names.RejectsTopic(s.Namespace, s.Name), Partitions: 1, Retention: s.Topic().Retention}
+}
+
+// Definition is all that a process needs to build a workload. It survives a round trip through JSON.
+type Definition struct {
+	// Kind is the kind's short name, such as "cube".
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Spec is the resource's spec with its defaults. Of its workers only the flush interval is kept,
+	// so that scaling them restarts none.
+	Spec json.RawMessage `json:"spec"`
+	// Common repeats the part of Spec that every workload has.
+	Common v1alpha1.WorkloadSpec `json:"common"`
+	// Streams are the streams that the spec refers to, by name.
+	Streams map[string]Stream `json:"streams"`
+	// Layout is the kind's record of what its stored data means. It is empty until the workload is provisioned.
+	Layout json.RawMessage `json:"layout,omitempty"`
+}
+
+// String names the workload as users do, such as "cube/audience".
+func (d Definition) String() string { return d.Kind + "/" + d.Name }
+
+// Keyspace names the workload's keyspace.
+func (d Definition) Keyspace() string { return names.Keyspace(d.Namespace, d.Kind, d.storageName()) }
+
+// Group names the workload's consumer group.
+func (d Definition) Group() string { return names.Group(d.Namespace, d.Kind, d.storageName()) }
+
+func (d Definition) storageName() string { return cmp.Or(d.Common.StorageName, d.Name) }

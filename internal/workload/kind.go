@@ -1,0 +1,81 @@
+package workload
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+)
+
+const minFlushInterval = 10 * time.Millisecond
+
+// Kind is one sort of workload.
+type Kind struct {
+	// Name is the Kubernetes kind, such as "CubeDefinition".
+	Name string
+	// Short is its name in tokens, commands and keyspaces, such as "cube".
+	Short string
+	// Path is its segment in URLs, such as "cubes".
+	Path string
+	// New returns an empty resource of the kind.
+	New func() v1alpha1.Workload
+	// Build compiles a definition, without I/O. A mistake in the spec is a *field.Error, and a spec
+	// that does not fit the definition's Layout is a *Misfit.
+	Build func(Definition) (Workload, error)
+}
+
+// Define joins a resource, with its defaults filled in, and the streams of its namespace.
+// A mistake is a *field.Error, or a *MissingStream.
+func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, error) {
+	resource = resource.DeepCopyObject().(v1alpha1.Workload)
+	common := resource.CommonSpec()
+	common.Workers = v1alpha1.Workers{FlushInterval: common.Workers.FlushInterval}
+	if interval, err := common.Workers.FlushInterval.Parse(); err != nil || interval < minFlushInterval {
+		return Definition{}, field.Invalid(field.NewPath("spec", "workers", "flushInterval"),
+			common.Workers.FlushInterval, fmt.Sprintf("must be a duration of %v or more", minFlushInterval))
+	}
+	definition := Definition{
+		Kind: k.Short, Namespace: resource.GetNamespace(), Name: resource.GetName(),
+		Common: *common, Streams: map[string]Stream{},
+	}
+	for _, ref := range resource.StreamRefs() {
+		for _, s := range streams {
+			if s.Name == ref.Name && s.Namespace == definition.Namespace {
+				definition.Streams[s.Name] = s
+			}
+		}
+		if _, found := definition.Streams[ref.Name]; !found {
+			return Definition{}, &MissingStream{Name: ref.Name}
+		}
+	}
+	encoded, err := json.Marshal(resource)
+	if err != nil {
+		return Definition{}, err
+	}
+	var parts struct{ Spec json.RawMessage }
+	err = json.Unmarshal(encoded, &parts)
+	definition.Spec = parts.Spec
+	return definition, err
+}
+
+// MissingStream is a reference to a stream that is not there.
+type MissingStream struct{ Name string }
+
+func (m *MissingStream) Error() string {
+	return fmt.Sprintf("there is no EventStream %q in this namespace; declare it, or correct the reference", m.Name)
+}
+
+// Misfit is a change of spec that would give stored data another meaning.
+type Misfit struct {
+	// What names the part of the spec, such as `spec.timeZone`.
+	What        string
+	Stored, Now string
+}
+
+func (m *Misfit) Error() string {
+	return fmt.Sprintf("%s was %s when the stored data was written and is now %s; change it back, "+
+		"or set a new spec.storageName to start afresh from the beginning of the stream", m.What, m.Stored, m.Now)
+}

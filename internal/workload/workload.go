@@ -1,0 +1,144 @@
+// Package workload says what a kind provides. The operator, the pods and `widerow dev` all work from that,
+// so a new kind is one API type and one package.
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
+)
+
+// Workload is a resource's spec, compiled. It holds no connection and is safe for concurrent use.
+type Workload interface {
+	// Describe declares what the workload needs.
+	Describe() Description
+	// Restore returns the processor of one input partition, as it stood at the writer's last commit.
+	Restore(ctx context.Context, writer Writer) (Processor, error)
+	// Routes returns the workload's part of the HTTP API.
+	Routes(backend Backend) []Route
+}
+
+// Description is what a workload declares.
+type Description struct {
+	// Layout records what the stored data means once this spec is in force. Building the same spec
+	// on it gives the same Layout.
+	Layout json.RawMessage
+	// Tables are the workload's own. Those of the commit protocol come on top.
+	Tables []*store.Table
+	Inputs []Input
+	// Topics are the internal topics that the workload owns.
+	Topics []stream.Topic
+	// Outputs names the topics that its processors emit to, internal ones included.
+	Outputs []string
+	Jobs    []Job
+	// PerTenant says that every read names a tenant.
+	PerTenant bool
+	// Cost tells people what one event costs, a sentence a line.
+	Cost []string
+}
+
+// Input is a topic that a workload reads. Each of its partitions is a writer.
+type Input struct {
+	// Name is part of the writers' names, so it never changes.
+	Name  string
+	Topic string
+	// Schema decodes the events. It is nil for an internal topic, whose records are passed on raw.
+	Schema *event.Schema
+	// Rejects names the topic for the events that are rejected.
+	Rejects string
+}
+
+// Backend is where a workload's data lives.
+type Backend struct {
+	Keyspace store.Keyspace
+	Log      stream.Log
+}
+
+// Writer is an input partition that has just been taken.
+type Writer struct {
+	Backend
+	ID checkpoint.Writer
+	// Checkpoint is as of the take. It tells which of this writer's versions count, and its State is
+	// what the last committed flush left.
+	Checkpoint checkpoint.Checkpoint
+}
+
+// Processor holds what one writer has read since its last commit. One goroutine uses it, and drops it
+// after any error that is not a rejection.
+type Processor interface {
+	// Apply adds an event, whose bytes are valid only during the call. After an *event.Rejection
+	// the processor is as it was before.
+	Apply(ctx context.Context, ev *event.Event) error
+	// Held estimates the bytes of memory that a flush would free.
+	Held() int
+	// Flush adds to f everything since the last one, and forgets it. It is also called now and then with
+	// nothing applied, which is a processor's chance to act on the passing of time.
+	Flush(ctx context.Context, f *Flush) error
+}
+
+// Flush is what one commit makes count.
+type Flush struct {
+	// Version marks all that the flush writes, and is its write timestamp.
+	Version int64
+	// CaughtUp says that the writer has read its whole partition.
+	CaughtUp bool
+	// State is committed with the flush. It starts as the last one's, and must stay small.
+	State json.RawMessage
+	// Stages are written one after another, each in parallel.
+	Stages [][]store.Mutation
+	// Emitted are produced after the commit, in order, and at least once. Workloads skip the repeats.
+	Emitted []Emitted
+}
+
+// Emitted is a record that a flush sends on.
+type Emitted struct {
+	Topic      string
+	Partition  int32
+	Key, Value []byte
+}
+
+// Job is work that runs on a schedule. It must be safe to kill, to skip and to run twice at once.
+type Job struct {
+	// Name is a short word, such as "rollup".
+	Name string
+	// Schedule is in the five-field cron format, in UTC.
+	Schedule string
+	Run      func(ctx context.Context, backend Backend) error
+}
+
+// Scope is what a token must hold to use a route.
+type Scope string
+
+// The scopes. Admin includes all others.
+const (
+	ScopeQuery   Scope = "query"
+	ScopeReadRaw Scope = "readRaw"
+	ScopeWrite   Scope = "write"
+	ScopeErase   Scope = "erase"
+	ScopeAdmin   Scope = "admin"
+)
+
+// Route is one operation of the HTTP API.
+type Route struct {
+	Method string
+	// Path follows /v1/<the kind's Path>/<name>, such as "/query". It may have net/http wildcards.
+	Path  string
+	Scope Scope
+	// AllTenants says that the route acts on the whole workload. It needs no tenant, and a token with one is refused.
+	AllTenants bool
+	// Handle is called once the request is authorized. Tenant is empty unless the workload is PerTenant.
+	// The server reports an error that comes before any output: a *problem.Problem as it is, an outage as 503.
+	Handle func(w http.ResponseWriter, r *http.Request, tenant string) error
+}
+
+// FlushInterval is how long the workload's writers combine events before they commit.
+func (d Definition) FlushInterval() time.Duration {
+	interval, _ := d.Common.Workers.FlushInterval.Parse() // checked by Kind.Define
+	return interval
+}
