@@ -32,7 +32,9 @@ func (r Request) Mark(dst []byte, index uint32) []byte {
 type Origin uint64
 
 // NewOrigin hashes the names of a writer and its keyspace.
-func NewOrigin(keyspace, writer string) Origin { return Origin(xxh3.HashString(keyspace + "/" + writer)) }
+func NewOrigin(keyspace, writer string) Origin {
+	return Origin(xxh3.HashString(keyspace + "/" + writer))
+}
 
 // Mark appends the mark of an emitted record. Ordinal counts, from 0, the records that the flush
 // of that version sends to one partition.

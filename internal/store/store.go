@@ -14,6 +14,9 @@ const (
 	MaxValueBytes = 8 << 20 // one row's value
 )
 
+// RowOverhead is a generous allowance for a row's short keys and bookkeeping, for those who bound a partition's size.
+const RowOverhead = 128
+
 var (
 	// ErrUnavailable marks a failure that may pass: the store is unreachable, overloaded or timed out.
 	// A write that failed with it may still have been applied.

@@ -1,0 +1,90 @@
+package progress
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const minPoll, maxPoll = 5 * time.Millisecond, 100 * time.Millisecond
+
+// Reader is a workload that may be downstream of a topic.
+type Reader struct {
+	Name        string
+	Keyspace    store.Keyspace
+	Description workload.Description
+}
+
+// Await returns once every reader downstream of a topic has committed all that the topic holds now,
+// and what that emitted, hop by hop. Hurry, if not nil, is called for as long as it waits.
+func Await(ctx context.Context, log stream.Log, topic string, readers []Reader, hurry func()) error {
+	return waiter{log, readers, hurry}.await(ctx, []string{topic})
+}
+
+type waiter struct {
+	log     stream.Log
+	readers []Reader
+	hurry   func()
+}
+
+// await waits for the last topic of a path.
+func (w waiter) await(ctx context.Context, path []string) error {
+	name := path[len(path)-1]
+	topic, err := w.log.Describe(ctx, name)
+	if err != nil {
+		return err
+	}
+	var next []string
+	for _, reader := range w.readers {
+		for _, input := range reader.Description.Inputs {
+			if input.Topic != name {
+				continue
+			}
+			if err := w.poll(ctx, reader.Keyspace, input.Name, topic); err != nil {
+				return fmt.Errorf("waiting for %s to commit: %w", reader.Name, err)
+			}
+			next = append(next, reader.Description.Outputs...)
+		}
+	}
+	slices.Sort(next)
+	for _, output := range slices.Compact(next) {
+		if slices.Contains(path, output) { // a workload reads its own internal topics
+			continue
+		}
+		if err := w.await(ctx, append(slices.Clip(path), output)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string, topic stream.Description) error {
+	done := make([]bool, len(topic.Partitions))
+	for pause := minPoll; ; pause = min(pause*5/4, maxPoll) {
+		snapshot, err := checkpoint.Load(ctx, keyspace)
+		if err != nil {
+			return err
+		}
+		for partition := range done {
+			c := snapshot[checkpoint.WriterOf(input, int32(partition))]
+			done[partition] = done[partition] || behind(c, topic, partition) == 0 && !c.Undrained()
+		}
+		if !slices.Contains(done, false) {
+			return nil
+		}
+		if w.hurry != nil {
+			w.hurry()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package worker
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/widerow/widerow/internal/workload"
+)
+
+func counter(name, help string) *prometheus.CounterVec {
+	return promauto.NewCounterVec(prometheus.CounterOpts{Namespace: "widerow", Subsystem: "worker", Name: name, Help: help}, []string{"workload"})
+}
+
+var (
+	recordsTotal   = counter("records_total", "Records read and committed, with repeats and rejects.")
+	repeatsTotal   = counter("repeats_total", "Records skipped as repeats.")
+	rejectsTotal   = counter("rejects_total", "Events put in the stream's rejects.")
+	lostTotal      = counter("lost_events_total", "Events that left the topic before they were read.")
+	lossesTotal    = counter("losses_total", "Times that a position had left its topic, or the topic was recreated.")
+	forgottenTotal = counter("forgotten_ids_total", "Ids dropped before the dedup window ended, for lack of room.")
+	commitsTotal   = counter("commits_total", "Flushes committed.")
+	failuresTotal  = counter("failures_total", "Times that a writer started again from its last commit.")
+)
+
+type metrics struct {
+	records, repeats, rejects, lost, losses, forgotten, commits, failures prometheus.Counter
+}
+
+func newMetrics(definition workload.Definition) metrics {
+	of := func(vector *prometheus.CounterVec) prometheus.Counter {
+		return vector.WithLabelValues(definition.String())
+	}
+	return metrics{
+		records: of(recordsTotal), repeats: of(repeatsTotal), rejects: of(rejectsTotal), lost: of(lostTotal), losses: of(lossesTotal),
+		forgotten: of(forgottenTotal), commits: of(commitsTotal), failures: of(failuresTotal),
+	}
+}
