@@ -1,0 +1,86 @@
+package embedded
+
+import (
+	"encoding/binary"
+
+	"github.com/widerow/widerow/internal/stream"
+)
+
+// The keys and their values:
+//
+//	t name                                   the topic's settings, in JSON
+//	d topic partition b                      the partition's start and end
+//	d topic partition c end, count, arrival  a chunk: records, compressed with S2
+//
+// A chunk's key starts with the offset after its last record, so one seek finds the chunk that holds an offset.
+const (
+	topicTag  = 't'
+	dataTag   = 'd'
+	boundsTag = 'b'
+	chunkTag  = 'c'
+
+	chunkSuffixBytes = 20
+)
+
+func topicKey(name string) []byte { return append([]byte{topicTag}, name...) }
+
+func dataPrefix(topic uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 40), dataTag), topic)
+}
+
+func boundsKey(topic uint64, partition int32) []byte {
+	return append(binary.BigEndian.AppendUint32(dataPrefix(topic), uint32(partition)), boundsTag)
+}
+
+// chunksAfter is a key that sorts above the chunks that end at or before offset, and below all others.
+func chunksAfter(topic uint64, partition int32, offset int64) []byte {
+	key := append(binary.BigEndian.AppendUint32(dataPrefix(topic), uint32(partition)), chunkTag)
+	return binary.BigEndian.AppendUint64(key, uint64(offset+1))
+}
+
+// place is what a chunk's key says about it.
+type place struct{ first, end, arrival int64 }
+
+func (p place) key(topic uint64, partition int32) []byte {
+	key := binary.BigEndian.AppendUint32(chunksAfter(topic, partition, p.end-1), uint32(p.end-p.first))
+	return binary.BigEndian.AppendUint64(key, uint64(p.arrival))
+}
+
+func readPlace(key []byte) place {
+	suffix := key[len(key)-chunkSuffixBytes:]
+	end := int64(binary.BigEndian.Uint64(suffix))
+	return place{first: end - int64(binary.BigEndian.Uint32(suffix[8:])), end: end, arrival: int64(binary.BigEndian.Uint64(suffix[12:]))}
+}
+
+func encodeBounds(bounds stream.Bounds) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(bounds.Start)), uint64(bounds.End))
+}
+
+func readBounds(value []byte) stream.Bounds {
+	return stream.Bounds{Start: int64(binary.BigEndian.Uint64(value)), End: int64(binary.BigEndian.Uint64(value[8:]))}
+}
+
+// A record is three fields, each after its length: key, mark and value.
+func appendRecord(dst []byte, record *stream.Record) []byte {
+	return appendField(appendField(appendField(dst, record.Key), record.Mark), record.Value)
+}
+
+func readRecord(src []byte, record *stream.Record) (rest []byte) {
+	record.Key, src = readField(src)
+	record.Mark, src = readField(src)
+	record.Value, src = readField(src)
+	return src
+}
+
+func appendField(dst, field []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+func readField(src []byte) (field, rest []byte) {
+	length, used := binary.Uvarint(src)
+	if length == 0 {
+		return nil, src[used:]
+	}
+	end := used + int(length)
+	return src[used:end:end], src[end:]
+}

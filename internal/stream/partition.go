@@ -1,0 +1,50 @@
+package stream
+
+import "fmt"
+
+// PartitionOf picks a key's partition as Kafka's default partitioner does, so that an event goes to the same
+// partition whether it comes over HTTP or from a Kafka producer.
+func PartitionOf(key []byte, partitions int) int32 {
+	return int32((murmur2(key) & 0x7fffffff) % uint32(partitions))
+}
+
+// murmur2 is MurmurHash2 with Kafka's seed.
+func murmur2(data []byte) uint32 {
+	const seed, multiplier = 0x9747b28c, 0x5bd1e995
+	hash := seed ^ uint32(len(data))
+	for ; len(data) >= 4; data = data[4:] {
+		word := (uint32(data[0]) | uint32(data[1])<<8 | uint32(data[2])<<16 | uint32(data[3])<<24) * multiplier
+		hash = hash*multiplier ^ (word^word>>24)*multiplier
+	}
+	if len(data) > 0 {
+		for i, b := range data {
+			hash ^= uint32(b) << (8 * i)
+		}
+		hash *= multiplier
+	}
+	hash = (hash ^ hash>>13) * multiplier
+	return hash ^ hash>>15
+}
+
+// CheckRecords refuses records that are too large or name a partition that the topic lacks. Every implementation
+// calls it before it appends any of them.
+func CheckRecords(topic string, partitions int, records []Record) error {
+	for i := range records {
+		record := &records[i]
+		if size := len(record.Key) + len(record.Value); size > MaxRecordBytes {
+			return fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, size, MaxRecordBytes)
+		}
+		if err := CheckPartition(topic, partitions, record.Partition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckPartition fails with ErrMissing unless a topic with so many partitions has the one given.
+func CheckPartition(topic string, partitions int, partition int32) error {
+	if partition < 0 || int(partition) >= partitions {
+		return fmt.Errorf("partition %d of %s: %w", partition, topic, ErrMissing)
+	}
+	return nil
+}
