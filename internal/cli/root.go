@@ -1,0 +1,52 @@
+// Package cli is the command tree of the widerow binary.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command that the process's arguments name, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "widerow:", printableLines(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "widerow",
+		Short: "Analytics on Cassandra and Kafka, declared as Kubernetes resources",
+		Example: `  widerow demo
+  widerow dev -f config/samples/wikipedia.yaml
+  widerow send edits edits.ndjson.gz --wait
+  widerow query edits --by channel --metrics added --order -added --limit 5`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(clusterCommands()...)
+	return root
+}
+
+// arguments is cobra.RangeArgs, with an error that shows the usage.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("the usage is `%s`; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,54 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/widerow/widerow/internal/number"
+)
+
+// Each completes "column x holds y, which ...".
+var (
+	errNotUTF8    = errors.New("is not valid UTF-8; save the file as UTF-8")
+	errNotNumber  = errors.New("is not a plain number, as fieldTypes says it is; write it like 1234.5, with no unit or thousands separator")
+	errAmbiguous  = errors.New("may have a decimal comma or a thousands separator; write it like 1234.5")
+	errNotBoolean = errors.New("is not a boolean, as fieldTypes says it is; write true or false")
+)
+
+func isAmong(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return len(word) == len(text) && bytes.EqualFold(text, []byte(word)) })
+}
+
+// isMissing knows how databases, R and spreadsheets write that a number or a boolean is absent.
+func isMissing(text []byte) bool {
+	return isAmong(bytes.TrimSpace(text), "", "null", `\N`, "NA", "N/A", "#N/A", "NaN", "None")
+}
+
+// parseNumber also reads the decimal comma of a table that is not delimited by commas, where it cannot be
+// a thousands separator.
+func parseNumber(text []byte, delimiter byte) (number.Number, error) {
+	if n, ok := number.Parse(text); ok {
+		return n, nil
+	}
+	whole, fraction, _ := bytes.Cut(text, []byte{','})
+	n, ok := number.Parse(slices.Concat(whole, []byte{'.'}, fraction))
+	digits := bytes.TrimLeft(whole, "+-0")
+	switch {
+	case !ok:
+		return n, errNotNumber
+	case delimiter == ',' || len(fraction) == 3 && len(digits) >= 1 && len(digits) <= 3:
+		return n, errAmbiguous
+	}
+	return n, nil
+}
+
+func parseBoolean(text []byte) (string, error) {
+	switch {
+	case isAmong(text, "true", "t", "yes", "y", "1"):
+		return "true", nil
+	case isAmong(text, "false", "f", "no", "n", "0"):
+		return "false", nil
+	}
+	return "", errNotBoolean
+}

@@ -1,0 +1,160 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/event"
+)
+
+// maxTitleLines is how far down a header is looked for.
+const maxTitleLines = 100
+
+// Columns is what a stream and its workloads expect of a table.
+type Columns struct {
+	// Fields are the names that something reads.
+	Fields []string
+	// Time, if set, is the field without which every event would be rejected.
+	Time  string
+	Types []v1alpha1.FieldType
+}
+
+// NewColumns joins a stream's spec and the fields that its workloads read.
+func NewColumns(spec v1alpha1.EventStreamSpec, fields []string) Columns {
+	c := Columns{Fields: slices.Clone(fields), Types: spec.FieldTypes}
+	for _, path := range []v1alpha1.FieldPath{spec.TimeField, spec.TenantField, spec.KeyField, spec.IDField} {
+		if path != "" {
+			c.Fields = append(c.Fields, string(path))
+		}
+	}
+	for _, typed := range spec.FieldTypes {
+		c.Fields = append(c.Fields, string(typed.Name))
+	}
+	slices.Sort(c.Fields)
+	if c.Fields = slices.Compact(c.Fields); !spec.UseArrivalTime {
+		c.Time = string(spec.TimeField)
+	}
+	return c
+}
+
+// fold drops what people vary when they write a name: "Page Views" and "page_views" are pageViews.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// spellings groups fields by their folded name.
+type spellings map[string][]string
+
+func (c Columns) spellings() spellings {
+	all := spellings{}
+	for _, name := range c.Fields {
+		all[fold(name)] = append(all[fold(name)], name)
+	}
+	return all
+}
+
+// candidate is a line read with one delimiter, as if it were the header.
+type candidate struct {
+	dialect
+	start, end int
+	names      []string
+	// known counts the fields among its names, and filled the names that are not empty.
+	known, filled int
+	hasTime       bool
+}
+
+func (c candidate) beats(other candidate) bool {
+	if c.hasTime != other.hasTime {
+		return c.hasTime
+	}
+	return cmp.Or(c.known-other.known, c.filled-other.filled) > 0
+}
+
+// findHeader picks the line and the delimiter that name the most fields, else that have the most cells.
+func findHeader(w *window, options Options, fields spellings) candidate {
+	delimiters := []byte(",;\t|")
+	if options.Format == TSV {
+		delimiters = []byte("\t,;|")
+	}
+	var best candidate
+	for start, lines := 0, 0; lines < maxTitleLines && start < event.MaxBytes && w.has(start); lines++ {
+		for _, delimiter := range delimiters {
+			if c := readCandidate(w, start, delimiter, fields, options.Columns.Time); c.beats(best) {
+				best = c
+			}
+		}
+		if options.HeaderFirst || best.hasTime && best.known >= min(3, len(fields)) && best.filled > 1 {
+			break
+		}
+		start, _ = w.find(w.eol, start)
+		start++
+	}
+	return best
+}
+
+func readCandidate(w *window, start int, delimiter byte, fields spellings, time string) candidate {
+	c := candidate{dialect: dialect{delimiter: delimiter, padded: true, width: maxColumns}, start: start}
+	cells, end, err := c.split(w, start, nil)
+	if err != nil || end > event.MaxBytes {
+		return c
+	}
+	known := map[string]bool{}
+	padded := len(cells) > 1
+	for i, each := range cells {
+		name := strings.TrimSpace(string(c.text(w.rest(), each)))
+		if c.names = append(c.names, name); name != "" {
+			c.filled++
+		}
+		if fields[fold(name)] != nil {
+			known[fold(name)] = true
+		}
+		padded = padded && (i == 0 || isPadded(w.rest(), cells[i-1], each))
+	}
+	c.end, c.padded, c.width, c.known, c.hasTime = end, padded, len(cells), len(known), time == "" || known[fold(time)]
+	c.hasTime = c.hasTime && c.filled > 0
+	return c
+}
+
+// isPadded says whether there is a blank beside the delimiter between two cells.
+func isPadded(row []byte, before, after cell) bool {
+	return slices.Contains(row[max(before.from, before.to-1):min(after.to, after.from+1)], ' ')
+}
+
+// nameColumns gives each column of a header its field, and tells where that is not as written.
+func nameColumns(header []string, fields spellings) (names, notes []string, err error) {
+	taken := map[string]bool{}
+	for i, written := range header {
+		name, meant := written, fields[fold(written)]
+		switch {
+		case !utf8.ValidString(written):
+			return nil, nil, fmt.Errorf("column %d of the header is not valid UTF-8; save the file as UTF-8", i+1)
+		case written == "":
+			name = "column" + strconv.Itoa(i+1)
+		case len(meant) == 0 || slices.Contains(meant, written):
+		case len(meant) > 1:
+			return nil, nil, fmt.Errorf("column %q could be any of the fields %q; spell it as one of them", written, meant)
+		case !slices.Contains(header, meant[0]):
+			name = meant[0]
+			notes = append(notes, fmt.Sprintf("column %q is read as the field %q", written, name))
+		}
+		if taken[name] && slices.Contains(meant, name) {
+			return nil, nil, fmt.Errorf("two columns are the field %q; rename or remove one", name)
+		}
+		for taken[name] {
+			name += "_" + strconv.Itoa(i+1)
+		}
+		taken[name], names = true, append(names, name)
+	}
+	return names, notes, nil
+}

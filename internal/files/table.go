@@ -1,0 +1,154 @@
+package files
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/number"
+)
+
+// table reads the rows of CSV or TSV as events.
+type table struct {
+	*window
+	dialect
+	header  []byte
+	columns []column
+	// named counts the columns up to the last that has a name.
+	named int
+	notes []string
+
+	// The latest row.
+	row     []byte
+	cells   []cell
+	rowErr  error
+	encoded []byte
+}
+
+type column struct {
+	name   string
+	member []byte // the name as it starts a member of a JSON object
+	holds  v1alpha1.CellType
+}
+
+func openTable(w *window, options Options) (*table, error) {
+	fields := options.Columns.spellings()
+	header := findHeader(w, options, fields)
+	if err := w.failure(); err != nil && !header.hasTime {
+		return nil, err
+	}
+	t := &table{window: w, dialect: header.dialect}
+	if header.filled == 0 && len(bytes.Trim(w.rest(), ",;\t\r\n \"")) == 0 {
+		t.delimiter = ','
+		return t, nil
+	}
+	if !header.hasTime {
+		return nil, missingTime(header, options.Columns.Time)
+	}
+	if title := w.take(header.start); len(bytes.Trim(title.Text, ",;\t\r\n \"")) > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("the header is line %d, and what is above it is skipped", w.line))
+	}
+	written := w.take(header.end - header.start)
+	t.header = bytes.Clone(bytes.TrimSuffix(written.Text, []byte{'\r'}))
+	names, notes, err := nameColumns(header.names, fields)
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", written.Line, err)
+	}
+	t.notes = append(t.notes, notes...)
+	for i, name := range names {
+		member, _ := jsontext.AppendQuote(nil, name) // nameColumns checked the UTF-8
+		c := column{name: name, member: append(member, ':')}
+		if typed := slices.IndexFunc(options.Columns.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
+			c.holds = options.Columns.Types[typed].Type
+		}
+		if t.columns = append(t.columns, c); header.names[i] != "" {
+			t.named = i + 1
+		}
+	}
+	return t, nil
+}
+
+func missingTime(header candidate, field string) error {
+	likeliest := strings.Join(header.names, ", ")
+	return fmt.Errorf("no header in the first %d lines has the column %q, which is the stream's timeField (the likeliest has %.200q); "+
+		"add a header, rename the column, or set timeField or useArrivalTime", maxTitleLines, field, likeliest)
+}
+
+// next skips rows of empty cells, and the header where joined files repeat it.
+func (t *table) next() (Item, error) {
+	for t.has(0) {
+		if t.rest()[0] == t.eol {
+			t.take(1)
+			continue
+		}
+		t.skipMark()
+		var end int
+		t.cells, end, t.rowErr = t.split(t.window, 0, t.cells[:0])
+		item, err := t.takeLine(end)
+		if t.row = item.Text; err != nil || item.Err != nil || t.rowErr != nil || !t.isEmpty(t.cells) && !bytes.Equal(t.row, t.header) {
+			return item, err
+		}
+	}
+	if err := t.failure(); err != nil {
+		return Item{}, err
+	}
+	return Item{}, io.EOF
+}
+
+func (t *table) isEmpty(cells []cell) bool {
+	return !slices.ContainsFunc(cells, func(c cell) bool { return len(bytes.TrimSpace(t.row[c.from:c.to])) > 0 })
+}
+
+func (t *table) event() ([]byte, error) {
+	if t.rowErr != nil {
+		return t.row, t.rowErr
+	}
+	if len(t.cells) < t.named || len(t.cells) > len(t.columns) && !t.isEmpty(t.cells[len(t.columns):]) {
+		return t.row, fmt.Errorf("the row has %d cells and the header has %d; give each column a cell, and put quotes around one that holds %q",
+			len(t.cells), t.named, string(t.delimiter))
+	}
+	var mistake error
+	out := append(t.encoded[:0], '{')
+	for i, c := range t.cells[:min(len(t.cells), len(t.columns))] {
+		text := t.text(t.row, c)
+		if len(text) == 0 || t.columns[i].holds != "" && isMissing(text) {
+			continue
+		}
+		if len(out) > 1 {
+			out = append(out, ',')
+		}
+		var err error
+		if out, err = t.appendCell(append(out, t.columns[i].member...), t.columns[i], text); err != nil && mistake == nil {
+			mistake = fmt.Errorf("column %q holds %.60q, which %w", t.columns[i].name, text, err)
+		}
+	}
+	t.encoded = append(out, '}')
+	return t.encoded, mistake
+}
+
+// appendCell appends a cell as its column's type or, with an error, as text.
+func (t *table) appendCell(dst []byte, c column, text []byte) ([]byte, error) {
+	var mistake error
+	switch c.holds {
+	case v1alpha1.CellNumber:
+		var n number.Number
+		if n, mistake = parseNumber(bytes.TrimSpace(text), t.delimiter); mistake == nil {
+			return n.AppendJSON(dst), nil
+		}
+	case v1alpha1.CellBoolean:
+		var truth string
+		if truth, mistake = parseBoolean(bytes.TrimSpace(text)); mistake == nil {
+			return append(dst, truth...), nil
+		}
+	}
+	dst, err := jsontext.AppendQuote(dst, text)
+	if err != nil {
+		return dst, errNotUTF8
+	}
+	return dst, mistake
+}

@@ -1,0 +1,123 @@
+package ingest
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/reject"
+	"github.com/widerow/widerow/internal/repeat"
+	"github.com/widerow/widerow/internal/stream"
+)
+
+// runEvents is how many events with no key and no id go to one partition in a row. A repeat finds its
+// original by it, so a change would count twice the requests that are retried across an upgrade.
+const runEvents = 1024
+
+// batch turns one request's events into records.
+type batch struct {
+	arena      arena
+	decoder    *event.Decoder
+	arrival    time.Time
+	tenant     string
+	partitions uint32
+	firstRun   uint32
+	// request is set by an Idempotency-Key, and markBytes is then the length of its marks.
+	request   repeat.Request
+	markBytes int
+
+	events  *[]stream.Record
+	rejects []stream.Record
+	result  Result
+}
+
+func (s *Stream) newBatch(ctx context.Context, request Request) (*batch, error) {
+	partitions, err := s.log.Partitions(ctx, s.topic)
+	if err != nil {
+		return nil, err
+	}
+	b := &batch{
+		arena: arena{memory: s.memory}, decoder: s.schema.NewDecoder(), arrival: time.Now(), tenant: request.Tenant,
+		partitions: uint32(partitions), firstRun: s.turn.Add(1),
+		events: recordLists.Get().(*[]stream.Record), result: Result{Errors: []LineError{}},
+	}
+	if request.IdempotencyKey != "" {
+		// One tenant's keys must not make another's events look like repeats.
+		b.request = repeat.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey)
+		b.markBytes, b.firstRun = len(b.request.Mark(nil, 0)), binary.BigEndian.Uint32(b.request[:])
+	}
+	return b, nil
+}
+
+func (b *batch) release() {
+	clear(*b.events)
+	*b.events = (*b.events)[:0]
+	recordLists.Put(b.events)
+	b.arena.release()
+}
+
+// add accepts or rejects an event. Mistake is what its reader found wrong with it.
+func (b *batch) add(ctx context.Context, line int, text []byte, mistake error) error {
+	ev, err := b.decoder.Decode(text, b.arrival.UnixMilli())
+	switch {
+	case mistake != nil:
+		err = mistake
+	case err == nil && b.tenant != "" && b.tenant != string(ev.Tenant):
+		err = fmt.Errorf("the event's tenant is %q, and this request may write only as %q", ev.Tenant, b.tenant)
+	case err == nil:
+		return b.accept(ctx, ev)
+	}
+	rejected := reject.Reject{Time: b.arrival.UTC(), Reason: err.Error(), Tenant: b.tenant, Line: line}
+	if rejected.Tenant == "" {
+		rejected.Tenant = string(ev.Tenant)
+	}
+	return b.reject(ctx, rejected, text)
+}
+
+func (b *batch) index() uint32 { return uint32(b.result.Accepted + b.result.Rejected) }
+
+func (b *batch) accept(ctx context.Context, ev *event.Event) error {
+	key := ev.Key
+	if len(key) == 0 {
+		key = ev.ID
+	}
+	room, err := b.arena.record(ctx, len(ev.Raw)+len(key)+b.markBytes)
+	if err != nil {
+		return err
+	}
+	record := stream.Record{Value: appendCompact(room, ev.Raw)}
+	room = record.Value[len(record.Value):]
+	if len(key) > 0 {
+		record.Key, record.Partition = append(room, key...), stream.PartitionOf(key, int(b.partitions))
+		room = record.Key[len(key):]
+	} else {
+		record.Partition = int32((b.firstRun + b.index()/runEvents) % b.partitions)
+	}
+	if b.markBytes > 0 && len(ev.ID) == 0 {
+		record.Mark = b.request.Mark(room, b.index())
+	}
+	*b.events = append(*b.events, record)
+	b.result.Accepted++
+	return nil
+}
+
+func (b *batch) reject(ctx context.Context, rejected reject.Reject, text []byte) error {
+	if b.result.Rejected == MaxRejected {
+		first := b.result.Errors[0]
+		return problem.BadRequest("more than %d events are rejected, so none was stored; the first is at line %d: %s",
+			MaxRejected, first.Line, first.Reason)
+	}
+	record := stream.Record{Value: rejected.Encode(text)}
+	if b.markBytes > 0 {
+		record.Mark = b.request.Mark(nil, b.index())
+	}
+	if b.result.Rejected < MaxErrors {
+		b.result.Errors = append(b.result.Errors, LineError{Line: rejected.Line, Reason: rejected.Reason})
+	}
+	b.rejects = append(b.rejects, record)
+	b.result.Rejected++
+	return b.arena.charge(ctx, recordBytes+len(record.Value))
+}

@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads"
+)
+
+// Catalog compiles the streams and workloads, as the operator would. The error lists every mistake, a line each.
+func (s *Set) Catalog() (workload.Catalog, error) {
+	var catalog workload.Catalog
+	var mistakes []error
+	for _, resource := range s.Streams {
+		declared, err := workload.NewStream(resource)
+		catalog.Streams = append(catalog.Streams, declared)
+		mistakes = append(mistakes, s.origin(resource).blame(err))
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return workload.Catalog{}, err // the workloads would only repeat their streams' mistakes
+	}
+	keyspaces := map[string]string{}
+	for _, resource := range s.Workloads {
+		definition, err := define(resource, catalog.Streams)
+		if other, taken := keyspaces[definition.Keyspace()]; err == nil && taken {
+			err = field.Invalid(field.NewPath("spec", "storageName"), definition.Common.StorageName,
+				other+" has the same storage; choose another name")
+		}
+		keyspaces[definition.Keyspace()] = definition.String()
+		catalog.Workloads = append(catalog.Workloads, definition)
+		mistakes = append(mistakes, s.origin(resource).blame(err))
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return workload.Catalog{}, err
+	}
+	return catalog, nil
+}
+
+// Blame names the file and the resource in an error about one of the catalog's workloads.
+func (s *Set) Blame(definition workload.Definition, err error) error {
+	for _, kind := range workloads.Kinds() {
+		if origin, found := s.origins[identity{kind.Name, definition.Namespace, definition.Name}]; found && kind.Short == definition.Kind {
+			return origin.blame(err)
+		}
+	}
+	return err
+}
+
+func (s *Set) origin(resource v1alpha1.Resource) document {
+	return s.origins[identity{kindOf(resource), resource.GetNamespace(), resource.GetName()}]
+}
+
+func kindOf(resource v1alpha1.Resource) string {
+	return resource.GetObjectKind().GroupVersionKind().Kind
+}
+
+func define(resource v1alpha1.Workload, streams []workload.Stream) (workload.Definition, error) {
+	for _, kind := range workloads.Kinds() {
+		if kind.Name != kindOf(resource) {
+			continue
+		}
+		definition, err := kind.Define(resource, streams)
+		if err == nil {
+			_, err = kind.Build(definition)
+		}
+		return definition, err
+	}
+	return workload.Definition{}, fmt.Errorf("this release cannot run a %s", kindOf(resource))
+}

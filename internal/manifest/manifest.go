@@ -1,0 +1,105 @@
+// Package manifest reads resources from YAML files and admits them as the API server would,
+// so that a laptop and a cluster never disagree.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+)
+
+// Set is the resources of some manifests, with their defaults filled in.
+type Set struct {
+	Backends  []*v1alpha1.Backend
+	Streams   []*v1alpha1.EventStream
+	Workloads []v1alpha1.Workload
+
+	origins map[identity]document
+}
+
+type identity struct{ kind, namespace, name string }
+
+// Load reads files, the YAML and JSON files directly in folders, and standard input for "-".
+// Objects of other API groups are skipped. The error lists every mistake, a line each.
+func Load(paths []string) (*Set, error) {
+	var documents []document
+	var mistakes []error
+	for _, path := range paths {
+		found, err := readPath(path)
+		documents, mistakes = append(documents, found...), append(mistakes, err)
+	}
+	return admitAll(documents, mistakes)
+}
+
+// Parse is Load for the content of one file.
+func Parse(name string, content []byte) (*Set, error) {
+	documents, err := split(name, content)
+	return admitAll(documents, []error{err})
+}
+
+func admitAll(documents []document, mistakes []error) (*Set, error) {
+	kinds, err := loadKinds()
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{origins: map[identity]document{}}
+	for _, doc := range documents {
+		mistakes = append(mistakes, set.add(kinds, doc))
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+func (s *Set) add(kinds kinds, doc document) error {
+	object := &unstructured.Unstructured{Object: doc.object}
+	kind, err := kinds.find(object)
+	if kind == nil {
+		return doc.blame(err)
+	}
+	if mistakes := kind.admit(object); len(mistakes) > 0 {
+		return doc.blame(mistakes...)
+	}
+	id := identity{object.GetKind(), object.GetNamespace(), object.GetName()}
+	if first, taken := s.origins[id]; taken {
+		return doc.blame(fmt.Errorf("it is also declared at %s:%d; remove or rename one", first.file, first.node.Line))
+	}
+	s.origins[id] = doc
+	resource := kind.empty.DeepCopyObject()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, resource); err != nil {
+		return doc.blame(err)
+	}
+	switch resource := resource.(type) {
+	case *v1alpha1.Backend:
+		s.Backends = append(s.Backends, resource)
+	case *v1alpha1.EventStream:
+		s.Streams = append(s.Streams, resource)
+	case v1alpha1.Workload:
+		s.Workloads = append(s.Workloads, resource)
+	}
+	return nil
+}
+
+// find returns an object's kind, or neither a kind nor an error for an object that is someone else's.
+func (k kinds) find(object *unstructured.Unstructured) (*kind, error) {
+	apiVersion, name := object.GetAPIVersion(), object.GetKind()
+	ours := v1alpha1.GroupVersion.String()
+	meantAsOurs := strings.Contains(strings.ToLower(apiVersion), "widerow") || k[name] != nil && !strings.Contains(apiVersion, "/")
+	switch {
+	case apiVersion == "" || name == "":
+		return nil, fmt.Errorf("a resource needs apiVersion and kind, such as %s and EventStream", ours)
+	case !meantAsOurs:
+		return nil, nil
+	case apiVersion != ours:
+		return nil, fmt.Errorf("apiVersion: this release has no %q; write %s", apiVersion, ours)
+	case k[name] == nil:
+		return nil, fmt.Errorf("kind: this release has no %s; it has %s", name, strings.Join(k.names(), ", "))
+	}
+	return k[name], nil
+}

@@ -1,0 +1,141 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/widerow/widerow/internal/ingest"
+	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads"
+)
+
+// served is a catalog, compiled. It never changes once requests can see it.
+type served struct {
+	loaded    bool
+	resources []*resource
+	mux       *http.ServeMux
+}
+
+// resource is a stream or a workload.
+type resource struct {
+	kind, name string
+	// path starts its routes' paths, such as "/v1/cubes/audience".
+	path      string
+	perTenant bool
+	suspended bool
+	routes    []route
+	// broken is why it could not be built.
+	broken error
+
+	// Only a workload has these.
+	definition  *workload.Definition
+	description workload.Description
+	backend     workload.Backend
+}
+
+// String names the resource as tokens do.
+func (r *resource) String() string { return r.kind + "/" + r.name }
+
+// route is one operation on a resource.
+type route struct {
+	method, path string
+	// scopes are those of which a token needs one.
+	scopes []workload.Scope
+	tenant tenantRule
+	handle func(w http.ResponseWriter, r *http.Request, call call) error
+}
+
+// call is an authorized request's token and tenant.
+type call struct {
+	token  *Token
+	tenant string
+}
+
+func (s *Server) build(catalog workload.Catalog, previous *served) (*served, error) {
+	var built []*resource
+	for _, definition := range catalog.Workloads {
+		unchanged := slices.IndexFunc(previous.resources, func(r *resource) bool { return reflect.DeepEqual(r.definition, &definition) })
+		if unchanged >= 0 {
+			built = append(built, previous.resources[unchanged])
+		} else {
+			built = append(built, s.buildWorkload(definition))
+		}
+	}
+	var streams []*resource
+	for _, declared := range catalog.Streams {
+		streams = append(streams, s.buildStream(declared, built))
+	}
+	next := &served{loaded: true}
+	var failures []error
+	for _, r := range append(streams, built...) {
+		if slices.ContainsFunc(next.resources, func(other *resource) bool { return other.path == r.path }) {
+			failures = append(failures, fmt.Errorf("%s is declared in two namespaces, and one server has one URL for it; rename one", r))
+			continue
+		}
+		if next.resources = append(next.resources, r); r.broken != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", r, r.broken))
+		}
+	}
+	return next, errors.Join(failures...)
+}
+
+func (s *Server) buildWorkload(definition workload.Definition) *resource {
+	segment := definition.Kind
+	for _, kind := range workloads.Kinds() {
+		if kind.Short == definition.Kind {
+			segment = kind.Path
+		}
+	}
+	r := &resource{kind: definition.Kind, name: definition.Name, path: "/v1/" + segment + "/" + definition.Name, definition: &definition}
+	r.suspended = definition.Common.Suspend
+	built, err := workloads.Build(definition)
+	if err != nil {
+		r.broken = err
+		return r
+	}
+	r.description = built.Describe()
+	r.perTenant = r.description.PerTenant
+	r.backend = workload.Backend{Keyspace: s.options.Store.Keyspace(definition.Keyspace()), Log: s.options.Log}
+	for _, own := range built.Routes(r.backend) {
+		rule := oneTenant
+		if own.AllTenants {
+			rule = allTenants
+		}
+		r.routes = append(r.routes, route{
+			method: own.Method, path: own.Path, scopes: []workload.Scope{own.Scope}, tenant: rule,
+			handle: func(w http.ResponseWriter, r *http.Request, call call) error {
+				r.Body = http.MaxBytesReader(w, r.Body, ingest.MaxBodyBytes)
+				return own.Handle(w, r, call.tenant)
+			},
+		})
+	}
+	return r
+}
+
+func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
+	api := &streamAPI{options: s.options, declared: declared, fields: []string{}}
+	for _, w := range built {
+		for _, input := range w.description.Inputs {
+			if input.Topic == declared.Topic().Name && input.Schema != nil {
+				api.fields = append(api.fields, input.Schema.Fields()...)
+			}
+		}
+		if w.broken == nil && !w.suspended {
+			api.readers = append(api.readers, progress.Reader{Name: w.String(), Keyspace: w.backend.Keyspace, Description: w.description})
+		}
+	}
+	slices.Sort(api.fields)
+	api.fields = slices.Compact(api.fields)
+	r := &resource{
+		kind: "stream", name: declared.Name, path: "/v1/streams/" + declared.Name,
+		perTenant: declared.Spec.TenantField != "", suspended: declared.Spec.Suspend,
+	}
+	if api.stream, r.broken = ingest.New(s.options.Log, s.memory, declared, api.fields); r.broken == nil {
+		r.routes = api.routes()
+	}
+	return r
+}

@@ -1,0 +1,135 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/widerow/widerow/internal/problem"
+)
+
+// handler leaves its error to be reported as a problem.
+type handler func(http.ResponseWriter, *http.Request) error
+
+// newMux registers paths without their methods, so that a wrong method is a problem like any other.
+func (s *Server) newMux(c *served) *http.ServeMux {
+	mux := http.NewServeMux()
+	metrics := promhttp.Handler()
+	for path, get := range map[string]handler{
+		"/{$}":          index,
+		"/healthz":      func(w http.ResponseWriter, _ *http.Request) error { return writeJSON(w, health{"ok"}) },
+		"/readyz":       c.ready,
+		"/metrics":      func(w http.ResponseWriter, r *http.Request) error { metrics.ServeHTTP(w, r); return nil },
+		"/v1/resources": s.authenticated(c.list),
+	} {
+		mux.Handle(path, s.observed(strings.TrimSuffix(path, "{$}"), func(w http.ResponseWriter, r *http.Request) error {
+			if method(r) != http.MethodGet {
+				return wrongMethod(w, r, []string{http.MethodGet})
+			}
+			return get(w, r)
+		}))
+	}
+	for _, res := range c.resources {
+		byPath := map[string][]route{}
+		for _, each := range res.routes {
+			byPath[each.path] = append(byPath[each.path], each)
+		}
+		for path, routes := range byPath {
+			mux.Handle(res.path+path, s.observed(res.path+path, s.authenticated(res.dispatch(routes))))
+		}
+	}
+	mux.Handle("/v1/{rest...}", s.observed("other", s.authenticated(c.unknown)))
+	mux.Handle("/", s.observed("other", func(_ http.ResponseWriter, r *http.Request) error {
+		return problem.New(http.StatusNotFound, "there is nothing at %.200q; the API is under /v1/, and /v1/resources lists it", r.URL.Path)
+	}))
+	return mux
+}
+
+func (res *resource) dispatch(routes []route) func(http.ResponseWriter, *http.Request, *Token) error {
+	return func(w http.ResponseWriter, r *http.Request, token *Token) error {
+		if !token.covers(res.String()) {
+			return token.notFor()
+		}
+		var allowed []string
+		for _, each := range routes {
+			if each.method != method(r) {
+				allowed = append(allowed, each.method)
+				continue
+			}
+			tenant, err := token.authorize(res, each, r)
+			if err != nil {
+				return err
+			}
+			return each.handle(w, r, call{token: token, tenant: tenant})
+		}
+		return wrongMethod(w, r, allowed)
+	}
+}
+
+func method(r *http.Request) string {
+	if r.Method == http.MethodHead {
+		return http.MethodGet
+	}
+	return r.Method
+}
+
+func wrongMethod(w http.ResponseWriter, r *http.Request, allowed []string) error {
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return problem.New(http.StatusMethodNotAllowed, "%.200q does not take %.20s; use %s", r.URL.Path, r.Method, strings.Join(allowed, " or "))
+}
+
+// unknown names what exists in place of a path, as far as the token may know of it.
+func (c *served) unknown(_ http.ResponseWriter, r *http.Request, token *Token) error {
+	if !c.loaded {
+		return errNotLoaded
+	}
+	var paths []string
+	for _, res := range c.resources {
+		switch {
+		case !strings.HasPrefix(r.URL.Path+"/", res.path+"/"):
+			if token.covers(res.String()) {
+				paths = append(paths, res.path)
+			}
+		case !token.covers(res.String()):
+			return token.notFor()
+		case res.broken != nil:
+			return problem.New(http.StatusServiceUnavailable, "%s cannot be served: %v", res, res.broken)
+		default:
+			return problem.New(http.StatusNotFound, "there is nothing at %.200q; %s has %s", r.URL.Path, res, strings.Join(res.operations(), ", "))
+		}
+	}
+	slices.Sort(paths)
+	return problem.New(http.StatusNotFound, "there is nothing at %.200q; declare it, or use what is there: %s",
+		r.URL.Path, cmp.Or(strings.Join(paths, ", "), "no resource yet"))
+}
+
+func (res *resource) operations() []string {
+	operations := []string{}
+	for _, each := range res.routes {
+		operations = append(operations, each.method+" "+res.path+each.path)
+	}
+	return operations
+}
+
+var errNotLoaded = problem.New(http.StatusServiceUnavailable, "the server has not yet read its resources; try again shortly")
+
+type health struct {
+	Status string `json:"status"`
+}
+
+// ready asks neither the store nor the log: with one of them down, the routes of the other still work.
+func (c *served) ready(w http.ResponseWriter, _ *http.Request) error {
+	if !c.loaded {
+		return errNotLoaded
+	}
+	return writeJSON(w, health{"ok"})
+}
+
+func index(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, map[string]string{
+		"name": "widerow", "resources": "/v1/resources", "metrics": "/metrics", "health": "/healthz", "readiness": "/readyz",
+	})
+}

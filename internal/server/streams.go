@@ -1,0 +1,199 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/files"
+	"github.com/widerow/widerow/internal/ingest"
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const (
+	defaultLimit = 100
+	maxWait      = 10 * time.Minute
+)
+
+// streamAPI is the routes of one stream.
+type streamAPI struct {
+	options  Options
+	declared workload.Stream
+	stream   *ingest.Stream
+	fields   []string
+	// readers are the workloads that are running, of which some are downstream.
+	readers []progress.Reader
+}
+
+func (a *streamAPI) routes() []route {
+	write, read := []workload.Scope{workload.ScopeWrite}, []workload.Scope{workload.ScopeReadRaw}
+	return []route{
+		{method: http.MethodGet, path: "", scopes: slices.Concat(write, read), tenant: anyTenant, handle: a.describe},
+		{method: http.MethodPost, path: "/events", scopes: write, tenant: anyTenant, handle: a.write},
+		{method: http.MethodGet, path: "/events", scopes: read, tenant: oneTenant, handle: a.events},
+		{method: http.MethodGet, path: "/rejects", scopes: read, tenant: oneTenant, handle: a.rejects},
+	}
+}
+
+// StreamInfo is what a sender needs to know of a stream.
+type StreamInfo struct {
+	Name string                   `json:"name"`
+	Spec v1alpha1.EventStreamSpec `json:"spec"`
+	// Fields are those that its workloads read.
+	Fields []string `json:"fields"`
+	// TopicID differs between a topic and any other, also of the same name.
+	TopicID string `json:"topicId"`
+	// Cursor follows all that the stream holds now.
+	Cursor string `json:"cursor"`
+}
+
+func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) error {
+	topic, err := a.options.Log.Describe(r.Context(), a.declared.Topic().Name)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, StreamInfo{
+		Name: a.declared.Name, Spec: a.declared.Spec, Fields: a.fields, TopicID: topic.ID, Cursor: ingest.EndOf(topic).String(),
+	})
+}
+
+func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) error {
+	query, err := parameters(r, "wait", "since", "tenant")
+	if err != nil {
+		return err
+	}
+	wait, err := strconv.ParseBool(query.Get("wait"))
+	if err != nil && query.Has("wait") {
+		return problem.BadRequest("wait is %.40q; write wait=true or wait=false", query.Get("wait"))
+	}
+	request, err := readRequest(r, query)
+	if err != nil {
+		return err
+	}
+	if a.declared.Spec.Suspend && r.ContentLength != 0 {
+		return problem.New(http.StatusServiceUnavailable, "stream/%s is suspended, and takes no events until its spec.suspend is false", a.declared.Name)
+	}
+	request.Body, request.Tenant = http.MaxBytesReader(w, r.Body, ingest.MaxBodyBytes), call.tenant
+	result, err := a.stream.Write(r.Context(), request)
+	if err != nil {
+		return err
+	}
+	ingestedTotal.WithLabelValues(a.declared.Name, "accepted").Add(float64(result.Accepted))
+	ingestedTotal.WithLabelValues(a.declared.Name, "rejected").Add(float64(result.Rejected))
+	if wait {
+		if err := a.await(r.Context(), result.Accepted); err != nil {
+			return err
+		}
+	}
+	return writeJSON(w, result)
+}
+
+func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
+	request := ingest.Request{IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	if r.ContentLength > ingest.MaxBodyBytes {
+		return request, ingest.ErrBodyTooLarge
+	}
+	if coding := strings.ToLower(r.Header.Get("Content-Encoding")); !slices.Contains([]string{"", "identity", "gzip", "x-gzip"}, coding) {
+		return request, problem.New(http.StatusUnsupportedMediaType, "Content-Encoding is %.40q; send the body plain, or with gzip", coding)
+	}
+	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // what it cannot read counts as absent
+	request.HeaderFirst = options["header"] == "present"
+	switch mediaType {
+	case "text/csv", "application/csv":
+		request.Format = files.CSV
+	case "text/tab-separated-values", "text/tsv":
+		request.Format = files.TSV
+	case "", "text/plain", "application/octet-stream", "application/gzip", "application/x-www-form-urlencoded": // tools' defaults
+		request.Format = files.JSON
+	default:
+		if request.Format = files.JSON; !strings.Contains(mediaType, "json") {
+			return request, problem.New(http.StatusUnsupportedMediaType, "Content-Type is %.100q; send the events as the body itself, "+
+				"as application/json, application/x-ndjson, text/csv or text/tab-separated-values", mediaType)
+		}
+	}
+	var err error
+	if request.Since, err = ingest.ParseCursor(query.Get("since")); request.Since != nil && request.IdempotencyKey == "" {
+		return request, problem.BadRequest("since= finds the events of an earlier try by its Idempotency-Key; send that header too")
+	}
+	return request, err
+}
+
+// await says in its error that the events are stored, since a client that sends them again counts them twice.
+func (a *streamAPI) await(ctx context.Context, accepted int) error {
+	ctx, release := untilStopping(ctx)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	err := progress.Await(ctx, a.options.Log, a.declared.Topic().Name, a.readers, a.options.Hurry)
+	if err == nil {
+		return nil
+	}
+	status := explain(err).Status
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		status = http.StatusGatewayTimeout
+	}
+	return problem.New(status, "%d events are stored, but the wait for the workloads failed: %v; "+
+		"to wait again, post an empty body with wait=true", accepted, err)
+}
+
+// Listing is the answer of the routes that list events or rejects. It has one of the two.
+type Listing struct {
+	Events    []json.RawMessage `json:"events,omitzero"`
+	Rejects   []json.RawMessage `json:"rejects,omitzero"`
+	Cursor    string            `json:"cursor"`
+	Truncated bool              `json:"truncated"`
+}
+
+func (a *streamAPI) events(w http.ResponseWriter, r *http.Request, call call) error {
+	page, err := list(r, call, a.stream.Events)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+}
+
+func (a *streamAPI) rejects(w http.ResponseWriter, r *http.Request, call call) error {
+	page, err := list(r, call, a.stream.Rejects)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, Listing{Rejects: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+}
+
+func list(r *http.Request, call call, read func(context.Context, ingest.Listing) (ingest.Page, error)) (ingest.Page, error) {
+	query, err := parameters(r, "limit", "cursor", "tenant")
+	if err != nil {
+		return ingest.Page{}, err
+	}
+	listing := ingest.Listing{Tenant: call.tenant, Unowned: call.token.Tenant == "", Limit: defaultLimit}
+	if query.Has("limit") {
+		if listing.Limit, err = strconv.Atoi(query.Get("limit")); err != nil || listing.Limit < 1 || listing.Limit > ingest.MaxLimit {
+			return ingest.Page{}, problem.BadRequest("limit is %.40q; give a whole number from 1 to %d", query.Get("limit"), ingest.MaxLimit)
+		}
+	}
+	if listing.After, err = ingest.ParseCursor(query.Get("cursor")); err != nil {
+		return ingest.Page{}, err
+	}
+	return read(r.Context(), listing)
+}
+
+// parameters refuses a parameter that a route does not know, which would otherwise be silently ignored.
+func parameters(r *http.Request, known ...string) (url.Values, error) {
+	query := r.URL.Query()
+	for name := range query {
+		if !slices.Contains(known, name) {
+			return nil, problem.BadRequest("there is no parameter %.40q here; there are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return query, nil
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// Token is a bearer token and what it allows.
+type Token struct {
+	Name, Secret string
+	Scopes       []workload.Scope
+	// Resources, if any, are the only ones that it may use, such as "cube/audience" and "stream/pageviews".
+	Resources []string
+	// Tenant, if set, is the only one whose data it may read and write.
+	Tenant string
+}
+
+// tokens are found by their secret's hash, so the time of a look-up says nothing about a secret.
+type tokens map[[sha256.Size]byte]*Token
+
+// SetTokens replaces the tokens that are accepted, while requests go on. Space around a secret is ignored,
+// as a Secret made from a file ends with a line break.
+func (s *Server) SetTokens(accepted []Token) {
+	next := tokens{}
+	for _, token := range accepted {
+		if secret := strings.TrimSpace(token.Secret); secret != "" {
+			token.Secret = ""
+			next[sha256.Sum256([]byte(secret))] = &token
+		}
+	}
+	s.tokens.Store(&next)
+}
+
+var anyone = &Token{Name: "open", Scopes: []workload.Scope{workload.ScopeAdmin}}
+
+func (s *Server) authenticated(next func(http.ResponseWriter, *http.Request, *Token) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if s.options.Open {
+			return next(w, r, anyone)
+		}
+		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		token := (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
+		if token != nil && strings.EqualFold(scheme, "Bearer") {
+			return next(w, r, token)
+		}
+		w.Header().Set("WWW-Authenticate", `Bearer realm="widerow"`)
+		if !strings.EqualFold(scheme, "Bearer") {
+			return problem.New(http.StatusUnauthorized, "the request has no token; send `Authorization: Bearer TOKEN`, or set WIDEROW_TOKEN")
+		}
+		return problem.New(http.StatusUnauthorized, "the token is not one of this Backend's; use one from its spec.api.tokens, or its <name>-api-token Secret")
+	}
+}
+
+func (t *Token) covers(resource string) bool {
+	return len(t.Resources) == 0 || slices.Contains(t.Resources, resource)
+}
+
+func (t *Token) notFor() error {
+	return problem.New(http.StatusForbidden, "token %q is only for %s; add this resource to it, or use another", t.Name, strings.Join(t.Resources, ", "))
+}
+
+// tenantRule says how a route treats tenants.
+type tenantRule int
+
+const (
+	// oneTenant reads or changes one tenant's data, so on a per-tenant resource it needs the tenant.
+	oneTenant tenantRule = iota
+	// anyTenant may be given a tenant, and then keeps to it.
+	anyTenant
+	// allTenants acts on the whole resource.
+	allTenants
+)
+
+// authorize returns the tenant that a request is for.
+func (t *Token) authorize(res *resource, route route, r *http.Request) (string, error) {
+	if !slices.ContainsFunc(t.Scopes, func(held workload.Scope) bool {
+		return held == workload.ScopeAdmin || slices.Contains(route.scopes, held)
+	}) {
+		return "", problem.New(http.StatusForbidden, "token %q lacks the scope %q; add it to the token, or use another", t.Name, route.scopes[0])
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return "", problem.BadRequest("the query string cannot be read (%v); percent-encode its values", err)
+	}
+	asked, separate := query.Get("tenant"), res.perTenant && route.tenant != allTenants
+	switch {
+	case t.Tenant != "" && !separate:
+		return "", problem.New(http.StatusForbidden, "token %q is for one tenant, and this is not kept apart by tenant in %s; use a token without a tenant", t.Name, res)
+	case t.Tenant != "" && slices.ContainsFunc(query["tenant"], func(other string) bool { return other != t.Tenant && other != "" }):
+		return "", problem.New(http.StatusForbidden, "token %q is only for tenant %q; leave out tenant=, or use another token", t.Name, t.Tenant)
+	case len(query["tenant"]) > 1 || len(asked) > event.MaxTenantBytes:
+		return "", problem.BadRequest("give tenant= once, with at most %d bytes", event.MaxTenantBytes)
+	case asked != "" && !res.perTenant:
+		return "", problem.BadRequest("%s does not keep tenants apart; leave out tenant=", res)
+	case !separate:
+		return "", nil
+	case asked == "" && t.Tenant == "" && route.tenant == oneTenant:
+		return "", problem.BadRequest("%s keeps tenants apart; add tenant=NAME to the URL, or --tenant to the command", res)
+	}
+	return cmp.Or(t.Tenant, asked), nil
+}
+
+var crossOrigin http.CrossOriginProtection
+
+// checkBrowser stands in for tokens on an open server. A page of another site can make a browser post to
+// loopback, or point its own name at loopback and read the answers.
+func checkBrowser(r *http.Request) error {
+	if crossOrigin.Check(r) != nil {
+		return problem.New(http.StatusForbidden, "a page of another site may not write to a server that has no tokens; send the events from a program")
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
+	if _, err := netip.ParseAddr(host); err == nil || host == "" || strings.HasSuffix("."+host, ".localhost") || local == nil || !local.IP.IsLoopback() {
+		return nil
+	}
+	return problem.New(http.StatusForbidden, "a server that has no tokens does not answer on loopback as %.100q; call it localhost or 127.0.0.1", host)
+}
