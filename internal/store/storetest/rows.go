@@ -1,0 +1,156 @@
+package storetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/internal/store"
+)
+
+func deletion(s suite) {
+	deleteAt := func(after int64) store.Mutation {
+		return store.Mutation{Table: plain, Partition: s.partition(), Timestamp: s.now + after, Delete: true}
+	}
+	s.write(s.put(1, "before", 4), s.put(2, "at", 5), s.put(3, "after", 6))
+	s.write(deleteAt(5))
+	s.wantRows("3=after")
+	s.write(deleteAt(1))
+	s.write(s.put(4, "arrives late", 5), s.put(1, "again", 7), s.put(3, "older", 5))
+	s.wantRows("1=again", "3=after")
+}
+
+func expiry(s suite) {
+	expiring := func(m store.Mutation, ttl time.Duration) store.Mutation {
+		m.TTL = ttl
+		return m
+	}
+	s.write(s.put(4, "replaced", 0))
+	s.write(
+		expiring(s.put(1, "rounded up, not down to for ever", 1), time.Millisecond),
+		expiring(s.put(2, "hour", 1), time.Hour),
+		expiring(s.put(3, "past 2038", 1), math.MaxInt64),
+		expiring(s.put(4, "brief", 1), time.Second),
+		expiring(s.put(5, "brief", 1), time.Second),
+	)
+	s.write(s.put(5, "for ever", 2))
+	time.Sleep(2 * time.Second)
+	s.write(s.put(4, "older than the expired row", 0))
+	s.wantRows("2=hour", "3=past 2038", "5=for ever")
+	if rows := s.read(store.Query{Table: plain, Partition: s.partition(), Limit: 2}); len(rows) != 2 {
+		s.Errorf("expired rows count against the limit: got %d rows, want 2", len(rows))
+	}
+}
+
+func values(s suite) {
+	absent := s.put(1, "", 0)
+	absent.Rows[0].Value = nil
+	s.write()
+	s.write(absent, s.put(2, "", 0), s.put(3, "\x00\xff", 0), store.Mutation{Table: plain, Partition: s.partition(), Timestamp: s.now})
+	s.wantRows("1=", "2=", "3=\x00\xff")
+
+	key := store.Key{store.Blob([]byte{0, 0xff})}
+	s.write(store.Mutation{Table: single, Partition: key, Timestamp: s.now, Rows: []store.Row{{Value: []byte("only")}}})
+	if rows := s.read(store.Query{Table: single, Partition: key, Reverse: true}); len(rows) != 1 || string(rows[0].Value) != "only" {
+		s.Errorf("a table without clustering columns gave %v", rows)
+	}
+}
+
+// pages writes a mutation that is larger than Cassandra takes in one request, and reads more rows than one page holds.
+func pages(s suite) {
+	const count = 6000
+	value := func(n int) []byte { return bytes.Repeat([]byte(strconv.Itoa(n)), 900) }
+	mutation := store.Mutation{Table: plain, Partition: s.partition(), Timestamp: s.now}
+	for n := range count {
+		mutation.Rows = append(mutation.Rows, store.Row{Clustering: store.Key{store.Int(int64(n))}, Value: value(n)})
+	}
+	s.write(mutation)
+	query := store.Query{Table: plain, Partition: s.partition()}
+	rows := s.read(query)
+	if len(rows) != count {
+		s.Fatalf("got %d rows, want %d", len(rows), count)
+	}
+	for n, row := range rows {
+		if row.Clustering[0].Int != int64(n) || !bytes.Equal(row.Value, value(n)) {
+			s.Fatalf("row %d is wrong, or changed after it was yielded", n)
+		}
+	}
+
+	enough, calls := errors.New("enough"), 0
+	query.PageRows = 2
+	err := s.keyspace.Read(s.Context(), query, func(store.Row) error {
+		s.write(s.put(-1, "written while reading", 0))
+		if calls++; calls == 3 {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) || calls != 3 {
+		s.Errorf("after yield failed on its third call: %d calls, and %v", calls, err)
+	}
+	ended, cancel := context.WithCancel(s.Context())
+	cancel()
+	s.wantError("read with an ended context", s.keyspace.Read(ended, query, ignore), context.Canceled)
+}
+
+func limits(s suite) {
+	sized := func(partition, clustering, value int) store.Mutation {
+		return store.Mutation{
+			Table: wide, Partition: store.Key{store.Text(strings.Repeat("p", partition)), store.Int(0)}, Timestamp: s.now,
+			Rows: []store.Row{{
+				Clustering: store.Key{store.Text(strings.Repeat("c", clustering-1)), store.Int(0), store.Blob([]byte{0})},
+				Value:      make([]byte, value),
+			}},
+		}
+	}
+	largest := sized(store.MaxKeyBytes, store.MaxKeyBytes, store.MaxValueBytes)
+	s.write(largest)
+	if rows := s.read(store.Query{Table: wide, Partition: largest.Partition}); len(rows) != 1 || len(rows[0].Value) != store.MaxValueBytes {
+		s.Errorf("the largest row did not come back")
+	}
+	for what, mutation := range map[string]store.Mutation{
+		"partition key": sized(store.MaxKeyBytes+1, 1, 0),
+		"clustering":    sized(1, store.MaxKeyBytes+1, 0),
+		"value":         sized(1, 1, store.MaxValueBytes+1),
+	} {
+		s.wantError(what, s.keyspace.Write(s.Context(), mutation), store.ErrTooLarge)
+	}
+
+	s.write(s.put(store.MaxAmong-1, "", 0), s.put(store.MaxAmong, "", 0))
+	query := store.Query{Table: plain, Partition: s.partition()}
+	for n := range store.MaxAmong {
+		query.Among = append(query.Among, store.Int(int64(n)))
+	}
+	if rows := s.read(query); len(rows) != 1 {
+		s.Errorf("among the most values: got %d rows, want 1", len(rows))
+	}
+	query.Among = append(query.Among, store.Int(-1))
+	s.wantError("among", s.keyspace.Read(s.Context(), query, ignore), store.ErrTooLarge)
+}
+
+func misuse(s suite) {
+	for what, spoil := range map[string]func(*store.Mutation){
+		"no timestamp":       func(m *store.Mutation) { m.Timestamp = 0 },
+		"an empty partition": func(m *store.Mutation) { m.Partition = store.Key{store.Text("")} },
+		"invalid UTF-8":      func(m *store.Mutation) { m.Partition = store.Key{store.Text("\xff")} },
+		"the wrong type":     func(m *store.Mutation) { m.Partition = store.Key{store.Int(1)} },
+		"a short key":        func(m *store.Mutation) { m.Rows[0].Clustering = nil },
+		"rows and a delete":  func(m *store.Mutation) { m.Delete = true },
+		"a register":         func(m *store.Mutation) { m.Table = registers },
+	} {
+		mutation := s.put(1, "", 0)
+		spoil(&mutation)
+		if err := s.keyspace.Write(s.Context(), mutation); err == nil || errors.Is(err, store.ErrUnavailable) {
+			s.Errorf("a write with %s: got %v, want a lasting error", what, err)
+		}
+	}
+	query := store.Query{Table: plain, Partition: s.partition(), Prefix: store.Key{store.Int(1)}, From: store.Int(1)}
+	if s.keyspace.Read(s.Context(), query, ignore) == nil {
+		s.Error("a range beyond the last column was accepted")
+	}
+	s.wantRows()
+}
