@@ -4,6 +4,7 @@ package event
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,8 +35,9 @@ func Reject(format string, args ...any) error { return &Rejection{fmt.Sprintf(fo
 // Schema says what to find in a stream's events. Declare every source before the first NewDecoder;
 // from then on it is safe for concurrent use.
 type Schema struct {
-	root  *node
-	spans int
+	root   *node
+	spans  int
+	fields []string
 
 	clock                 clock
 	time, tenant, key, id *Source
@@ -88,12 +90,16 @@ func NewInputSchema(spec v1alpha1.EventStreamSpec, input v1alpha1.Input, path *f
 // DedupWindow is how long after its arrival an event's id is remembered.
 func (s *Schema) DedupWindow() time.Duration { return s.dedupWindow }
 
+// Fields returns the paths of the fields that the schema and its expressions read.
+func (s *Schema) Fields() []string { return slices.Compact(slices.Sorted(slices.Values(s.fields))) }
+
 // Field declares a field. An empty path gives nil.
 func (s *Schema) Field(path v1alpha1.FieldPath) *Source {
 	if path == "" {
 		return nil
 	}
 	name := string(path)
+	s.fields = append(s.fields, name)
 	return &Source{name: name, flat: s.descend([]string{name}), nested: s.descend(strings.Split(name, "."))}
 }
 

@@ -69,6 +69,12 @@ type Writer struct {
 	Checkpoint checkpoint.Checkpoint
 }
 
+// Counts says whether what this writer stored under a version is committed, for a processor that reads
+// its own data. Its flushes since the take all are, or it would have been dropped.
+func (w Writer) Counts(version int64) bool {
+	return version >= w.Checkpoint.Version || w.Checkpoint.Counts(version)
+}
+
 // Processor holds what one writer has read since its last commit. One goroutine uses it, and drops it
 // after any error that is not a rejection.
 type Processor interface {
@@ -132,6 +138,8 @@ type Route struct {
 	Scope Scope
 	// AllTenants says that the route acts on the whole workload. It needs no tenant, and a token with one is refused.
 	AllTenants bool
+	// Tenant, if not nil, finds a tenant that the request names elsewhere than in `tenant=`. It leaves the body readable.
+	Tenant func(r *http.Request) string
 	// Handle is called once the request is authorized. Tenant is empty unless the workload is PerTenant.
 	// The server reports an error that comes before any output: a *problem.Problem as it is, an outage as 503.
 	Handle func(w http.ResponseWriter, r *http.Request, tenant string) error

@@ -1,0 +1,65 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+)
+
+// Slots returns every slot, in order of insertion.
+func (t *Table) Slots() []uint32 {
+	slots := make([]uint32, t.Len())
+	for i := range slots {
+		slots[i] = uint32(i)
+	}
+	return slots
+}
+
+// sortable is a slot with eight bytes of its key.
+type sortable struct {
+	word uint64
+	slot uint32
+}
+
+// Sort orders slots by their keys.
+func (t *Table) Sort(slots []uint32) {
+	items := make([]sortable, len(slots))
+	for i, slot := range slots {
+		items[i].slot = slot
+	}
+	t.sortFrom(items, 0)
+	for i, item := range items {
+		slots[i] = item.slot
+	}
+}
+
+// sortFrom sorts keys that agree up to depth, eight bytes at a time. Keys such as URLs share long
+// prefixes, which plain comparisons would fetch and read again and again.
+func (t *Table) sortFrom(items []sortable, depth int) {
+	const few, deepest = 4, 256
+	if len(items) <= few || depth >= deepest {
+		slices.SortFunc(items, func(a, b sortable) int { return bytes.Compare(t.Key(a.slot), t.Key(b.slot)) })
+		return
+	}
+	for i := range items {
+		var word [8]byte
+		if key := t.Key(items[i].slot); len(key) >= depth+8 {
+			word = [8]byte(key[depth:])
+		} else if len(key) > depth {
+			copy(word[:], key[depth:])
+		}
+		items[i].word = binary.BigEndian.Uint64(word[:])
+	}
+	slices.SortFunc(items, func(a, b sortable) int { return cmp.Compare(a.word, b.word) })
+	for len(items) > 1 {
+		same := 1
+		for same < len(items) && items[same].word == items[0].word {
+			same++
+		}
+		if same > 1 {
+			t.sortFrom(items[:same], depth+8)
+		}
+		items = items[same:]
+	}
+}

@@ -1,0 +1,178 @@
+// Package aggregate combines events into slices: it compiles dimensions, metrics and groupings,
+// and keeps each metric's state in a form that can be stored and merged in any order.
+package aggregate
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/number"
+)
+
+// Skip, in place of a slot, passes over a stored state.
+const Skip = math.MaxUint32
+
+const (
+	minIndex = 64
+	// slotBytes is a slot's share of the index and its key's end.
+	slotBytes = 28
+)
+
+// Table holds a state of each of its columns for each of its keys. A key's slot is its number, in order of insertion.
+//
+// Everything lies in a few flat arrays without pointers, so adding to a known slice allocates nothing
+// and the collector has nothing to scan. A Table is not safe for concurrent use.
+type Table struct {
+	states  []State
+	columns []column
+
+	keys []byte
+	ends []uint32 // of each slot's key, after a leading zero
+	// index is open-addressed. An entry is 32 bits of the key's hash, then its slot plus one.
+	index []uint64
+}
+
+// NewTable returns an empty table with a column of each state.
+func NewTable(states []State) *Table {
+	t := &Table{states: states, ends: []uint32{0}, index: make([]uint64, minIndex)}
+	for _, state := range states {
+		t.columns = append(t.columns, newColumn(state))
+	}
+	return t
+}
+
+// Len counts the slots.
+func (t *Table) Len() int { return len(t.ends) - 1 }
+
+// Key returns a slot's key, which is valid until the table changes.
+func (t *Table) Key(slot uint32) []byte { return t.keys[t.ends[slot]:t.ends[slot+1]] }
+
+// Held estimates the bytes that the table's contents take.
+func (t *Table) Held() int {
+	held := len(t.keys) + slotBytes*t.Len()
+	for _, c := range t.columns {
+		held += c.held()
+	}
+	return held
+}
+
+func hashKey(key []byte) uint32 { return uint32(xxh3.Hash(key)) }
+
+// Slot returns a key's slot, adding the key if it is new.
+func (t *Table) Slot(key []byte) uint32 { return t.slot(key, hashKey(key)) }
+
+// Find returns a key's slot, or Skip.
+func (t *Table) Find(key []byte) uint32 { return uint32(*t.entry(key, hashKey(key))) - 1 }
+
+func (t *Table) entry(key []byte, hash uint32) *uint64 {
+	mask := uint32(len(t.index) - 1)
+	for i := hash; ; i++ {
+		entry := &t.index[i&mask]
+		if *entry == 0 || uint32(*entry>>32) == hash && bytes.Equal(t.Key(uint32(*entry)-1), key) {
+			return entry
+		}
+	}
+}
+
+func (t *Table) slot(key []byte, hash uint32) uint32 {
+	entry := t.entry(key, hash)
+	if *entry != 0 {
+		return uint32(*entry) - 1
+	}
+	t.keys = append(t.keys, key...)
+	t.ends = append(t.ends, uint32(len(t.keys)))
+	*entry = uint64(hash)<<32 | uint64(t.Len())
+	if t.Len() > len(t.index)/2 {
+		t.growIndex()
+	}
+	return uint32(t.Len() - 1)
+}
+
+func (t *Table) growIndex() {
+	old := t.index
+	t.index = make([]uint64, 2*len(old))
+	mask := uint32(len(t.index) - 1)
+	for _, entry := range old {
+		if entry == 0 {
+			continue
+		}
+		i := uint32(entry >> 32)
+		for t.index[i&mask] != 0 {
+			i++
+		}
+		t.index[i&mask] = entry
+	}
+}
+
+// column returns a column with a state for every slot.
+func (t *Table) column(i int) column {
+	t.columns[i].grow(t.Len())
+	return t.columns[i]
+}
+
+// Merge folds what Encode wrote into a column, the n-th state into the n-th slot. Slots may repeat, or be Skip.
+func (t *Table) Merge(column int, encoded []byte, slots []uint32) error {
+	return t.column(column).merge(encoded, slots)
+}
+
+// Encode appends the states that a column has for some slots.
+func (t *Table) Encode(dst []byte, column int, slots []uint32) []byte {
+	return t.column(column).encode(dst, slots)
+}
+
+// Sizes estimates the bytes that each of some slots' key and states take when encoded.
+func (t *Table) Sizes(slots []uint32) []int32 {
+	sizes := make([]int32, len(slots))
+	for i, slot := range slots {
+		sizes[i] = int32(len(t.Key(slot)))
+	}
+	for i := range t.columns {
+		t.column(i).addSizes(sizes, slots)
+	}
+	return sizes
+}
+
+// Values returns a function that gives the result of a column for a slot, until the table changes.
+// Quantile matters only to a column of quantiles.
+func (t *Table) Values(column int, quantile float64) func(slot uint32) number.Number {
+	return t.column(column).values(quantile)
+}
+
+// Fold merges some slots of a table with the same states into t, each under the key that rekey makes of its own.
+func (t *Table) Fold(from *Table, slots []uint32, rekey func(key []byte) []byte) {
+	var encoded []byte
+	var targets []uint32
+	for chunk := range slices.Chunk(slots, 512) {
+		targets = targets[:0]
+		for _, slot := range chunk {
+			targets = append(targets, t.Slot(rekey(from.Key(slot))))
+		}
+		for i := range t.columns {
+			encoded = from.Encode(encoded[:0], i, chunk)
+			_ = t.Merge(i, encoded, targets) // what was just encoded always decodes
+		}
+	}
+}
+
+// Keep returns a new table with only some of t's slots, numbered in the order given.
+func (t *Table) Keep(slots []uint32) *Table {
+	kept := NewTable(t.states)
+	kept.Fold(t, slots, func(key []byte) []byte { return key })
+	return kept
+}
+
+// Reset empties the table. It keeps its memory unless most of that went unused.
+func (t *Table) Reset() {
+	if t.Len() < len(t.index)/16 && len(t.index) > minIndex || t.Len() == 0 {
+		*t = *NewTable(t.states)
+		return
+	}
+	t.keys, t.ends = t.keys[:0], t.ends[:1]
+	clear(t.index)
+	for _, c := range t.columns {
+		c.reset()
+	}
+}

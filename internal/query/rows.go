@@ -1,0 +1,117 @@
+package query
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/widerow/widerow/internal/aggregate"
+)
+
+// Complete rows are weeded out when the table has doubled since the last time, and holds at least this much.
+const minWeedBytes = 4 << 20
+
+// Rows gathers the rows of a result. A workload finds the slot of each stored slice, and merges
+// its states into Table.
+type Rows struct {
+	// Table has a column for each of Metrics. Progress may replace it.
+	Table   *aggregate.Table
+	Metrics []*aggregate.Metric
+
+	access *Access
+	// closed says that no more keys are taken.
+	closed bool
+
+	budget         *Budget
+	charged, after int
+}
+
+// NewRows returns empty rows of some stored metrics, which include the plan's Ranking.
+func (a *Access) NewRows(metrics []*aggregate.Metric, budget *Budget) *Rows {
+	r := &Rows{Table: aggregate.NewTable(aggregate.States(metrics)), Metrics: metrics, access: a, budget: budget}
+	if len(a.keys) == 0 && !a.plan.timed { // the total row is there even with no data
+		r.Table.Slot(aggregate.AppendBucket(slices.Clone(a.plan.tenant), 0))
+	}
+	return r
+}
+
+// Winners returns empty rows of all the plan's metrics that take only the keys that r ranks best,
+// and the starts of the stored slices that those come from, in order. It needs an Ordered access.
+func (r *Rows) Winners() (*Rows, []string) {
+	winners := r.access.NewRows(r.access.plan.Stored(), r.budget)
+	winners.closed, winners.charged = true, r.charged
+	var prefixes []string
+	for _, slot := range r.best(r.Table.Slots()) {
+		winners.Table.Slot(r.Table.Key(slot))
+		slice, _ := aggregate.CutBucket(r.Table.Key(slot))
+		prefixes = append(prefixes, string(slice))
+	}
+	slices.Sort(prefixes)
+	return winners, slices.Compact(prefixes)
+}
+
+// Finder returns a function that gives the slot of a slice that was stored with some dimensions, in a bucket of
+// the result, or aggregate.Skip if the query leaves it out. A dimension that the slice was stored without is null.
+func (r *Rows) Finder(stored []aggregate.ID) func(slice []byte, bucket int64) uint32 {
+	p := r.access.plan
+	// values[0] stays null, for the dimensions whose index is -1.
+	values := append(make([][]byte, 0, 1+len(stored)), []byte(aggregate.Null))
+	var keyAt, filterAt []int
+	for _, d := range r.access.keys {
+		keyAt = append(keyAt, 1+slices.Index(stored, d.ID))
+	}
+	for _, f := range p.filters {
+		filterAt = append(filterAt, 1+slices.Index(stored, f.dimension.ID))
+	}
+	needed := slices.Max(slices.Concat([]int{0}, keyAt, filterAt))
+	var key []byte
+	return func(slice []byte, bucket int64) uint32 {
+		rest, found := bytes.CutPrefix(slice, p.tenant)
+		if !found {
+			return aggregate.Skip
+		}
+		values = values[:1+needed]
+		for i := range needed {
+			values[1+i], rest = aggregate.CutValue(rest)
+		}
+		for i, at := range filterAt {
+			if !p.filters[i].holds(values[at]) {
+				return aggregate.Skip
+			}
+		}
+		key = append(key[:0], p.tenant...)
+		for _, at := range keyAt {
+			key = append(key, values[at]...)
+		}
+		if key = aggregate.AppendBucket(key, bucket); r.closed {
+			return r.Table.Find(key)
+		}
+		return r.Table.Slot(key)
+	}
+}
+
+// Progress charges the rows to the budget. If next is not empty, no slice below it is to come, and
+// of the rows that are therefore complete only those that can still be in the result are kept.
+func (r *Rows) Progress(next []byte) error {
+	if held := r.Table.Held(); len(next) > 0 && r.access.Ordered && !r.closed && held >= max(minWeedBytes, 2*r.after) {
+		r.weed(next)
+		r.after = r.Table.Held()
+	}
+	held := r.Table.Held()
+	change := held - r.charged
+	r.charged = held
+	return r.budget.Charge(change)
+}
+
+func (r *Rows) weed(next []byte) {
+	var complete, open []uint32
+	for _, slot := range r.Table.Slots() {
+		if slice, _ := aggregate.CutBucket(r.Table.Key(slot)); bytes.Compare(slice, next) < 0 && !bytes.HasPrefix(next, slice) {
+			complete = append(complete, slot)
+		} else {
+			open = append(open, slot)
+		}
+	}
+	if len(complete) > r.access.plan.Limit+1 || len(r.access.plan.having) > 0 {
+		r.Table = r.Table.Keep(append(r.best(complete), open...))
+	}
+}

@@ -1,0 +1,49 @@
+package workload
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/event"
+)
+
+// Input compiles an input that is at path in the spec, and says whether the workload keeps its tenants apart.
+// A mistake is a *field.Error or a *MissingStream.
+func (d Definition) Input(name string, input v1alpha1.Input, path *field.Path) (_ Input, perTenant bool, _ error) {
+	s, found := d.Streams[input.StreamRef.Name]
+	if !found {
+		return Input{}, false, &MissingStream{Name: input.StreamRef.Name}
+	}
+	if d.Common.Tenancy == v1alpha1.TenancyPerTenant && s.Spec.TenantField == "" {
+		return Input{}, false, field.Invalid(field.NewPath("spec", "tenancy"), d.Common.Tenancy,
+			"the stream "+s.Name+" has no tenantField; set one there, or remove tenancy")
+	}
+	schema, err := event.NewInputSchema(s.Spec, input, path)
+	return Input{Name: name, Topic: s.Topic().Name, Schema: schema, Rejects: s.Rejects().Name}, d.tenantField(s) != "", err
+}
+
+// Meaning returns the settings, by their place in the spec, that decide which events an input at path gives
+// and whose they are, together with others. Data that is stored under one meaning fits no other.
+func (d Definition) Meaning(input v1alpha1.Input, path *field.Path, others map[string]string) map[string]string {
+	tenancy := string(v1alpha1.TenancyShared)
+	if by := d.tenantField(d.Streams[input.StreamRef.Name]); by != "" {
+		tenancy = string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by)
+	}
+	meaning := map[string]string{
+		path.Child("streamRef").String(): input.StreamRef.Name,
+		path.Child("explode").String():   string(input.Explode),
+		path.Child("filter").String():    event.Canonical(input.Filter),
+		"spec.tenancy":                   tenancy,
+	}
+	maps.Copy(meaning, others)
+	return meaning
+}
+
+func (d Definition) tenantField(s Stream) v1alpha1.FieldPath {
+	if d.Common.Tenancy == v1alpha1.TenancyShared {
+		return ""
+	}
+	return s.Spec.TenantField
+}
