@@ -1,0 +1,37 @@
+# docs/development.md explains these targets. hack/tool installs what they need on first use.
+
+export CGO_ENABLED := 0
+
+PACKAGES ?= ./...
+TESTFLAGS ?=
+BENCHFLAGS ?=
+
+.PHONY: build demo test lint generate check-generated bench
+
+build:
+	go build -o bin/widerow .
+
+demo:
+	go run . demo
+
+test:
+	assets=$$(hack/tool envtest) && KUBEBUILDER_ASSETS=$$assets hack/with-servers go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+lint:
+	go vet -tags e2e ./...
+	tool=$$(hack/tool golangci-lint) && "$$tool" run ./...
+	tool=$$(hack/tool actionlint) && "$$tool"
+
+generate:
+	tool=$$(hack/tool controller-gen) && "$$tool" object crd rbac:roleName=widerow paths=./api/... paths=./controllers/... \
+		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	$(MAKE) chart-crds
+
+check-generated:
+	hack/check-generated
+
+bench: build
+	go build -o bin/bench ./test/bench
+	CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
+
+include hack/cluster.mk
