@@ -225,6 +225,7 @@ type BackendStatus struct {
 	Status `json:",inline"`
 
 	// URL is where the API answers inside the cluster.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	URL string `json:"url,omitempty"`
 

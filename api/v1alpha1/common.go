@@ -234,10 +234,12 @@ type WorkloadStatus struct {
 	Status `json:",inline"`
 
 	// Keyspace holds the workload's tables.
+	// +kubebuilder:validation:MaxLength=48
 	// +optional
 	Keyspace string `json:"keyspace,omitempty"`
 
 	// ConsumerGroup is the Kafka group that the workers join.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	ConsumerGroup string `json:"consumerGroup,omitempty"`
 
@@ -262,6 +264,7 @@ type WorkloadStatus struct {
 	LostEvents int64 `json:"lostEvents,omitempty"`
 
 	// LastLoss describes the latest loss of events, with its time.
+	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	LastLoss string `json:"lastLoss,omitempty"`
 }

@@ -126,6 +126,7 @@ type EventStreamStatus struct {
 	Status `json:",inline"`
 
 	// Topic holds the events.
+	// +kubebuilder:validation:MaxLength=249
 	// +optional
 	Topic string `json:"topic,omitempty"`
 

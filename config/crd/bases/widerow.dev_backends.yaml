@@ -2022,6 +2022,7 @@ spec:
                 type: integer
               url:
                 description: URL is where the API answers inside the cluster.
+                maxLength: 255
                 type: string
             type: object
         required:

@@ -1729,9 +1729,11 @@ spec:
                 x-kubernetes-list-type: map
               consumerGroup:
                 description: ConsumerGroup is the Kafka group that the workers join.
+                maxLength: 255
                 type: string
               keyspace:
                 description: Keyspace holds the workload's tables.
+                maxLength: 48
                 type: string
               lagEvents:
                 description: LagEvents counts the events that have arrived and are
@@ -1746,6 +1748,7 @@ spec:
               lastLoss:
                 description: LastLoss describes the latest loss of events, with its
                   time.
+                maxLength: 1024
                 type: string
               lostEvents:
                 description: LostEvents counts the events that left the topic before

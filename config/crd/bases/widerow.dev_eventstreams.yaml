@@ -280,6 +280,7 @@ spec:
                 type: integer
               topic:
                 description: Topic holds the events.
+                maxLength: 249
                 type: string
             type: object
         type: object

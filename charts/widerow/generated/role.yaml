@@ -1,0 +1,95 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: widerow
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  - services
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - widerow.dev
+  resources:
+  - backends
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - widerow.dev
+  resources:
+  - backends/finalizers
+  - backends/status
+  - cubedefinitions/finalizers
+  - cubedefinitions/status
+  - eventstreams/finalizers
+  - eventstreams/status
+  verbs:
+  - update
+- apiGroups:
+  - widerow.dev
+  resources:
+  - cubedefinitions
+  - eventstreams
+  verbs:
+  - get
+  - list
+  - patch
+  - watch

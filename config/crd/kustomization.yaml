@@ -1,0 +1,6 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- bases/widerow.dev_backends.yaml
+- bases/widerow.dev_cubedefinitions.yaml
+- bases/widerow.dev_eventstreams.yaml

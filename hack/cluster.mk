@@ -1,0 +1,32 @@
+# The image, the chart's generated files and the end-to-end suite.
+
+IMAGE ?= localhost/widerow:$(shell sed -n 's/^appVersion: //p' charts/widerow/Chart.yaml)
+ARCH ?= $(shell go env GOARCH)
+# The public authorities, for servers whose Backend gives no tls.ca.
+CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+
+# $(call pack,PACKAGE,PROGRAM,TAG,ARCHIVE)
+define pack
+CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o dist/linux-$(ARCH)/$(2) $(1)
+go run ./hack/image -program dist/linux-$(ARCH)/$(2) -arch $(ARCH) -ca-bundle '$(CA_BUNDLE)' -tag $(3) -o $(4)
+endef
+
+.PHONY: image chart-crds e2e-images e2e
+
+image: ## Build the container image into dist/widerow.tar, with no daemon
+	$(call pack,.,widerow,$(IMAGE),dist/widerow.tar)
+
+chart-crds: ## Copy the generated CRDs and permissions into the chart
+	rm -rf charts/widerow/generated
+	mkdir charts/widerow/generated
+	cp config/crd/bases/*.yaml config/rbac/role.yaml charts/widerow/generated/
+
+e2e-images: ## Build the two images that the end-to-end suite needs on the nodes
+	$(call pack,.,widerow,localhost/widerow:e2e,dist/e2e-widerow.tar)
+	$(call pack,./test/e2e/agent,agent,localhost/widerow-agent:e2e,dist/e2e-agent.tar)
+
+e2e: $(if $(E2E_KUBECONFIG),,e2e-images) ## Run the end-to-end suite on a new one-node cluster (Linux, root), or on E2E_KUBECONFIG
+	go test -c -tags e2e -o dist/e2e.test ./test/e2e
+	helm=$$(hack/tool helm) && cd test/e2e && PATH="$$(dirname "$$helm"):$$PATH" \
+	  $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG='$(abspath $(E2E_KUBECONFIG))',../../hack/cluster ../../dist/e2e-widerow.tar ../../dist/e2e-agent.tar --) \
+	  ../../dist/e2e.test -test.v -test.timeout 30m
