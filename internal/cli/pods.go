@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -17,14 +14,12 @@ import (
 	"github.com/widerow/widerow/internal/pod"
 )
 
-// asPod runs a command as a container's main process: it logs JSON, and its context ends on SIGTERM.
+// asPod runs a command as a container's main process, which logs JSON.
 func asPod(run func(ctx context.Context, logger *slog.Logger, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
 		logger := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 		klog.SetSlogLogger(logger)
-		return run(ctx, logger, args)
+		return run(cmd.Context(), logger, args)
 	}
 }
 

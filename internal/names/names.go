@@ -23,10 +23,14 @@ func Group(namespace, kind, storageName string) string {
 // names that differ only in punctuation or past the cut.
 func Keyspace(namespace, kind, storageName string) string {
 	readable := strings.ReplaceAll("wr_"+namespace+"_"+kind+"_"+storageName, "-", "_")
-	return readable[:min(len(readable), 37)] + "_" + digest(namespace + "/" + kind + "/" + storageName)
+	return readable[:min(len(readable), 37)] + "_" + digest(namespace+"/"+kind+"/"+storageName)
 }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:5])
 }
+
+// ProbeTopic names a topic that is never made. Asking for it shows whether the brokers answer, within the
+// prefix that a namespace's ACLs allow.
+func ProbeTopic(namespace string) string { return "widerow." + namespace + "._probe" }

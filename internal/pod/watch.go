@@ -110,7 +110,7 @@ func follow[T interface {
 	changed := func(current any) {
 		object := current.(T)
 		if err := load(object); err != nil {
-			w.logger.Error("could not load a change; serving what was there before", "object", name, "error", err)
+			w.logger.Error("could not load all of a change", "object", name, "error", err)
 			return
 		}
 		loaded.Store(new(strings.Split(object.GetAnnotations()[RevisionsAnnotation], ",")))

@@ -54,12 +54,11 @@ func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profilin
 	}
 	defer func() { err = errors.Join(err, servers.Close()) }()
 
-	logger := w.Logger.With("workload", definition.String())
-	logger.Info("worker started", "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
+	w.Logger.Info("worker started", "workload", definition.String(), "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, listener, diagnostics(profiling)) })
 	group.Go(func() error {
-		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Logger: logger})
+		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Logger: w.Logger})
 	})
 	return group.Wait()
 }

@@ -1,0 +1,136 @@
+package controllers
+
+import (
+	"context"
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+)
+
+// appliedAnnotation is the revision of what was last applied. It shows that a field is no longer wanted.
+const appliedAnnotation = "widerow.dev/applied"
+
+// apply makes a child as it was built, by server-side apply, and leaves in it what the cluster then holds.
+// It sends nothing if the child is already so.
+func (o *operator) apply(ctx context.Context, owner v1alpha1.Resource, child client.Object) error {
+	if err := controllerutil.SetControllerReference(owner, child, o.client.Scheme()); err != nil {
+		return err
+	}
+	wanted, err := fieldsOf(child)
+	if err != nil {
+		return err
+	}
+	delete(wanted.Object, "status")
+	if err := unstructured.SetNestedField(wanted.Object, children.Revision(wanted), "metadata", "annotations", appliedAnnotation); err != nil {
+		return err
+	}
+	held, err := o.held(ctx, child)
+	if err != nil {
+		return err
+	}
+	if held == nil || !includes(held.Object, wanted.Object) {
+		if held != nil && !adoptable(held, child) {
+			return stalled(reasonNameTaken, "%s %s exists and belongs to something else; delete it, or rename this resource", wanted.GetKind(), wanted.GetName())
+		}
+		if err := o.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(wanted), client.ForceOwnership); err != nil {
+			return err
+		}
+		held = wanted
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(held.Object, child)
+}
+
+func fieldsOf(object client.Object) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	return &unstructured.Unstructured{Object: fields}, err
+}
+
+// held returns the object that has a child's name, or nil.
+func (o *operator) held(ctx context.Context, child client.Object) (*unstructured.Unstructured, error) {
+	gvk := child.GetObjectKind().GroupVersionKind()
+	empty, err := o.client.Scheme().New(gvk)
+	if err != nil {
+		return nil, err
+	}
+	object, key := empty.(client.Object), client.ObjectKeyFromObject(child)
+	// The cache has no Secrets, and no objects of other owners.
+	if _, secret := child.(*corev1.Secret); secret || o.client.Get(ctx, key, object) != nil {
+		if err := o.live.Get(ctx, key, object); apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	object.GetObjectKind().SetGroupVersionKind(gvk)
+	return fieldsOf(object)
+}
+
+// adoptable holds for a child of this owner or of an earlier one of its name, also after a restore
+// from a backup has dropped its owner reference.
+func adoptable(held, child metav1.Object) bool {
+	if current, wanted := metav1.GetControllerOf(held), metav1.GetControllerOf(child); current != nil {
+		return current.Kind == wanted.Kind && current.Name == wanted.Name
+	}
+	for _, label := range []string{children.LabelManagedBy, children.LabelKind, children.LabelName} {
+		if held.GetLabels()[label] != child.GetLabels()[label] {
+			return false
+		}
+	}
+	return true
+}
+
+// includes says whether held has every field of wanted. What the server and others add does not matter.
+func includes(held, wanted any) bool {
+	switch wanted := wanted.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		held, _ := held.(map[string]any)
+		for key, value := range wanted {
+			if !includes(held[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		held, _ := held.([]any)
+		for i, value := range wanted {
+			if i >= len(held) || !includes(held[i], value) {
+				return false
+			}
+		}
+		return true
+	default:
+		return reflect.DeepEqual(held, wanted)
+	}
+}
+
+// rolledOut is nil once a Deployment runs just the pods of its spec, and all are available.
+func rolledOut(deployment *appsv1.Deployment) error {
+	status, wanted := deployment.Status, *deployment.Spec.Replicas
+	observed := status.ObservedGeneration >= deployment.Generation
+	// Not every release of Kubernetes counts the pods that are still stopping.
+	stopping := status.TerminatingReplicas != nil && *status.TerminatingReplicas > 0
+	if observed && !stopping && status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
+		return nil
+	}
+	for _, condition := range status.Conditions {
+		refused := condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue
+		overdue := condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse
+		if observed && (refused || overdue) {
+			return stalled(reasonRolloutFailed, "Deployment %s: %s See `kubectl describe` of its pods", deployment.Name, condition.Message)
+		}
+	}
+	return waiting(reasonRollingOut, "Deployment %s wants %d pods; %d are up to date and %d available",
+		deployment.Name, wanted, status.UpdatedReplicas, status.AvailableReplicas)
+}

@@ -1,0 +1,124 @@
+package children
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// TokenKey holds the admin token in its Secret.
+const TokenKey = "token"
+
+const (
+	componentAPI    = "api"
+	maxCatalogBytes = 1_000_000 // within what a ConfigMap holds
+)
+
+func backendOwner(b *v1alpha1.Backend) owner { return owner{KindBackend, b.Namespace, b.Name} }
+
+func secret(b *v1alpha1.Backend, name, component string, data map[string][]byte) *corev1.Secret {
+	return &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: backendOwner(b).meta(name, component),
+		Data:       data,
+	}
+}
+
+// AdminToken is the Secret from which people read the admin token.
+func AdminToken(b *v1alpha1.Backend, token string) *corev1.Secret {
+	return secret(b, names.AdminToken(b.Name), componentAPI, map[string][]byte{TokenKey: []byte(token)})
+}
+
+// Access is the Secret from which the API learns every token.
+func Access(b *v1alpha1.Backend, tokens []pod.Token) *corev1.Secret {
+	access := secret(b, names.Access(b.Name), componentAPI, map[string][]byte{pod.TokensKey: encode(tokens)})
+	access.Annotations = map[string]string{pod.RevisionsAnnotation: Revision(tokens)}
+	return access
+}
+
+// Catalog is the ConfigMap from which the API learns what to serve.
+func Catalog(b *v1alpha1.Backend, catalog workload.Catalog) (*corev1.ConfigMap, error) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write(encode(catalog))
+	if err := errors.Join(err, packer.Close()); err != nil {
+		return nil, err
+	}
+	if packed.Len() > maxCatalogBytes {
+		return nil, fmt.Errorf("the specs of this Backend's streams and workloads take %d bytes compressed, and the limit is %d; "+
+			"move some of them to another Backend", packed.Len(), maxCatalogBytes)
+	}
+	var revisions []string
+	for _, s := range catalog.Streams {
+		revisions = append(revisions, Revision(s))
+	}
+	for _, d := range catalog.Workloads {
+		revisions = append(revisions, Revision(d))
+	}
+	meta := backendOwner(b).meta(names.Catalog(b.Name), componentAPI)
+	meta.Annotations = map[string]string{pod.RevisionsAnnotation: strings.Join(revisions, ",")}
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: meta,
+		BinaryData: map[string][]byte{pod.CatalogKey: packed.Bytes()},
+	}, nil
+}
+
+// Identity is the API pods' ServiceAccount, with a Role that reads their catalog and tokens and nothing else.
+func Identity(b *v1alpha1.Backend) []client.Object {
+	name := names.API(b.Name)
+	meta := func() metav1.ObjectMeta { return backendOwner(b).meta(name, componentAPI) }
+	watch := func(resource, object string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, ResourceNames: []string{object}, Verbs: []string{"list", "watch"}}
+	}
+	rbac := rbacv1.SchemeGroupVersion.String()
+	return []client.Object{
+		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: meta()},
+		&rbacv1.Role{
+			TypeMeta: metav1.TypeMeta{APIVersion: rbac, Kind: "Role"}, ObjectMeta: meta(),
+			Rules: []rbacv1.PolicyRule{watch("configmaps", names.Catalog(b.Name)), watch("secrets", names.Access(b.Name))},
+		},
+		&rbacv1.RoleBinding{
+			TypeMeta: metav1.TypeMeta{APIVersion: rbac, Kind: "RoleBinding"}, ObjectMeta: meta(),
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: b.Namespace, Name: name}},
+		},
+	}
+}
+
+// Service is where a Backend's API answers.
+func Service(b *v1alpha1.Backend) *corev1.Service {
+	return &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: backendOwner(b).meta(names.API(b.Name), componentAPI),
+		Spec: corev1.ServiceSpec{
+			Selector: backendOwner(b).selector(componentAPI),
+			Ports:    []corev1.ServicePort{{Name: portName, Port: Port, TargetPort: intstr.FromString(portName), Protocol: corev1.ProtocolTCP}},
+		},
+	}
+}
+
+// API is the Backend's Deployment.
+func (p Pods) API() *appsv1.Deployment {
+	b := p.Backend
+	template := p.template(backendOwner(b), componentAPI, b.Spec.API.Pod, "api", "--backend="+b.Namespace+"/"+b.Name)
+	template.Spec.ServiceAccountName = names.API(b.Name)
+	template.Spec.AutomountServiceAccountToken = new(true)
+	// Requests keep coming until every node has taken the pod out of the Service.
+	template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
+	return deployment(backendOwner(b), names.API(b.Name), b.Spec.API.Replicas, template)
+}

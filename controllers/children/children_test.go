@@ -1,0 +1,99 @@
+package children_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+var (
+	definition = workload.Definition{Kind: "cube", Namespace: "shop", Name: "sales", Spec: []byte(`{}`)}
+	rollup     = workload.Job{Name: "rollup", Schedule: "*/5 * * * *"}
+)
+
+func read[T any](t *testing.T, name string) *T {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	value := new(T)
+	if err := yaml.UnmarshalStrict(content, value); err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func pods(t *testing.T) children.Pods {
+	t.Helper()
+	return children.Pods{
+		Image: children.Image{Name: "localhost/widerow:1", PullPolicy: "IfNotPresent"}, Backend: read[v1alpha1.Backend](t, "backend.yaml"), ConnectionRevision: "7",
+	}
+}
+
+func golden(t *testing.T, name string, objects ...client.Object) {
+	t.Helper()
+	var got bytes.Buffer
+	for _, object := range objects {
+		text, err := yaml.Marshal(object)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got.WriteString("---\n" + string(text))
+	}
+	path := filepath.Join("testdata", name)
+	if *update {
+		if err := os.WriteFile(path, got.Bytes(), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got.String()); diff != "" {
+		t.Errorf("%s differs; if that is meant, run with -update:\n%s", path, diff)
+	}
+}
+
+func TestBackendChildren(t *testing.T) {
+	p := pods(t)
+	connection, _ := children.Connect(p.Backend.Spec)
+	readable := children.Connection(p.Backend, connection, nil)
+	readable.StringData, readable.Data = map[string]string{children.ConnectionKey: string(readable.Data[children.ConnectionKey])}, nil
+	golden(t, "backend.golden.yaml", append(children.Identity(p.Backend), children.Service(p.Backend), p.API(), readable)...)
+}
+
+func TestWorkloadChildren(t *testing.T) {
+	p, spec := pods(t), read[v1alpha1.WorkloadSpec](t, "workload.yaml")
+	golden(t, "workload.golden.yaml", children.Definition(definition), p.Workers(definition, spec), p.CronJob(definition, spec, rollup))
+}
+
+func TestLongNamesGiveDistinctCronJobsThatFit(t *testing.T) {
+	p, seen := pods(t), map[string]bool{}
+	for length := 30; length < 63; length++ {
+		for _, last := range []string{"a", "b"} {
+			long := definition
+			long.Name = strings.Repeat("x-", 32)[:length] + last
+			name := p.CronJob(long, &v1alpha1.WorkloadSpec{}, rollup).Name
+			if len(name) > 52 || len(validation.IsDNS1123Label(name)) > 0 || seen[name] {
+				t.Errorf("cube %s has CronJob %q, which is too long, invalid or taken", long.Name, name)
+			}
+			seen[name] = true
+		}
+	}
+}

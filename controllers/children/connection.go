@@ -1,0 +1,91 @@
+package children
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/pod"
+)
+
+// ConnectionKey holds a pod.Connection in a Backend's connection Secret. The other keys are the files that it names.
+const ConnectionKey = "connection.json"
+
+// Source says where the content of a credential's file comes from.
+type Source struct {
+	// File is also the credential's place in the spec, such as "cassandra.tls.ca".
+	File string
+	// An Authority has every way of giving a credential.
+	From v1alpha1.Authority
+}
+
+// SourceOf names a credential.
+func SourceOf(file string, c v1alpha1.Credential) Source {
+	return Source{File: file, From: v1alpha1.Authority{Value: c.Value, SecretKeyRef: c.SecretKeyRef}}
+}
+
+// Connect returns how to reach a Backend's servers, and the credentials that this takes.
+func Connect(spec v1alpha1.BackendSpec) (pod.Connection, []Source) {
+	var files sources
+	cassandra := pod.Cassandra{
+		Hosts: addresses(spec.Cassandra.Hosts), LocalDatacenter: spec.Cassandra.LocalDatacenter, Replication: map[string]int{},
+		Access: pod.Access{
+			External:     spec.Cassandra.Management == v1alpha1.ManagementExternal,
+			UsernameFile: files.add("cassandra.username", spec.Cassandra.Username),
+			PasswordFile: files.add("cassandra.password", spec.Cassandra.Password),
+			TLS:          files.addTLS("cassandra.tls", spec.Cassandra.TLS),
+		},
+	}
+	for datacenter, factor := range spec.Cassandra.Replication {
+		cassandra.Replication[datacenter] = int(factor)
+	}
+	kafka := pod.Kafka{
+		Brokers: addresses(spec.Kafka.Brokers), ReplicationFactor: int16(spec.Kafka.ReplicationFactor),
+		Access: pod.Access{External: spec.Kafka.Management == v1alpha1.ManagementExternal, TLS: files.addTLS("kafka.tls", spec.Kafka.TLS)},
+	}
+	if sasl := spec.Kafka.SASL; sasl != nil {
+		kafka.SASLMechanism = sasl.Mechanism
+		kafka.UsernameFile = files.add("kafka.sasl.username", &sasl.Username)
+		kafka.PasswordFile = files.add("kafka.sasl.password", &sasl.Password)
+	}
+	return pod.Connection{Cassandra: cassandra, Kafka: kafka}, files
+}
+
+// Connection is the Secret that every pod of a Backend mounts.
+func Connection(b *v1alpha1.Backend, connection pod.Connection, files map[string][]byte) *corev1.Secret {
+	data := map[string][]byte{ConnectionKey: encode(connection)}
+	maps.Copy(data, files)
+	return secret(b, names.Connection(b.Name), "connection", data)
+}
+
+type sources []Source
+
+func (s *sources) add(file string, credential *v1alpha1.Credential) string {
+	if credential == nil {
+		return ""
+	}
+	*s = append(*s, SourceOf(file, *credential))
+	return file
+}
+
+func (s *sources) addTLS(path string, spec *v1alpha1.TLS) *pod.TLS {
+	if spec == nil {
+		return nil
+	}
+	tls := &pod.TLS{ServerName: spec.ServerName, CertFile: s.add(path+".cert", spec.Cert), KeyFile: s.add(path+".key", spec.Key)}
+	if spec.CA != nil {
+		tls.CAFile = path + ".ca"
+		*s = append(*s, Source{File: tls.CAFile, From: *spec.CA})
+	}
+	return tls
+}
+
+func addresses(list []v1alpha1.Address) []string {
+	texts := make([]string, len(list))
+	for i, address := range list {
+		texts[i] = string(address)
+	}
+	return texts
+}

@@ -1,0 +1,150 @@
+package controllers_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/provision"
+	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/workloads"
+)
+
+func (s *shop) hasTopic(name string) bool {
+	s.t.Helper()
+	_, err := s.servers.Log.Describe(s.t.Context(), name)
+	if !errors.Is(err, stream.ErrMissing) {
+		must(s.t, err)
+	}
+	return err == nil
+}
+
+func (s *shop) awaitEvent(reason, about string) {
+	s.t.Helper()
+	s.eventually(func() error {
+		var events corev1.EventList
+		err := s.List(s.t.Context(), &events, client.InNamespace(s.name), client.MatchingFields{"reason": reason, "involvedObject.name": about})
+		if err == nil && len(events.Items) == 0 {
+			return fmt.Errorf("%s has no event %s", about, reason)
+		}
+		return err
+	})
+}
+
+func twoClaims(s *shop) {
+	s.open()
+	rival := named[v1alpha1.CubeDefinition](s.namespace, "rival")
+	s.create("CubeDefinition", "rival", cubeSpec+", storageName: sales, deletionPolicy: Delete")
+	s.mentions(s.await(rival, stalled, "KeyspaceClaimed"), `"sales"`)
+	s.awaitEvent("KeyspaceClaimed", "rival")
+	s.remove(rival)
+	if !s.hasKeyspace(s.sales.Status.Keyspace) {
+		s.t.Fatal("a resource that never held the keyspace dropped it")
+	}
+
+	s.create("CubeDefinition", "rival", cubeSpec+", storageName: sales")
+	s.await(rival, stalled, "KeyspaceClaimed")
+	s.await(s.sales, ready, "Ready")
+	s.remove(s.sales)
+	s.await(rival, ready, "Ready")
+}
+
+func deletion(s *shop) {
+	served := s.open()
+	keyspace := s.sales.Status.Keyspace
+	stop := s.startWorker("sales")
+	served.expect(served.admin, ordersPath+"?wait=true", `{"total": 7}`, http.StatusOK, `"accepted":1`)
+	stop()
+	s.remove(s.sales)
+	s.eventually(func() error {
+		if status, body := served.call(served.admin, salesPath, ""); status != http.StatusNotFound {
+			return errors.New(body)
+		}
+		return nil
+	})
+
+	s.create("CubeDefinition", "sales", cubeSpec+", timeZone: Asia/Kolkata, deletionPolicy: Delete")
+	s.await(s.sales, stalled, "Misfit")
+	s.remove(s.sales)
+	s.create("CubeDefinition", "sales", cubeSpec+", deletionPolicy: Delete")
+	s.await(s.sales, ready, "Ready")
+	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
+
+	// As when a namespace goes: the Backend and the children first.
+	s.change(s.orders, "deletionPolicy: Delete")
+	s.await(s.orders, ready, "Ready")
+	s.remove(s.backend)
+	s.await(s.sales, reconciling, "WaitingForBackend")
+	s.remove(named[corev1.ConfigMap](s.namespace, "sales-cube"))
+	s.remove(s.sales)
+	s.remove(s.orders)
+	s.eventually(func() error {
+		if s.hasKeyspace(keyspace) || s.hasTopic(names.Topic(s.name, "orders")) || s.hasTopic(names.RejectsTopic(s.name, "orders")) {
+			return errors.New("the keyspace or a topic is left")
+		}
+		return nil
+	})
+}
+
+func externalManagement(s *shop) {
+	s.create("Backend", "default", s.backendSpec("management: External"))
+	s.create("EventStream", "orders", streamSpec+", deletionPolicy: Delete")
+	s.create("CubeDefinition", "sales", cubeSpec+", deletionPolicy: Delete")
+	s.startAPI()
+	set, err := manifest.Parse("shop.yaml", []byte(s.manifest("EventStream", "orders", streamSpec)+"\n---\n"+s.manifest("CubeDefinition", "sales", cubeSpec)))
+	must(s.t, err)
+	catalog, err := set.Catalog()
+	must(s.t, err)
+	topic, keyspace := catalog.Streams[0].Topic().Name, catalog.Workloads[0].Keyspace()
+
+	s.mentions(s.await(s.orders, reconciling, "WaitingForTopic"), topic)
+	must(s.t, provision.Stream(s.t.Context(), s.servers.Log, catalog.Streams[0]))
+	s.mentions(s.await(s.sales, reconciling, "WaitingForSchema"), keyspace)
+	if s.hasKeyspace(keyspace) {
+		s.t.Fatal("the operator ran DDL")
+	}
+	built, err := workloads.Build(catalog.Workloads[0])
+	must(s.t, err)
+	must(s.t, s.servers.Store.Ensure(s.t.Context(), keyspace, provision.Tables(built)))
+	s.await(s.sales, ready, "Ready")
+
+	s.remove(s.sales)
+	s.remove(s.orders)
+	if !s.hasKeyspace(keyspace) || !s.hasTopic(topic) {
+		s.t.Error("the operator dropped what it does not manage")
+	}
+}
+
+func deadBackend(s *shop) {
+	served := s.open()
+	s.change(s.sales, "deletionPolicy: Delete")
+	s.await(s.sales, ready, "Ready")
+
+	// More members than a controller has workers, on servers that take connections and never answer.
+	silent := listen(s.t).Addr().String()
+	s.create("Backend", "dead", fmt.Sprintf("cassandra: {hosts: [%q]}, kafka: {brokers: [%[1]q]}", silent))
+	for i := range 20 {
+		s.create("EventStream", fmt.Sprint("dead-", i), "backendRef: {name: dead}")
+	}
+	s.await(named[v1alpha1.EventStream](s.namespace, "dead-19"), reconciling, "KafkaUnavailable")
+	s.change(s.orders, "partitions: 3")
+	s.await(s.orders, ready, "Ready")
+
+	// Its own Cassandra goes away too. Ingest carries on, and a deletion ends at the deadline, keeping the data.
+	s.change(s.backend, fmt.Sprintf("cassandra: {hosts: [%q]}", silent))
+	s.await(s.sales, reconciling, "CassandraUnavailable")
+	s.await(s.backend, reconciling, "CassandraUnavailable")
+	restarted := s.startAPI()
+	restarted.expect(served.admin, ordersPath, `{"total": 1}`, http.StatusOK, `"accepted":1`)
+	s.remove(s.sales)
+	s.awaitEvent("DataKept", "sales")
+	if !s.hasKeyspace(s.sales.Status.Keyspace) {
+		s.t.Error("the keyspace is gone")
+	}
+}

@@ -1,0 +1,135 @@
+// Package controllers is the operator: one reconcile loop, which runs for Backends, for EventStreams and for
+// every kind of workload.
+//
+// A stream or a workload is a member of its Backend. Once its topics or tables exist, its spec is published in
+// a ConfigMap of its own. Pods and the Backend's catalog are made only from what is published, so a resource
+// that stalls leaves all that runs as it was.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/workloads"
+)
+
+// +kubebuilder:rbac:groups=widerow.dev,resources=backends,verbs=get;list;watch
+// +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams;cubedefinitions,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=widerow.dev,resources=backends/status;eventstreams/status;cubedefinitions/status,verbs=update
+// +kubebuilder:rbac:groups=widerow.dev,resources=backends/finalizers;eventstreams/finalizers;cubedefinitions/finalizers,verbs=update
+// +kubebuilder:rbac:groups="",resources=configmaps;secrets;services;serviceaccounts,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Options configure the operator.
+type Options struct {
+	Image children.Image
+	// Namespaces confines the operator. Empty, it serves the whole cluster.
+	Namespaces []string
+	// Resync is how often a settled resource is looked at again, which keeps its lag fresh.
+	Resync time.Duration
+	// DeletionDeadline is how long a resource under deletionPolicy Delete waits for its data to be dropped.
+	DeletionDeadline time.Duration
+	// Transport reaches the API pods and their Service.
+	Transport http.RoundTripper
+}
+
+// operator is what the reconcilers of all kinds share.
+type operator struct {
+	Options
+	// client reads from the cache, and live reads from the API server.
+	client client.Client
+	live   client.Reader
+	events events.EventRecorder
+	pool   *pool
+	// keyspaces has a *sync.Mutex for each keyspace's name.
+	keyspaces sync.Map
+}
+
+// NewScheme knows the kinds of this group, and those of their children.
+func NewScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(v1alpha1.AddToScheme,
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme)
+	return scheme, builder.AddToScheme(scheme)
+}
+
+// NewManager returns a manager that runs the operator. It sets the scheme and the cache of managerOptions.
+// Connections to Cassandra and Kafka close when ctx ends.
+func NewManager(ctx context.Context, cluster *rest.Config, managerOptions manager.Options, options Options) (manager.Manager, error) {
+	scheme, err := NewScheme()
+	if err != nil {
+		return nil, err
+	}
+	managerOptions.Scheme, managerOptions.Cache = scheme, cacheOptions(options.Namespaces)
+	mgr, err := manager.New(cluster, managerOptions)
+	if err != nil {
+		return nil, err
+	}
+	o := &operator{
+		Options: options, client: client.WithFieldOwner(mgr.GetClient(), children.Manager), live: mgr.GetAPIReader(),
+		events: mgr.GetEventRecorder(children.Manager), pool: newPool(ctx),
+	}
+	err = errors.Join(backends{o}.register(mgr), streams{o}.register(mgr))
+	for _, kind := range workloads.Kinds() {
+		err = errors.Join(err, workloadsOf{o, kind}.register(mgr))
+	}
+	return mgr, err
+}
+
+// cacheOptions keep the operator's memory in step with what it manages, not with the size of the cluster.
+func cacheOptions(namespaces []string) cache.Options {
+	managed := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{children.LabelManagedBy: children.Manager})}
+	options := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&appsv1.Deployment{}: managed, &batchv1.CronJob{}: managed, &corev1.ConfigMap{}: managed,
+			&corev1.Service{}: managed, &corev1.ServiceAccount{}: managed, &discoveryv1.EndpointSlice{}: managed,
+			&rbacv1.Role{}: managed, &rbacv1.RoleBinding{}: managed,
+			secretMetadata(): {Transform: withoutAnnotations},
+		},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+// secretMetadata is all that is cached of a Secret. Its data is read live.
+func secretMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+}
+
+// withoutAnnotations drops the copy of a Secret's data that `kubectl apply` leaves in its metadata.
+func withoutAnnotations(cached any) (any, error) {
+	if object, ok := cached.(metav1.Object); ok {
+		object.SetAnnotations(nil)
+		object.SetManagedFields(nil)
+	}
+	return cached, nil
+}

@@ -1,0 +1,106 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/provision"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const streamKind = "EventStream"
+
+type streams struct{ *operator }
+
+func (streams) empty() *v1alpha1.EventStream { return &v1alpha1.EventStream{} }
+
+func (streams) lifecycle(resource *v1alpha1.EventStream) v1alpha1.Lifecycle {
+	return resource.Spec.Lifecycle
+}
+
+func (s streams) register(mgr manager.Manager) error {
+	return newController(mgr, s.empty()).
+		Owns(&corev1.ConfigMap{}).
+		Watches(&v1alpha1.Backend{}, s.wake(streamKind)).
+		Complete(loop[*v1alpha1.EventStream]{s.operator, s})
+}
+
+func (s streams) converge(ctx context.Context, resource *v1alpha1.EventStream) (settled, error) {
+	declared, err := workload.NewStream(resource)
+	if err != nil {
+		return settled{}, err
+	}
+	link, err := s.link(ctx, resource.Namespace, resource.Spec.BackendRef)
+	if err != nil {
+		return settled{}, err
+	}
+	if err := link.kafka.err(); err != nil {
+		return settled{}, err
+	}
+	if err := provision.Stream(ctx, link.Log, declared); err != nil {
+		return settled{}, err
+	}
+	topic, err := link.Log.Describe(ctx, declared.Topic().Name)
+	if err != nil {
+		return settled{}, err
+	}
+	if err := s.apply(ctx, resource, children.Stream(declared)); err != nil {
+		return settled{}, err
+	}
+	resource.Status.Topic, resource.Status.Partitions = declared.Topic().Name, int32(len(topic.Partitions))
+	outcome := settled{reasonReady, "Taking events"}
+	if resource.Spec.Suspend {
+		outcome = settled{reasonSuspended, "Refusing new events over HTTP"}
+	}
+	return outcome, s.serving(ctx, link.backend, children.Revision(declared))
+}
+
+func (s streams) drop(ctx context.Context, resource *v1alpha1.EventStream) error {
+	inForce, err := published[workload.Stream](ctx, s.live, children.KindStream, resource)
+	if err != nil {
+		return err
+	}
+	// A deletion in the foreground, or of the namespace, takes the ConfigMap first. The status tells then.
+	backend, topic := resource.Spec.BackendRef, resource.Status.Topic
+	if inForce != nil {
+		backend, topic = inForce.Spec.BackendRef, inForce.Topic().Name
+	}
+	if topic == "" {
+		return nil
+	}
+	c, err := s.lastConnection(ctx, resource.Namespace, backend)
+	if err != nil {
+		return err
+	}
+	if c.settings.Kafka.External {
+		s.event(resource, corev1.EventTypeNormal, reasonDataKept, "The topics were kept, as their management is External")
+		return nil
+	}
+	topics := []string{names.RejectsTopic(resource.Namespace, resource.Name)}
+	if topic == names.Topic(resource.Namespace, resource.Name) && resource.Spec.Topic == "" {
+		topics = append(topics, topic)
+	}
+	if err := c.dropTopics(ctx, topics); err != nil {
+		return err
+	}
+	s.event(resource, corev1.EventTypeNormal, reasonDataDropped, fmt.Sprintf("Deleted the topics %q", topics))
+	return nil
+}
+
+func (c *connection) dropTopics(ctx context.Context, topics []string) error {
+	for _, topic := range topics {
+		if err := c.kafka.err(); err != nil {
+			return err
+		}
+		if err := c.Log.Drop(ctx, topic); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/plan"
+)
+
+func planCommand() *cobra.Command {
+	var (
+		paths   []string
+		onlyCQL bool
+	)
+	cmd := &cobra.Command{
+		Use:   "plan -f PATH...",
+		Short: "Check manifests, and print what the operator would make of them",
+		Long: "Checks manifests as the API server and the operator would, without a cluster, and prints the CQL, topics,\n" +
+			"consumer groups, child objects and the cost of an event. Names depend on each resource's metadata.namespace.",
+		Example: "  widerow plan -f backend.yaml -f cubes/\n  widerow plan -f manifests/ --cql > schema.cql",
+		RunE: func(cmd *cobra.Command, more []string) error {
+			set, err := manifest.Load(append(paths, more...))
+			if err != nil {
+				return err
+			}
+			planned, err := plan.New(set)
+			if err != nil {
+				return err
+			}
+			text := planned.String()
+			if onlyCQL {
+				text = planned.CQL()
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+			return err
+		},
+	}
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a manifest, a folder of them, or - for standard input")
+	cmd.Flags().BoolVar(&onlyCQL, "cql", false, "print only the CQL, for cqlsh -f")
+	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
+	return cmd
+}
