@@ -37,6 +37,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	root.AddCommand(demoCommand(), devCommand(), sendCommand(), queryCommand(), tailCommand(), rollupCommand())
 	root.AddCommand(clusterCommands()...)
 	return root
 }

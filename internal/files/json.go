@@ -152,7 +152,7 @@ func (f *jsonFramer) startsEvent(i int, open brackets) bool {
 		return true
 	}
 	end, _ := f.find(f.eol, i)
-	return isOneObject(bytes.TrimRight(f.rest()[i:end], " \t\r,"))
+	return bytes.HasSuffix(bytes.TrimRight(f.rest()[i:end], " \t\r,"), []byte{'}'})
 }
 
 // brackets follows the nesting of JSON text.

@@ -43,14 +43,14 @@ func openTable(w *window, options Options) (*table, error) {
 		return nil, err
 	}
 	t := &table{window: w, dialect: header.dialect}
-	if header.filled == 0 && len(bytes.Trim(w.rest(), ",;\t\r\n \"")) == 0 {
-		t.delimiter = ','
+	if isBlankRows(w.rest()) && !w.has(len(w.rest())) {
+		w.take(len(w.rest()))
 		return t, nil
 	}
 	if !header.hasTime {
 		return nil, missingTime(header, options.Columns.Time)
 	}
-	if title := w.take(header.start); len(bytes.Trim(title.Text, ",;\t\r\n \"")) > 0 {
+	if title := w.take(header.start); !isBlankRows(title.Text) {
 		t.notes = append(t.notes, fmt.Sprintf("the header is line %d, and what is above it is skipped", w.line))
 	}
 	written := w.take(header.end - header.start)
@@ -72,6 +72,8 @@ func openTable(w *window, options Options) (*table, error) {
 	}
 	return t, nil
 }
+
+func isBlankRows(text []byte) bool { return len(bytes.Trim(text, ",;\t\r\n \"")) == 0 }
 
 func missingTime(header candidate, field string) error {
 	likeliest := strings.Join(header.names, ", ")

@@ -46,7 +46,9 @@ type route struct {
 	// scopes are those of which a token needs one.
 	scopes []workload.Scope
 	tenant tenantRule
-	handle func(w http.ResponseWriter, r *http.Request, call call) error
+	// bodyTenant, if set, finds a tenant that the request names outside its URL.
+	bodyTenant func(*http.Request) string
+	handle     func(w http.ResponseWriter, r *http.Request, call call) error
 }
 
 // call is an authorized request's token and tenant.
@@ -106,11 +108,8 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 			rule = allTenants
 		}
 		r.routes = append(r.routes, route{
-			method: own.Method, path: own.Path, scopes: []workload.Scope{own.Scope}, tenant: rule,
-			handle: func(w http.ResponseWriter, r *http.Request, call call) error {
-				r.Body = http.MaxBytesReader(w, r.Body, ingest.MaxBodyBytes)
-				return own.Handle(w, r, call.tenant)
-			},
+			method: own.Method, path: own.Path, scopes: []workload.Scope{own.Scope}, tenant: rule, bodyTenant: own.Tenant,
+			handle: func(w http.ResponseWriter, r *http.Request, call call) error { return own.Handle(w, r, call.tenant) },
 		})
 	}
 	return r
@@ -118,9 +117,10 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 
 func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
 	api := &streamAPI{options: s.options, declared: declared, fields: []string{}}
+	topic := declared.Topic().Name
 	for _, w := range built {
 		for _, input := range w.description.Inputs {
-			if input.Topic == declared.Topic().Name && input.Schema != nil {
+			if input.Topic == topic && input.Schema != nil {
 				api.fields = append(api.fields, input.Schema.Fields()...)
 			}
 		}

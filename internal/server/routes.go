@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
 )
 
@@ -59,6 +60,8 @@ func (res *resource) dispatch(routes []route) func(http.ResponseWriter, *http.Re
 				allowed = append(allowed, each.method)
 				continue
 			}
+			r := r.WithContext(r.Context()) // a copy, since net/http looks at the body of its own
+			r.Body = http.MaxBytesReader(w, r.Body, ingest.MaxBodyBytes)
 			tenant, err := token.authorize(res, each, r)
 			if err != nil {
 				return err

@@ -83,7 +83,7 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 	if a.declared.Spec.Suspend && r.ContentLength != 0 {
 		return problem.New(http.StatusServiceUnavailable, "stream/%s is suspended, and takes no events until its spec.suspend is false", a.declared.Name)
 	}
-	request.Body, request.Tenant = http.MaxBytesReader(w, r.Body, ingest.MaxBodyBytes), call.tenant
+	request.Tenant = call.tenant
 	result, err := a.stream.Write(r.Context(), request)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 }
 
 func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
-	request := ingest.Request{IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	request := ingest.Request{Body: r.Body, IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	if r.ContentLength > ingest.MaxBodyBytes {
 		return request, ingest.ErrBodyTooLarge
 	}
@@ -142,7 +142,7 @@ func (a *streamAPI) await(ctx context.Context, accepted int) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		status = http.StatusGatewayTimeout
 	}
-	return problem.New(status, "%d events are stored, but the wait for the workloads failed: %v; "+
+	return problem.New(status, "the events are stored (%d accepted), but the wait for the workloads failed: %v; "+
 		"to wait again, post an empty body with wait=true", accepted, err)
 }
 

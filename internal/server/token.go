@@ -92,19 +92,29 @@ func (t *Token) authorize(res *resource, route route, r *http.Request) (string, 
 	if err != nil {
 		return "", problem.BadRequest("the query string cannot be read (%v); percent-encode its values", err)
 	}
-	asked, separate := query.Get("tenant"), res.perTenant && route.tenant != allTenants
+	if route.bodyTenant != nil {
+		if named := route.bodyTenant(r); named != "" && !slices.Contains(query["tenant"], named) {
+			query.Add("tenant", named)
+		}
+	}
+	return t.tenantFor(res, route.tenant, query["tenant"])
+}
+
+// tenantFor reconciles the token's tenant with those that the request names.
+func (t *Token) tenantFor(res *resource, rule tenantRule, named []string) (string, error) {
+	asked, separate := cmp.Or(named...), res.perTenant && rule != allTenants
 	switch {
 	case t.Tenant != "" && !separate:
 		return "", problem.New(http.StatusForbidden, "token %q is for one tenant, and this is not kept apart by tenant in %s; use a token without a tenant", t.Name, res)
-	case t.Tenant != "" && slices.ContainsFunc(query["tenant"], func(other string) bool { return other != t.Tenant && other != "" }):
+	case t.Tenant != "" && slices.ContainsFunc(named, func(other string) bool { return other != t.Tenant && other != "" }):
 		return "", problem.New(http.StatusForbidden, "token %q is only for tenant %q; leave out tenant=, or use another token", t.Name, t.Tenant)
-	case len(query["tenant"]) > 1 || len(asked) > event.MaxTenantBytes:
-		return "", problem.BadRequest("give tenant= once, with at most %d bytes", event.MaxTenantBytes)
+	case len(named) > 1 || len(asked) > event.MaxTenantBytes:
+		return "", problem.BadRequest("name one tenant, of at most %d bytes", event.MaxTenantBytes)
 	case asked != "" && !res.perTenant:
 		return "", problem.BadRequest("%s does not keep tenants apart; leave out tenant=", res)
 	case !separate:
 		return "", nil
-	case asked == "" && t.Tenant == "" && route.tenant == oneTenant:
+	case asked == "" && t.Tenant == "" && rule == oneTenant:
 		return "", problem.BadRequest("%s keeps tenants apart; add tenant=NAME to the URL, or --tenant to the command", res)
 	}
 	return cmp.Or(t.Tenant, asked), nil

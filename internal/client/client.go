@@ -1,0 +1,167 @@
+// Package client talks to the HTTP API for the commands that people run.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/server"
+)
+
+const (
+	minBackoff, maxBackoff = 100 * time.Millisecond, 3 * time.Second
+	// quickTimeout is for requests that do not wait for workloads.
+	quickTimeout = time.Minute
+)
+
+// Client is safe for concurrent use. A refusal by the server is a *problem.Problem.
+type Client struct {
+	// Notify, if set, is told of outages and other things that people should know, a sentence a call.
+	Notify func(string)
+
+	base, token string
+	http        *http.Client
+}
+
+// New returns a client of the server at a URL, whose scheme is http by default. The token may be empty.
+func New(address, token string) (*Client, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, fmt.Errorf("%q is not a server's URL; write it like http://127.0.0.1:8080", address)
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = maxInFlight + 1
+	// A redirect would turn a POST of events into a GET, which succeeds.
+	keep := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{
+		base: strings.TrimSuffix(address, "/"), token: strings.TrimSpace(token),
+		http: &http.Client{Transport: transport, CheckRedirect: keep},
+	}, nil
+}
+
+func (c *Client) notify(format string, args ...any) {
+	if c.Notify != nil {
+		c.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+type request struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+	timeout      time.Duration
+}
+
+// errUnreachable marks a request that got no whole answer.
+var errUnreachable = errors.New("no answer from the server")
+
+func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
+	if r.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+	}
+	sent, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	sent.URL.RawQuery = r.query.Encode()
+	maps.Copy(sent.Header, r.header)
+	if c.token != "" {
+		sent.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	answer, err := c.http.Do(sent)
+	if err != nil {
+		return nil, c.unreachable(errors.Unwrap(err))
+	}
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	if err != nil {
+		return nil, c.unreachable(err)
+	}
+	if answer.StatusCode == http.StatusOK {
+		return body, nil
+	}
+	var p problem.Problem
+	if json.Unmarshal(body, &p) != nil || p.Detail == "" {
+		p.Detail = fmt.Sprintf("%s answered %q, and not as Widerow does; check --server or WIDEROW_SERVER", c.base, answer.Status)
+	}
+	return nil, problem.New(answer.StatusCode, "%s", p.Detail)
+}
+
+func (c *Client) unreachable(cause error) error {
+	return fmt.Errorf("%w at %s (%w); start one with `widerow dev`, or set --server or WIDEROW_SERVER", errUnreachable, c.base, cause)
+}
+
+func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
+	var answer T
+	body, err := c.do(ctx, r)
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return answer, fmt.Errorf("%s does not answer as Widerow does (%w); check --server or WIDEROW_SERVER", c.base, err)
+	}
+	return answer, nil
+}
+
+func isOutage(err error) bool {
+	var p *problem.Problem
+	if !errors.As(err, &p) {
+		return errors.Is(err, errUnreachable)
+	}
+	return p.Status == http.StatusTooManyRequests || p.Status >= http.StatusBadGateway && p.Status <= http.StatusGatewayTimeout
+}
+
+// retry calls try until it meets no outage, or the outage has lasted longer than patience.
+func (c *Client) retry(ctx context.Context, patience time.Duration, try func() error) error {
+	var began time.Time
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
+		err := try()
+		if ctx.Err() != nil && err != nil {
+			return ctx.Err()
+		}
+		if began.IsZero() {
+			began = time.Now()
+		}
+		if !isOutage(err) || time.Since(began) >= patience {
+			return err
+		}
+		if pause == minBackoff {
+			c.notify("trying again: %v", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Resources lists what the token may use.
+func (c *Client) Resources(ctx context.Context) ([]*server.Resource, error) {
+	answer, err := fetch[server.Resources](ctx, c, request{method: http.MethodGet, path: "/v1/resources", timeout: quickTimeout})
+	return answer.Resources, err
+}
+
+func streamPath(name string) string {
+	return "/v1/streams/" + url.PathEscape(strings.TrimPrefix(name, "stream/"))
+}
+
+func (c *Client) describe(ctx context.Context, stream string) (server.StreamInfo, error) {
+	return fetch[server.StreamInfo](ctx, c, request{method: http.MethodGet, path: streamPath(stream), timeout: quickTimeout})
+}

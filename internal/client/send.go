@@ -1,0 +1,149 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/widerow/widerow/internal/files"
+	"github.com/widerow/widerow/internal/server"
+)
+
+// startPatience is for a server that was started a moment ago. A wrong address should fail soon.
+const startPatience = 3 * time.Second
+
+// SendOptions say how files are sent.
+type SendOptions struct {
+	Stream string
+	// Format, if Unknown, follows from each file's extension, or else its content.
+	Format files.Format
+	// Again sends a file whole, whatever was sent of it before.
+	Again bool
+	// Patience is how long an outage may last.
+	Patience time.Duration
+	// Receipts is the folder that records what has been acknowledged. Without one nothing is recorded.
+	Receipts string
+	// OnReject and OnProgress, if set, are called from the goroutine of Send, in the order of the file.
+	OnReject   func(line int, reason string)
+	OnProgress func(Tally)
+}
+
+// Tally is what has become of a file, over all the runs that sent it.
+type Tally struct {
+	Accepted, Rejected int
+	// Read and Size are in bytes. Size is zero for a pipe.
+	Read, Size int64
+	// AlreadySent says that an earlier run sent it whole, and this one sent nothing.
+	AlreadySent bool
+}
+
+// Sender sends files to one stream.
+type Sender struct {
+	*Client
+	SendOptions
+	info        server.StreamInfo
+	dedupWindow time.Duration
+	// latest is a place in the stream from before anything that is yet to be sent.
+	latest place
+}
+
+// NewSender asks the server about the stream.
+func (c *Client) NewSender(ctx context.Context, options SendOptions) (*Sender, error) {
+	s, began := &Sender{Client: c, SendOptions: options}, time.Now()
+	var failure error
+	err := c.retry(ctx, options.Patience, func() error {
+		s.info, failure = c.describe(ctx, options.Stream)
+		if errors.Is(failure, errUnreachable) && time.Since(began) > startPatience {
+			return nil
+		}
+		return failure
+	})
+	if err = cmp.Or(err, failure); err != nil {
+		return nil, err
+	}
+	if s.info.Spec.Suspend {
+		return nil, fmt.Errorf("stream/%s is suspended, and takes no events until its spec.suspend is false", s.info.Name)
+	}
+	s.latest = place{Cursor: s.info.Cursor, Time: time.Now()}
+	s.dedupWindow, err = s.info.Spec.DedupWindow.Parse()
+	return s, err
+}
+
+// SendFile sends what the stream has not acknowledged of a file.
+func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return Tally{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return Tally{}, err
+	}
+	format := cmp.Or(s.Format, files.FormatOf(name))
+	if !info.Mode().IsRegular() || name == os.Stdin.Name() {
+		return s.transfer(ctx, &upload{source: file, isPipe: true, format: format, receipt: pipeReceipt()})
+	}
+	fresh, err := fileReceipt(s.Receipts, s.info.TopicID, name, info)
+	if err != nil {
+		return Tally{}, err
+	}
+	u := &upload{source: file, size: info.Size(), format: format}
+	if u.receipt, err = s.resume(name, fresh); err != nil {
+		return Tally{}, err
+	}
+	if u.receipt.Whole {
+		return Tally{Accepted: u.receipt.Accepted, Rejected: u.receipt.Rejected, AlreadySent: true}, nil
+	}
+	return s.transfer(ctx, u)
+}
+
+// SendPipe sends events as they come. They are always new.
+func (s *Sender) SendPipe(ctx context.Context, source io.Reader) (Tally, error) {
+	return s.transfer(ctx, &upload{source: source, isPipe: true, format: s.Format, receipt: pipeReceipt()})
+}
+
+// resume returns the receipt to go on from.
+func (s *Sender) resume(name string, fresh *receipt) (*receipt, error) {
+	if s.Again {
+		fresh.Key = rand.Text()
+		return fresh, nil
+	}
+	earlier, err := fresh.earlier()
+	switch {
+	case earlier == nil:
+		return fresh, err
+	case earlier.Version != fresh.Version:
+		s.notify("%s has changed since %d of its events were sent, so all of it is sent as new", name, earlier.Accepted)
+		return fresh, nil
+	case !earlier.Whole:
+		s.notify("%s: resuming after %d events", name, earlier.Accepted+earlier.Rejected)
+	}
+	return earlier, nil
+}
+
+// upload is one input on its way.
+type upload struct {
+	source  io.Reader
+	isPipe  bool
+	size    int64
+	format  files.Format
+	receipt *receipt
+	read    atomic.Int64
+}
+
+func (u *upload) Read(buffer []byte) (int, error) {
+	n, err := u.source.Read(buffer)
+	u.read.Add(int64(n))
+	return n, err
+}
+
+func (u *upload) tally() Tally {
+	return Tally{Accepted: u.receipt.Accepted, Rejected: u.receipt.Rejected, Read: u.read.Load(), Size: u.size}
+}

@@ -1,0 +1,86 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/workloads"
+)
+
+// Query returns the body of the answer to a query. Name is NAME, or KIND/NAME.
+func (c *Client) Query(ctx context.Context, name string, parameters url.Values) ([]byte, error) {
+	path, err := c.locate(ctx, name, http.MethodGet, "/query")
+	if err != nil {
+		return nil, err
+	}
+	return c.do(ctx, request{method: http.MethodGet, path: path, query: parameters})
+}
+
+// Rollup returns once a cube's roll-up covers all that was committed.
+func (c *Client) Rollup(ctx context.Context, name string) error {
+	path, err := c.locate(ctx, name, http.MethodPost, "/rollup")
+	if err != nil {
+		return err
+	}
+	_, err = c.do(ctx, request{method: http.MethodPost, path: path})
+	return err
+}
+
+// locate finds the path of an operation on the workload of a name.
+func (c *Client) locate(ctx context.Context, name, method, operation string) (string, error) {
+	for _, kind := range workloads.Kinds() {
+		if bare, found := strings.CutPrefix(name, kind.Short+"/"); found {
+			return "/v1/" + kind.Path + "/" + url.PathEscape(bare) + operation, nil
+		}
+	}
+	resources, err := c.Resources(ctx)
+	if err != nil {
+		return "", err
+	}
+	var path string
+	var able, matching []string
+	for _, r := range resources {
+		if !slices.Contains(r.Routes, method+" "+r.Path+operation) && r.Error == "" {
+			continue
+		}
+		if able = append(able, r.Kind+"/"+r.Name); r.Name == name {
+			path, matching = r.Path+operation, append(matching, r.Kind+"/"+r.Name)
+		}
+	}
+	switch len(matching) {
+	case 0:
+		return "", fmt.Errorf("the server shows nothing named %q with a %s; it shows %s",
+			name, operation[1:], cmp.Or(strings.Join(able, ", "), "none that has one"))
+	case 1:
+		return path, nil
+	}
+	return "", fmt.Errorf("%q is the name of several workloads; write %s", name, strings.Join(matching, " or "))
+}
+
+// Wait returns once every workload downstream of a stream has committed what the stream holds now.
+// It tries again for as long as patience after an outage.
+func (c *Client) Wait(ctx context.Context, stream string, patience time.Duration) error {
+	return c.retry(ctx, patience, func() error {
+		_, err := c.do(ctx, request{method: http.MethodPost, path: streamPath(stream) + "/events", query: url.Values{"wait": {"true"}}})
+		return err
+	})
+}
+
+// Rejected counts the events that each workload of a stream has ever rejected, as far as the token may know
+// and the store can say.
+func (c *Client) Rejected(ctx context.Context, stream string) map[string]int64 {
+	resources, _ := c.Resources(ctx) // only a courtesy depends on it
+	counts := map[string]int64{}
+	for _, r := range resources {
+		if r.State != nil && slices.Contains(r.Streams, stream) {
+			counts[r.Kind+"/"+r.Name] = r.State.RejectedEvents
+		}
+	}
+	return counts
+}

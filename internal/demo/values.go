@@ -1,0 +1,82 @@
+package demo
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+const pages, people, authors = 400, 20_000, 12
+
+// Tenants are those of the made-up events, the largest first.
+var Tenants = []string{"acme", "globex", "initech"}
+
+var (
+	categories = []string{"recipes", "news", "sport", "travel", "culture", "science", "money"}
+	// vocabularies give likely values to a field whose name holds the word.
+	vocabularies = []struct {
+		word   string
+		values []string
+	}{
+		{"device", []string{"phone", "desktop", "tablet"}},
+		{"country", []string{"Sweden", "Germany", "India", "Brazil", "Japan", "Kenya", "Canada"}},
+		{"browser", []string{"Chrome", "Safari", "Firefox", "Edge"}},
+		{"referrer", []string{"search", "direct", "social", "newsletter"}},
+		{"language", []string{"en", "sv", "de", "pt", "ja"}},
+	}
+)
+
+// skewed picks one of n, the first ones most often, as real traffic does.
+func (t *Traffic) skewed(n int) int {
+	return min(int(math.Pow(float64(n+1), t.random.Float64()))-1, n-1)
+}
+
+// value makes up a field of an event about a page, from which its category and author follow.
+func (t *Traffic) value(path string, at time.Time, page int) any {
+	name := path[strings.LastIndexByte(path, '.')+1:]
+	switch as := t.fields[path]; {
+	case as == roleTime:
+		return t.formatTime(at)
+	case as == roleTenant:
+		return Tenants[t.skewed(len(Tenants))]
+	case as == roleID:
+		return fmt.Sprintf("%016x", t.random.Uint64())
+	case as == roleBoolean, as != roleNumber && isQuestion(name):
+		return t.random.IntN(5) == 0
+	case as == rolePerson:
+		return fmt.Sprintf("%s-%d", name, t.random.IntN(people))
+	case as == roleLabel:
+		return t.label(name, page)
+	}
+	// Sections differ, so that reports have something to show.
+	return int(100 * math.Pow(t.random.Float64(), 0.6+0.2*float64(page%len(categories))))
+}
+
+// isQuestion knows names like isRobot and has_paid.
+func isQuestion(name string) bool {
+	for _, verb := range []string{"is", "has"} {
+		if rest, found := strings.CutPrefix(name, verb); found && rest != "" && rest[0] < 'a' {
+			return true
+		}
+	}
+	return name == "bot"
+}
+
+func (t *Traffic) label(name string, page int) string {
+	lower, category := strings.ToLower(name), categories[page%len(categories)]
+	for _, vocabulary := range vocabularies {
+		if strings.Contains(lower, vocabulary.word) {
+			return vocabulary.values[t.skewed(len(vocabulary.values))]
+		}
+	}
+	switch lower {
+	case "category", "section":
+		return category
+	case "url", "page", "path":
+		return fmt.Sprintf("/%s/story-%d", category, page+1)
+	case "author":
+		return fmt.Sprintf("author-%d", page%authors+1)
+	}
+	return fmt.Sprintf("%s-%d", name, t.skewed(8)+1)
+}
