@@ -1,0 +1,101 @@
+// Package cube keeps every slice of a stream by hour, day, week and month, for reports.
+//
+// Writers stage each flush as sorted runs of hourly slices. The roll-up job merges those into bases, one
+// for each bucket of each grain, and records how far it has covered each writer. A query reads the bases
+// and adds the flushes that they do not cover, so its answer never depends on the job having run.
+package cube
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// Kind returns the kind CubeDefinition.
+func Kind() workload.Kind {
+	return workload.Kind{
+		Name: "CubeDefinition", Short: "cube", Path: "cubes",
+		New:   func() v1alpha1.Workload { return &v1alpha1.CubeDefinition{} },
+		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
+	}
+}
+
+type cube struct {
+	spec      *aggregate.Spec
+	calendar  calendar
+	retention [grains]time.Duration // zero is for ever
+	schedule  string
+	grace     time.Duration
+
+	sizes sizes
+	now   func() time.Time
+}
+
+// sizes decide how the work is cut up, and never what an answer is.
+type sizes struct {
+	// A writer starts a new window after this long, or when the last one's directory has this many bytes.
+	window         time.Duration
+	directoryBytes int
+	// roundBytes bounds the slices that a roll-up holds between commits.
+	roundBytes int
+	// A run below smallRunBytes is always merged with a new one.
+	smallRunBytes int
+	// A query of more slices than rankFirstRows finds its winners before it reads their other metrics.
+	rankFirstRows int
+}
+
+var defaultSizes = sizes{window: 5 * time.Minute, directoryBytes: 4 << 20, roundBytes: 64 << 20, smallRunBytes: 2 << 20, rankFirstRows: 10_000}
+
+func build(definition workload.Definition) (*cube, error) {
+	var spec v1alpha1.CubeDefinitionSpec
+	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
+		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	}
+	path := field.NewPath("spec")
+	c := &cube{schedule: spec.Rollup.Schedule, sizes: defaultSizes, now: time.Now}
+	var err error
+	if c.calendar, err = newCalendar(spec.TimeZone, spec.WeekStart, path); err != nil {
+		return nil, err
+	}
+	for g, retention := range [grains]v1alpha1.Duration{spec.Retention.Hour, spec.Retention.Day, spec.Retention.Week, spec.Retention.Month} {
+		if c.retention[g], err = retention.Parse(); err != nil {
+			return nil, field.Invalid(path.Child("retention", grain(g).String()), retention, err.Error())
+		}
+	}
+	if c.grace, err = spec.Rollup.GracePeriod.Parse(); err != nil {
+		return nil, field.Invalid(path.Child("rollup", "gracePeriod"), spec.Rollup.GracePeriod, err.Error())
+	}
+	if _, err := cron.ParseStandard(c.schedule); err != nil || strings.Contains(c.schedule, "TZ=") {
+		return nil, field.Invalid(path.Child("rollup", "schedule"), c.schedule, `must be a cron schedule in UTC, such as "*/5 * * * *" or "@hourly"`)
+	}
+	fixed := map[string]string{"spec.timeZone": string(spec.TimeZone), "spec.weekStart": spec.WeekStart}
+	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, fixed); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *cube) Describe() workload.Description {
+	groupings, metrics := len(c.spec.Groupings), len(c.spec.Stored)
+	return workload.Description{
+		Layout:    c.spec.Layout,
+		Tables:    append([]*store.Table{aggregate.CapsTable, roots}, deletable...),
+		Inputs:    []workload.Input{c.spec.Input},
+		Jobs:      []workload.Job{{Name: "rollup", Schedule: c.schedule, Run: c.scheduledRollup}},
+		PerTenant: c.spec.PerTenant,
+		Cost: []string{
+			fmt.Sprintf("An event makes %d increments in memory (groupings: %d, stored metrics: %d), and no write of its own.", groupings*metrics, groupings, metrics),
+			fmt.Sprintf("A flush writes %d rows for each block of up to 4,096 slices of a grouping, one directory row, and its checkpoint.", metrics+1),
+			"The roll-up keeps each slice once for each hour, day, week and month that it occurs in.",
+		},
+	}
+}

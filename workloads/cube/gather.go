@@ -1,0 +1,99 @@
+package cube
+
+import (
+	"context"
+	"slices"
+
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/workloads/cube/internal/block"
+)
+
+// gather reads a grouping's blocks into the rows of the result.
+//
+// Where the result's rows come in the order of the stored slices, it reads the blocks in that order and keeps only
+// the best rows so far, so memory follows the limit and not the data. It then also ranks first, and reads
+// the other metrics only from the blocks of the winners.
+func (q *question) gather(ctx context.Context, chosen *candidate) (*query.Rows, error) {
+	access, shape := q.plan.Access(chosen.grouping), shapeOf(chosen.grouping)
+	blocks, err := block.List(ctx, q.keyspace, chosen.sources, func(s *block.Source) []string {
+		if s.Shape.Equal(shape) {
+			return access.Prefixes
+		}
+		return []string{q.plan.Tenant()}
+	})
+	if err != nil {
+		return nil, err
+	}
+	slicesRead, bytes := 0, 0
+	for _, b := range blocks {
+		slicesRead, bytes = slicesRead+b.Rows, bytes+b.Bytes()
+	}
+	if err := q.budget.Charge(min(bytes, block.ScanBytes)); err != nil {
+		return nil, err
+	}
+	ordered := access.Ordered && !slices.ContainsFunc(blocks, func(b *block.Block) bool { return !b.Source.Shape.Equal(shape) })
+	if !ordered || slicesRead <= max(q.sizes.rankFirstRows, 4*q.plan.Limit) {
+		rows := access.NewRows(q.plan.Stored(), q.budget)
+		return rows, q.merge(ctx, blocks, rows, ordered)
+	}
+	if blocks, err = q.shortlist(ctx, access, blocks); err != nil {
+		return nil, err
+	}
+	ranked := access.NewRows(q.plan.Ranking(), q.budget)
+	if err := q.merge(ctx, blocks, ranked, true); err != nil || len(ranked.Metrics) == len(q.plan.Stored()) {
+		return ranked, err
+	}
+	winners, prefixes := ranked.Winners()
+	return winners, q.merge(ctx, slices.DeleteFunc(blocks, func(b *block.Block) bool { return !b.Overlaps(prefixes) }), winners, false)
+}
+
+func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query.Rows, ordered bool) error {
+	if ordered {
+		block.SortByFirst(blocks)
+	}
+	bucketOf := q.bucketsOfHours()
+	scan := block.Scan{Keyspace: q.keyspace, Columns: block.ColumnsOf(rows.Metrics)}
+	return scan.Each(ctx, blocks, func(d *block.Decoded, next []byte) error {
+		find := rows.Finder(d.Source.Dimensions)
+		err := d.MergeInto(rows.Table, func(slice []byte, hour int64) uint32 {
+			if d.Source.Table != staged {
+				return find(slice, q.resultBucket(d.Source.Bucket))
+			}
+			if bucket, wanted := bucketOf(hour); wanted {
+				return find(slice, bucket)
+			}
+			return aggregate.Skip
+		})
+		if err != nil {
+			return err
+		}
+		if !ordered {
+			next = nil
+		}
+		return rows.Progress(next)
+	})
+}
+
+func (q *question) resultBucket(bucket int64) int64 {
+	if q.grain == total {
+		return 0
+	}
+	return bucket
+}
+
+// bucketsOfHours returns a function that gives the result's bucket for a staged hour, if the query wants that hour.
+func (q *question) bucketsOfHours() func(hour int64) (bucket int64, wanted bool) {
+	known := map[int64]int64{}
+	return func(hour int64) (int64, bool) {
+		if wanted := q.view.cover.holds(hour); !wanted || q.grain == total {
+			return 0, wanted
+		}
+		bucket, found := known[hour]
+		if !found {
+			bucket = q.calendar.floor(q.grain, hour)
+			known[hour] = bucket
+		}
+		return bucket, true
+	}
+}

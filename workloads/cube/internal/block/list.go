@@ -1,0 +1,107 @@
+package block
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/widerow/widerow/internal/store"
+)
+
+const parallelReads = 16
+
+// ErrReplaced says that data is gone because a roll-up has replaced it. Its reader starts again.
+var ErrReplaced = errors.New("a roll-up has replaced the data that was being read")
+
+// Source is a run, and the table that holds it.
+type Source struct {
+	Table *store.Table
+	*Run
+	// Bucket is that of all the run's slices, where they were stored without one.
+	Bucket int64
+}
+
+// Block is a block of a run, in the store or in memory.
+type Block struct {
+	Extent
+	Source *Source
+
+	shard  Address
+	number int
+	values [][]byte // set if it is in memory
+}
+
+// InMemory returns the blocks of a run that has not been stored.
+func InMemory(run *Run, encoded []Encoded) []*Block {
+	source := &Source{Run: run}
+	blocks := make([]*Block, len(encoded))
+	for i, e := range encoded {
+		blocks[i] = &Block{Extent: e.Extent, Source: source, values: e.values}
+	}
+	return blocks
+}
+
+// List returns the blocks of some runs that may hold a slice with one of the prefixes that wanted gives
+// for their run, run by run and in order.
+func List(ctx context.Context, keyspace store.Keyspace, sources []*Source, wanted func(*Source) []string) ([]*Block, error) {
+	lists := make([][]*Block, len(sources))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i, source := range sources {
+		list := func() (err error) {
+			lists[i], err = source.list(ctx, keyspace, wanted(source))
+			return err
+		}
+		if slices.ContainsFunc(source.Parts, func(p Part) bool { return p.Indexed }) {
+			group.Go(list)
+		} else {
+			_ = list() // only reading an index can fail
+		}
+	}
+	err := group.Wait()
+	return slices.Concat(lists...), err
+}
+
+func (s *Source) list(ctx context.Context, keyspace store.Keyspace, prefixes []string) (blocks []*Block, _ error) {
+	for i := range s.Parts {
+		part := &s.Parts[i]
+		if !part.Overlaps(prefixes) {
+			continue
+		}
+		extents, err := s.extents(ctx, keyspace, part)
+		if err != nil {
+			return nil, err
+		}
+		for j := range extents {
+			if extents[j].Overlaps(prefixes) {
+				blocks = append(blocks, &Block{Extent: extents[j], Source: s, shard: part.Address, number: part.Start + j})
+			}
+		}
+	}
+	return blocks, nil
+}
+
+func (s *Source) extents(ctx context.Context, keyspace store.Keyspace, part *Part) (extents []Extent, err error) {
+	if len(part.Blocks) > 0 {
+		return part.Blocks, nil
+	}
+	if !part.Indexed {
+		return []Extent{part.Extent}, nil
+	}
+	key := store.Key{store.Int(int64(s.Grouping)), store.Int(int64(indexColumn)), store.Int(int64(part.Start))}
+	err = keyspace.Read(ctx, store.Query{Table: s.Table, Partition: part.Key(), Prefix: key}, func(row store.Row) error {
+		return Unmarshal(row.Value, &extents)
+	})
+	if err == nil && extents == nil {
+		return nil, ErrReplaced
+	}
+	return extents, err
+}
+
+// SortByFirst orders blocks so that, once one is reached, no slice below its First is to come.
+func SortByFirst(blocks []*Block) {
+	slices.SortStableFunc(blocks, func(a, b *Block) int { return bytes.Compare(a.First, b.First) })
+}

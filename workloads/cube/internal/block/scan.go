@@ -1,0 +1,157 @@
+package block
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/store"
+)
+
+// Blocks are read in waves. One is read while the last is used.
+const (
+	waveBytes, waveBlocks = 6 << 20, 1024
+	// rangeBytes keeps a read small enough for one page, and lets a wave's reads run side by side.
+	rangeBytes = 1 << 20
+
+	// ScanBytes is about the most memory that a scan holds.
+	ScanBytes = 3 * waveBytes
+)
+
+// Scan reads some columns of blocks.
+type Scan struct {
+	Keyspace store.Keyspace
+	Columns  []Column
+	// Nameless leaves the slices unread.
+	Nameless bool
+}
+
+// Each calls visit with every block in turn, and with the First of the next, which is nil after the last.
+func (s Scan) Each(ctx context.Context, blocks []*Block, visit func(_ *Decoded, next []byte) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	waves := make(chan []Decoded)
+	group.Go(func() error {
+		defer close(waves)
+		for rest := blocks; len(rest) > 0; {
+			wave, err := s.readWave(ctx, rest)
+			if err != nil {
+				return err
+			}
+			rest = rest[len(wave):]
+			select {
+			case waves <- wave:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		following := blocks
+		for wave := range waves {
+			for i := range wave {
+				var next []byte
+				if following = following[1:]; len(following) > 0 {
+					next = following[0].First
+				}
+				if err := visit(&wave[i], next); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// wanted calls each with the ID of every column that is to be read from a block, and its place in the block's Sizes.
+func (s Scan) wanted(b *Block, each func(id aggregate.ID, place int)) {
+	if !s.Nameless {
+		each(slicesColumn, 0)
+	}
+	for i, column := range b.Source.Columns {
+		if slices.Contains(s.Columns, column) {
+			each(column.ID, 1+i)
+		}
+	}
+}
+
+func (s Scan) bytes(b *Block) (bytes int) {
+	s.wanted(b, func(_ aggregate.ID, place int) { bytes += b.Sizes[place] })
+	return bytes
+}
+
+func (s Scan) readWave(ctx context.Context, blocks []*Block) ([]Decoded, error) {
+	var wave []Decoded
+	for bytes := 0; len(wave) < min(len(blocks), waveBlocks) && bytes < waveBytes; {
+		b := blocks[len(wave)]
+		wave, bytes = append(wave, Decoded{Block: b, columns: make([][]byte, len(s.Columns))}), bytes+s.bytes(b)
+	}
+	byPlace := make([]*Decoded, len(wave))
+	for i := range wave {
+		byPlace[i] = &wave[i]
+	}
+	slices.SortFunc(byPlace, func(a, b *Decoded) int { return cmp.Or(compareShards(a.Block, b.Block), a.number-b.number) })
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for len(byPlace) > 0 {
+		n := 1
+		for bytes := s.bytes(byPlace[0].Block); n < len(byPlace) && bytes < rangeBytes && adjacent(byPlace[n-1].Block, byPlace[n].Block); n++ {
+			bytes += s.bytes(byPlace[n].Block)
+		}
+		neighbours := byPlace[:n]
+		byPlace = byPlace[n:]
+		group.Go(func() error { return s.readRange(ctx, neighbours) })
+	}
+	return wave, group.Wait()
+}
+
+func compareShards(a, b *Block) int {
+	return cmp.Or(cmp.Compare(a.shard.Version, b.shard.Version), cmp.Compare(a.shard.Writer, b.shard.Writer),
+		a.shard.Shard-b.shard.Shard, cmp.Compare(a.Source.Grouping, b.Source.Grouping))
+}
+
+// adjacent says whether one read can fetch both blocks.
+func adjacent(a, b *Block) bool {
+	return a.Source.Table == b.Source.Table && compareShards(a, b) == 0 && a.number+1 == b.number &&
+		slices.Equal(a.Source.Columns, b.Source.Columns)
+}
+
+func (s Scan) readRange(ctx context.Context, blocks []*Decoded) (err error) {
+	first := blocks[0]
+	if first.values != nil {
+		s.wanted(first.Block, func(id aggregate.ID, place int) { err = cmp.Or(err, s.set(first, id, first.values[place])) })
+		return err
+	}
+	query := store.Query{
+		Table: first.Source.Table, Partition: first.shard.Key(), Prefix: store.Key{store.Int(int64(first.Source.Grouping))},
+		From: store.Int(int64(first.number)), To: store.Int(int64(first.number + len(blocks))),
+	}
+	s.wanted(first.Block, func(id aggregate.ID, _ int) { query.Among = append(query.Among, store.Int(int64(id))) })
+	missing := len(query.Among) * len(blocks)
+	if missing == 0 {
+		return nil
+	}
+	err = s.Keyspace.Read(ctx, query, func(row store.Row) error {
+		missing--
+		return s.set(blocks[int(row.Clustering[2].Int)-first.number], aggregate.ID(row.Clustering[1].Int), row.Value)
+	})
+	if err == nil && missing > 0 {
+		return ErrReplaced
+	}
+	return err
+}
+
+func (s Scan) set(d *Decoded, id aggregate.ID, value []byte) error {
+	raw, err := decompress(value)
+	if id == slicesColumn {
+		d.slices = raw
+	} else {
+		d.columns[slices.IndexFunc(s.Columns, func(c Column) bool { return c.ID == id })] = raw
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package cube
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/workloads/cube/internal/block"
+)
+
+const (
+	reservedShards     = 32
+	partitionsPerEntry = 1000
+	// A partition is never used again, so its deletion is dated beyond any writer's clock.
+	deletionLead = 5 * time.Minute
+)
+
+// entry is a row of the ledger. Every attempt from one root writes to one partition of it, before it creates or
+// replaces anything. A grace period after that root was replaced, what the winner replaced and
+// what the others created is deleted, whether or not they lived to see it.
+type entry struct {
+	Created  []partition `json:"created,omitempty"`
+	Replaced []partition `json:"replaced,omitempty"`
+}
+
+// partition names a partition to delete. For a window of the directory, Version is the window's number.
+type partition struct {
+	Table string `json:"table"`
+	block.Address
+}
+
+func (a *attempt) record(ctx context.Context, e entry) error {
+	value, err := block.Marshal(e)
+	if err != nil {
+		return err
+	}
+	a.entries++
+	return a.keyspace.Write(ctx, store.Mutation{
+		Table: ledger, Partition: store.Key{store.Int(a.root.generation)}, Timestamp: a.timestamp,
+		Rows: []store.Row{{Clustering: store.Key{store.Text(a.name), store.Int(int64(a.entries))}, Value: value}},
+	})
+}
+
+func (a *attempt) own(table *store.Table, from, to int) (partitions []partition) {
+	for shard := from; shard < to; shard++ {
+		partitions = append(partitions, partition{table.Name, block.Address{Writer: a.name, Version: a.timestamp, Shard: shard}})
+	}
+	return partitions
+}
+
+// newShard returns a partition of a table that the ledger knows of. It is safe for concurrent use.
+func (a *attempt) newShard(ctx context.Context, table *store.Table) (block.Address, error) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	shard := a.shards[table]
+	if shard%reservedShards == 0 {
+		if err := a.record(ctx, entry{Created: a.own(table, shard, shard+reservedShards)}); err != nil {
+			return block.Address{}, err
+		}
+	}
+	a.shards[table]++
+	return a.own(table, shard, shard+1)[0].Address, nil
+}
+
+func (a *attempt) created() (partitions []partition) {
+	for _, table := range deletable {
+		partitions = append(partitions, a.own(table, 0, a.shards[table])...)
+	}
+	return partitions
+}
+
+// sweep settles the ledgers whose grace period is over. The root forgets them with its next change.
+func (a *attempt) sweep(ctx context.Context) error {
+	for len(a.root.Commits) > 0 && a.now().Sub(a.root.Commits[0].At) >= a.grace {
+		won := a.root.Commits[0]
+		key, found := store.Key{store.Int(won.Generation)}, false
+		err := a.keyspace.Read(ctx, store.Query{Table: ledger, Partition: key, PageRows: 100}, func(row store.Row) error {
+			var e entry
+			if err := block.Unmarshal(row.Value, &e); err != nil {
+				return err
+			}
+			if found = true; row.Clustering[0].Text == won.Attempt {
+				return a.delete(ctx, e.Replaced)
+			}
+			return a.delete(ctx, e.Created)
+		})
+		if err == nil && found {
+			err = a.keyspace.Write(ctx, a.deletion(ledger, key))
+		}
+		if err != nil {
+			return err
+		}
+		a.root.Commits = a.root.Commits[1:]
+	}
+	return nil
+}
+
+func (a *attempt) delete(ctx context.Context, partitions []partition) error {
+	var deletions []store.Mutation
+	for _, p := range partitions {
+		if i := slices.IndexFunc(deletable, func(t *store.Table) bool { return t.Name == p.Table }); i >= 0 {
+			deletions = append(deletions, a.deletion(deletable[i], p.Key()[:len(deletable[i].Partition)]))
+		}
+	}
+	return a.keyspace.Write(ctx, deletions...)
+}
+
+func (a *attempt) deletion(table *store.Table, key store.Key) store.Mutation {
+	return store.Mutation{Table: table, Partition: key, Timestamp: a.now().Add(deletionLead).UnixMicro(), Delete: true}
+}

@@ -1,0 +1,126 @@
+package cube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/workloads/cube/internal/block"
+)
+
+const (
+	// total stands for the grain of a query that has none.
+	total grain = -1
+
+	maxStarts = 5
+)
+
+// question is one query of a cube.
+type question struct {
+	*cube
+	keyspace store.Keyspace
+	budget   *query.Budget
+	plan     *query.Plan
+	grain    grain
+	span     query.Span
+
+	view *view
+}
+
+func (c *cube) newQuestion(keyspace store.Keyspace, request *query.Request, tenant string, budget *query.Budget) (*question, error) {
+	q := &question{cube: c, keyspace: keyspace, budget: budget, grain: grain(slices.Index(grainNames[:], request.Grain))}
+	if q.grain == total && request.Grain != "" {
+		return nil, problem.BadRequest("grain is %q; use one of %s, or leave it out for one total", request.Grain, strings.Join(grainNames[:], ", "))
+	}
+	var err error
+	if q.span, err = request.Span(c.calendar.zone, c.now()); err != nil {
+		return nil, err
+	}
+	q.plan, err = query.NewPlan(c.spec, request, tenant)
+	return q, err
+}
+
+// answer starts again whenever a roll-up has deleted what it was reading.
+func (q *question) answer(ctx context.Context) (*query.Result, error) {
+	for range maxStarts {
+		result, err := q.try(ctx)
+		if !errors.Is(err, block.ErrReplaced) {
+			return result, err
+		}
+		q.budget.Release()
+	}
+	return nil, problem.New(http.StatusServiceUnavailable, "the query's data was gone each of the %d times that it started, as happens when it takes longer "+
+		"than the roll-up's grace period of %v; narrow the query, or raise spec.rollup.gracePeriod", maxStarts, q.grace)
+}
+
+func (q *question) try(ctx context.Context) (*query.Result, error) {
+	if err := q.look(ctx); err != nil {
+		return nil, err
+	}
+	chosen := q.view.choose(q.plan.Dimensions())
+	rows, err := q.gather(ctx, chosen)
+	if err != nil {
+		return nil, err
+	}
+	span := q.view.cover.Span
+	if q.span.From == query.AllTime.From {
+		span.From = query.AllTime.From
+	}
+	return &query.Result{Rows: rows, Zone: q.calendar.zone, Span: span, Warnings: q.warnings(chosen)}, nil
+}
+
+// look loads the view. A block that has been deleted is noticed when it is read, but a deleted page looks like an
+// empty one. So if looking took long enough for that to be possible, the root must still be the same.
+func (q *question) look(ctx context.Context) error {
+	began := time.Now()
+	r, err := loadRoot(ctx, q.keyspace)
+	if err != nil {
+		return err
+	}
+	q.view = &view{wanted: q.plan.Groupings, budget: q.budget}
+	if c := (coverer{q.calendar, q.horizons(r)}); q.grain == total {
+		q.view.cover = c.whole(q.span)
+	} else {
+		q.view.cover = c.atGrain(q.grain, q.span)
+	}
+	if err := q.view.load(ctx, q.keyspace, r); err != nil || time.Since(began) < q.grace/4 {
+		return err
+	}
+	latest, err := loadRoot(ctx, q.keyspace)
+	if err == nil && latest.generation != r.generation {
+		return block.ErrReplaced
+	}
+	return err
+}
+
+func (q *question) warnings(chosen *candidate) (warnings []query.Warning) {
+	add := func(code, format string, args ...any) {
+		warnings = append(warnings, query.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
+	const remedy = "; ask for a later range, or set a new spec.storageName to count the stream again"
+	if chosen.late {
+		add("groupingAdded", "the grouping %s was added after some events in this range were counted, and those are left out"+remedy, chosen.grouping.Name)
+	}
+	for _, d := range chosen.lacks {
+		add("dimensionAdded", "the dimension %s was added after some events in this range were counted, and those have null for it"+remedy, d.Name)
+	}
+	for _, m := range q.plan.Stored() {
+		if m.ID >= q.view.oldest {
+			add("metricAdded", "the metric %s was added after some events in this range were counted, and leaves those out"+remedy, m.Name)
+		}
+	}
+	for _, gap := range q.view.cover.gaps {
+		if gap.From > query.AllTime.From {
+			add("expired", "the range from %s to %s is past the cube's retention, and is left out; a coarser grain may still have it",
+				time.Unix(gap.From, 0).In(q.calendar.zone).Format(time.RFC3339), time.Unix(gap.To, 0).In(q.calendar.zone).Format(time.RFC3339))
+		}
+	}
+	return warnings
+}
