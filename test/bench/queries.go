@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	day = 24 * time.Hour
+	// A query is asked so many times to warm up, and then so many times for each round.
+	warmQueries, roundQueries = 10, 7
+)
+
+// timeQueries asks each side's query in turn.
+func (b *bench) timeQueries(sides ...side) ([]outcomes, error) {
+	if _, err := inTurn(warmQueries, sides...); err != nil {
+		return nil, err
+	}
+	settle()
+	return inTurn(roundQueries*b.rounds, sides...)
+}
+
+// querySide times a query over HTTP, and checks every answer.
+func querySide(ctx context.Context, name string, api cubeAPI, q query, check func([]row) error) side {
+	return side{name, func() (outcome, error) {
+		began := time.Now()
+		rows, err := api.query(ctx, q)
+		result := outcome{seconds: time.Since(began).Seconds()}
+		if err != nil {
+			return result, err
+		}
+		return result, check(rows)
+	}}
+}
+
+// topPages ranks a site's pages by views, then by URL. Visitors are right only for a dataset of one hour.
+func topPages(all answers, site string, count int) []row {
+	byURL := map[string]row{}
+	for s, t := range all {
+		if s.site == site && s.grouping == pages.name {
+			byURL[s.a] = row{URL: s.a, Views: byURL[s.a].Views + t.views, Visitors: t.visitors}
+		}
+	}
+	ranked := slices.SortedFunc(maps.Values(byURL), func(a, b row) int { return cmp.Or(cmp.Compare(b.Views, a.Views), cmp.Compare(a.URL, b.URL)) })
+	return ranked[:min(count, len(ranked))]
+}
+
+func sameRanking(want []row) func([]row) error {
+	return func(got []row) error {
+		same := func(g, w row) bool {
+			return g.URL == w.URL && totals{views: w.Views, visitors: w.Visitors}.agrees(totals{views: g.Views, visitors: g.Visitors})
+		}
+		if !slices.EqualFunc(got, want, same) {
+			return fmt.Errorf("wrong ranking: got %v, want %v", got, want)
+		}
+		return nil
+	}
+}
+
+// loadRolledUp puts a dataset in a new cube on Cassandra, rolls it up, and checks the period of another or the same.
+func (b *bench) loadRolledUp(ctx context.Context, d, checked dataset) (*cluster, map[string]tableStats, error) {
+	c, _, err := b.load(ctx, d, defaultPartitions)
+	if err != nil {
+		return nil, nil, err
+	}
+	tables, err := c.rollUpAndCheck(ctx, checked)
+	if err != nil {
+		c.remove()
+		return nil, nil, err
+	}
+	return c, tables, nil
+}
+
+func (c *cluster) rollUpAndCheck(ctx context.Context, d dataset) (map[string]tableStats, error) {
+	if err := c.rollUp(ctx); err != nil {
+		return nil, err
+	}
+	tables, err := c.compact(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tables, c.check(ctx, d, c.oracle(d))
+}
+
+func (b *bench) topTen(ctx context.Context) error {
+	d := b.wide()
+	defer b.forget(d)
+	c, _, err := b.loadRolledUp(ctx, d, d)
+	if err != nil {
+		return err
+	}
+	defer c.remove()
+	embedded, _, err := b.sendToDev(ctx, d)
+	if err != nil {
+		return err
+	}
+	defer embedded.remove()
+	if err := embedded.rollUp(ctx); err != nil {
+		return err
+	}
+	peer, _, err := b.loadClickHouse(ctx, d)
+	if err != nil {
+		return err
+	}
+	defer peer.remove()
+	if err := peer.forEachGrouping("OPTIMIZE TABLE {name} FINAL"); err != nil {
+		return err
+	}
+	return b.raceTopTen(ctx, sameRanking(topPages(b.oracle(d), siteName(0), 10)), c.cubeAPI, embedded.cubeAPI, peer)
+}
+
+func (b *bench) raceTopTen(ctx context.Context, check func([]row) error, onCassandra, embedded cubeAPI, peer *clickHouse) error {
+	q := query{Tenant: siteName(0), By: []string{"url"}, Metrics: []string{"views", "visitors"}, Order: []string{"-views", "url"}, Limit: 10}
+	sides := []side{querySide(ctx, "Cassandra", onCassandra, q, check), querySide(ctx, "the embedded store", embedded, q, check)}
+	all, err := b.timeQueries(append(sides, side{"ClickHouse", func() (outcome, error) {
+		cells, seconds, err := peer.run(topTenPages)
+		var rows []row
+		for _, r := range cells {
+			rows = append(rows, row{URL: r[0], Views: number(r[1]), Visitors: number(r[2])})
+		}
+		return outcome{seconds: seconds}, cmp.Or(err, check(rows))
+	}})...)
+	if err != nil {
+		return err
+	}
+	b.note("ClickHouse", 1000*all[2].seconds.median(), "ms")
+	for i, s := range sides {
+		b.note("Widerow on "+s.name, 1000*all[i].seconds.median(), "ms")
+		b.atLeast("speed over ClickHouse's, on "+s.name, all[2].seconds.over(all[i].seconds), 2, times)
+	}
+	return nil
+}
+
+func (b *bench) tenfoldHistory(ctx context.Context) error {
+	lastDay := firstHour.Truncate(day)
+	history := func(days int) dataset {
+		d := dataset{name: fmt.Sprint("history-", days), tenants: 10, checked: []grouping{pages}, skipVisitors: true}
+		for ago := days - 1; ago >= 0; ago-- {
+			d.phases = append(d.phases, phase{lastDay.Add(-time.Duration(ago) * day), day, b.scaled(100_000), 20_000, byZipf})
+		}
+		return d
+	}
+	reported := history(1)
+	q := query{Tenant: siteName(0), By: []string{"url"}, From: lastDay, To: lastDay.Add(day), Order: []string{"-views", "url"}, Limit: 100}
+	check := sameRanking(topPages(b.oracle(reported), q.Tenant, q.Limit))
+	var sides []side
+	for _, d := range []dataset{history(3), history(30)} {
+		defer b.forget(d)
+		c, _, err := b.loadRolledUp(ctx, d, reported)
+		if err != nil {
+			return err
+		}
+		defer c.remove()
+		sides = append(sides, querySide(ctx, d.name, c.cubeAPI, q, check))
+	}
+	all, err := b.timeQueries(sides...)
+	if err != nil {
+		return err
+	}
+	b.note("one day's report, of 3 days", 1000*all[0].seconds.median(), "ms")
+	b.atMost("its time with 30 days", all[1].seconds.over(all[0].seconds), 1.2, times)
+	return nil
+}

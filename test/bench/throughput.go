@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const (
+	defaultPartitions = 8
+	workerMiB         = 512
+	eventsPerSecond   = "events/s"
+	times             = "x"
+)
+
+func (b *bench) workerAlone(ctx context.Context) error {
+	return b.alone(ctx, b.rounds, b.publisher(1), defaultPartitions)
+}
+
+func (b *bench) manyPartitions(ctx context.Context) error { return b.alone(ctx, 1, b.publisher(1), 64) }
+
+func (b *bench) smallTenants(ctx context.Context) error {
+	d := dataset{
+		name: "tenants", tenants: b.scaled(5000), checked: []grouping{pages},
+		phases: []phase{{firstHour, 2 * time.Hour, b.scaled(5_000_000), b.scaled(100_000), atRandom}},
+	}
+	defer b.forget(d)
+	return b.alone(ctx, 1, d, defaultPartitions)
+}
+
+func (b *bench) alone(ctx context.Context, rounds int, d dataset, partitions int32) error {
+	all, err := inTurn(rounds, b.workerSide(ctx, d, partitions))
+	if err != nil {
+		return err
+	}
+	b.note("Widerow", all[0].rate.median(), eventsPerSecond)
+	b.atMost("worker memory", slices.Max(all[0].peak), workerMiB, "MiB")
+	return nil
+}
+
+func (b *bench) backlog(ctx context.Context) error {
+	d := b.publisher(1)
+	all, err := inTurn(b.rounds, b.workerSide(ctx, d, defaultPartitions), b.clickHouseSide(ctx, d), b.workerSide(ctx, d, defaultPartitions, "idField: id"))
+	if err != nil {
+		return err
+	}
+	widerow, clickHouse, withIDs := all[0], all[1], all[2]
+	b.note("Widerow", widerow.rate.median(), eventsPerSecond)
+	b.note("ClickHouse", clickHouse.rate.median(), eventsPerSecond)
+	b.atLeast("rate over ClickHouse's", widerow.rate.over(clickHouse.rate), 1.5, times)
+	b.atMost("worker memory", slices.Max(widerow.peak), workerMiB, "MiB")
+	b.note("ClickHouse's memory", clickHouse.peak.median(), "MiB")
+	b.atLeast("ClickHouse's memory over the worker's", clickHouse.peak.over(widerow.peak), 6, times)
+	b.atLeast("rate with idField over without", withIDs.rate.over(widerow.rate), 0.5, times)
+	b.note("worker memory with idField", slices.Max(withIDs.peak), "MiB")
+	return nil
+}
+
+// against compares a worker's rate on the whole backlog with a peer's.
+func (b *bench) against(ctx context.Context, target float64, peer side) error {
+	return b.race(b.workerSide(ctx, b.publisher(1), defaultPartitions), peer, target)
+}
+
+func (b *bench) race(widerow, peer side, target float64) error {
+	all, err := inTurn(b.rounds, widerow, peer)
+	if err != nil {
+		return err
+	}
+	b.note(widerow.name, all[0].rate.median(), eventsPerSecond)
+	b.note(peer.name, all[1].rate.median(), eventsPerSecond)
+	b.atLeast("rate over that of "+peer.name, all[0].rate.over(all[1].rate), target, times)
+	b.note("Widerow's memory", slices.Max(all[0].peak), "MiB")
+	return nil
+}
+
+func (b *bench) send(ctx context.Context) error {
+	return b.race(b.devSide(ctx, b.publisher(1)), b.clickHouseSide(ctx, b.publisher(1)), 1)
+}
+
+func (b *bench) tenfoldEvents(ctx context.Context) error {
+	once, tenfold := b.publisher(1), b.publisher(1)
+	tenfold.name, tenfold.skipVisitors = "tenfold", true
+	tenfold.phases[0].events *= 10
+	defer b.forget(tenfold)
+	all, err := inTurn(b.rounds, b.workerSide(ctx, once, defaultPartitions), b.workerSide(ctx, tenfold, defaultPartitions))
+	if err != nil {
+		return err
+	}
+	b.note("Widerow on ten times the events", all[1].rate.median(), eventsPerSecond)
+	b.atMost("time", all[1].seconds.over(all[0].seconds), 11, times)
+	b.atMost("worker memory", all[1].peak.over(all[0].peak), 1.2, times)
+	return nil
+}
