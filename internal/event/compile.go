@@ -40,7 +40,7 @@ var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		return f.NewCall(operators.NotEquals, args[0], f.NewLiteral(types.NullValue)), nil
 	})
 	return cel.NewEnv(cel.Variable(variable, cel.DynType), cel.Macros(has), cel.CrossTypeNumericComparisons(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals()), ext.Strings(), ext.Math(), ext.Regex(), cel.OptionalTypes())
+		cel.ASTValidators(cel.ValidateRegexLiterals()), ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex())
 })
 
 // Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
