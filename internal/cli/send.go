@@ -120,7 +120,7 @@ func (s *sendRun) run(ctx context.Context, names []string) error {
 func (s *sendRun) sendOne(ctx context.Context, sender *client.Sender, name string) (tally client.Tally, err error) {
 	label, shown := name, 0
 	if name == "-" {
-		label = "standard input"
+		label = client.StandardInput
 	}
 	sender.OnReject = func(line int, reason string) {
 		if shown++; shown <= shownRejects {

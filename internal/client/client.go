@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -152,9 +153,11 @@ func (c *Client) retry(ctx context.Context, patience time.Duration, try func() e
 	}
 }
 
-// Resources lists what the token may use.
-func (c *Client) Resources(ctx context.Context) ([]*server.Resource, error) {
-	answer, err := fetch[server.Resources](ctx, c, request{method: http.MethodGet, path: "/v1/resources", timeout: quickTimeout})
+// Resources lists what the token may use. Without their state, that needs neither the store nor the log.
+func (c *Client) Resources(ctx context.Context, withState bool) ([]*server.Resource, error) {
+	answer, err := fetch[server.Resources](ctx, c, request{
+		method: http.MethodGet, path: "/v1/resources", query: url.Values{"state": {strconv.FormatBool(withState)}}, timeout: quickTimeout,
+	})
 	return answer.Resources, err
 }
 

@@ -18,6 +18,9 @@ import (
 // startPatience is for a server that was started a moment ago. A wrong address should fail soon.
 const startPatience = 3 * time.Second
 
+// StandardInput is what messages call the input of SendPipe.
+const StandardInput = "standard input"
+
 // SendOptions say how files are sent.
 type SendOptions struct {
 	Stream string
@@ -88,13 +91,13 @@ func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
 	}
 	format := cmp.Or(s.Format, files.FormatOf(name))
 	if !info.Mode().IsRegular() || name == os.Stdin.Name() {
-		return s.transfer(ctx, &upload{source: file, isPipe: true, format: format, receipt: pipeReceipt()})
+		return s.transfer(ctx, &upload{name: name, source: file, isPipe: true, format: format, receipt: pipeReceipt()})
 	}
 	fresh, err := fileReceipt(s.Receipts, s.info.TopicID, name, info)
 	if err != nil {
 		return Tally{}, err
 	}
-	u := &upload{source: file, size: info.Size(), format: format}
+	u := &upload{name: name, source: file, size: info.Size(), format: format}
 	if u.receipt, err = s.resume(name, fresh); err != nil {
 		return Tally{}, err
 	}
@@ -106,7 +109,7 @@ func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
 
 // SendPipe sends events as they come. They are always new.
 func (s *Sender) SendPipe(ctx context.Context, source io.Reader) (Tally, error) {
-	return s.transfer(ctx, &upload{source: source, isPipe: true, format: s.Format, receipt: pipeReceipt()})
+	return s.transfer(ctx, &upload{name: StandardInput, source: source, isPipe: true, format: s.Format, receipt: pipeReceipt()})
 }
 
 // resume returns the receipt to go on from.
@@ -130,6 +133,7 @@ func (s *Sender) resume(name string, fresh *receipt) (*receipt, error) {
 
 // upload is one input on its way.
 type upload struct {
+	name    string
 	source  io.Reader
 	isPipe  bool
 	size    int64

@@ -43,6 +43,7 @@ type transfer struct {
 	*upload
 	batcher *batcher
 	flights []*flight
+	noted   []string
 	// doubtful is the first batch that no earlier run can have sent, and doubtfulSince is from before the others.
 	doubtful      int
 	doubtfulSince place
@@ -121,7 +122,7 @@ func (t *transfer) launch(ctx context.Context, b *batch) {
 		t.receipt.Since = f.since
 		t.save()
 		for _, note := range t.batcher.notes {
-			t.notify("%s", note)
+			t.note(note)
 		}
 	}
 	t.flights = append(t.flights, f)
@@ -173,6 +174,9 @@ func (t *transfer) land() error {
 	t.receipt.Rejected += f.result.Rejected + len(f.unsendable)
 	t.save()
 
+	for _, warning := range f.result.Warnings {
+		t.note(warning.Message)
+	}
 	rejected := f.unsendable
 	for _, mistake := range f.result.Errors {
 		mistake.Line = f.lines[min(max(mistake.Line, 1), len(f.lines))-1]
@@ -189,6 +193,14 @@ func (t *transfer) land() error {
 	}
 	spareBatches.Put(f.batch)
 	return nil
+}
+
+// note tells once what every batch would tell.
+func (t *transfer) note(text string) {
+	if !slices.Contains(t.noted, text) {
+		t.noted = append(t.noted, text)
+		t.notify("%s: %s", t.name, text)
+	}
 }
 
 // save goes on without a receipt that cannot be written, as in a container with no home.

@@ -39,7 +39,7 @@ func (c *Client) locate(ctx context.Context, name, method, operation string) (st
 			return "/v1/" + kind.Path + "/" + url.PathEscape(bare) + operation, nil
 		}
 	}
-	resources, err := c.Resources(ctx)
+	resources, err := c.Resources(ctx, false)
 	if err != nil {
 		return "", err
 	}
@@ -75,7 +75,7 @@ func (c *Client) Wait(ctx context.Context, stream string, patience time.Duration
 // Rejected counts the events that each workload of a stream has ever rejected, as far as the token may know
 // and the store can say.
 func (c *Client) Rejected(ctx context.Context, stream string) map[string]int64 {
-	resources, _ := c.Resources(ctx) // only a courtesy depends on it
+	resources, _ := c.Resources(ctx, true) // only a courtesy depends on it
 	counts := map[string]int64{}
 	for _, r := range resources {
 		if r.State != nil && slices.Contains(r.Streams, stream) {

@@ -11,7 +11,7 @@ import (
 // Each completes "column x holds y, which ...".
 var (
 	errNotUTF8    = errors.New("is not valid UTF-8; save the file as UTF-8")
-	errNotNumber  = errors.New("is not a plain number, as fieldTypes says it is; write it like 1234.5, with no unit or thousands separator")
+	errNotNumber  = errors.New("is not a plain number, as fieldTypes says it is; write it like -1234.5, with no unit or thousands separator")
 	errAmbiguous  = errors.New("may have a decimal comma or a thousands separator; write it like 1234.5")
 	errNotBoolean = errors.New("is not a boolean, as fieldTypes says it is; write true or false")
 )

@@ -98,6 +98,8 @@ func TestJSON(t *testing.T) {
 		{"pretty array", "[\n  {\n    \"a\": [\n      {\"b\": 1}\n    ]\n  },\n  {\n    \"a\": 2\n  }\n]\n", []string{`2 {"a":[{"b":1}]}`, `7 {"a":2}`}},
 		{"pretty objects", "{\n  \"a\": 1\n}\n{\n\"a\": [\n{\n\"b\": 2\n}\n]\n}\n", []string{`1 {"a":1}`, `4 {"a":[{"b":2}]}`}},
 		{"cut after a colon", "{\"a\":\n{\"a\":2}\n", []string{"1 bad", `2 {"a":2}`}},
+		{"bad lines in a row", "{\"a\":\noops\n42\n{\"b\":\n{\"a\":2}\n", []string{"1 bad", "2 bad", "3 42", "4 bad", `5 {"a":2}`}},
+		{"wrapped by hand", "{\"a\":1,\n\"b\":[\n  {\"c\":2}]}\n", []string{`1 {"a":1,"b":[{"c":2}]}`}},
 		{"cut in a string", "{\"a\":\"x\n{\"a\":2}\n", []string{"1 bad", `2 {"a":2}`}},
 		{"cut in an array", "[\n {\"a\":1,\n {\"a\":2},\n {\"a\":3}\n]", []string{"2 bad", `3 {"a":2}`, `4 {"a":3}`}},
 		{"pretty, with no closing brace", "{\n  \"a\": 1\n{\n  \"a\": 2\n}", []string{"1 bad", `3 {"a":2}`}},

@@ -131,6 +131,13 @@ func isPadded(row []byte, before, after cell) bool {
 	return slices.Contains(row[max(before.from, before.to-1):min(after.to, after.from+1)], ' ')
 }
 
+// missing returns the fields that no column holds, but for those that only lead to others, as "ad" does to "ad.id".
+func (c Columns) missing(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(c.Fields), func(field string) bool {
+		return slices.Contains(names, field) || slices.ContainsFunc(c.Fields, func(other string) bool { return strings.HasPrefix(other, field+".") })
+	})
+}
+
 // nameColumns gives each column of a header its field, and tells where that is not as written.
 func nameColumns(header []string, fields spellings) (names, notes []string, err error) {
 	taken := map[string]bool{}

@@ -8,6 +8,9 @@ import (
 	"github.com/widerow/widerow/internal/event"
 )
 
+// rescanBytes bounds what is read twice after a line that was cut short.
+const rescanBytes = 8 << 10
+
 var errOpenArray = errors.New("the JSON array has no closing bracket, so events may be missing; copy or export it again")
 
 // jsonFramer finds where events start and end among lines, arrays and pretty-printed objects. It validates
@@ -96,36 +99,45 @@ func isOneObject(line []byte) bool {
 // value takes an object, or any element of an array, by counting brackets.
 func (f *jsonFramer) value() (Item, error) {
 	f.midLine = true
-	var (
-		scan     brackets
-		tooLarge Item
-		i        int
-	)
-	for ; !scan.closed && f.has(i); i++ {
-		c := f.rest()[i]
-		if scan.depth == 0 && !scan.inString && i > 0 && (c == ',' || c == ']') ||
-			c == f.eol && (scan.depth == 0 || f.startsEvent(i+1, scan)) {
+	scan, end, tooLarge := f.measure()
+	switch {
+	case !scan.closed && !f.has(end) && f.failure() != nil:
+		return Item{}, f.failure()
+	case tooLarge.Err != nil:
+		f.take(end)
+		return tooLarge, nil
+	case f.inArray:
+	case scan.closed && f.trailsText(end):
+		return f.takeLine(end)
+	case !scan.closed && scan.cutLine > 0 && end-scan.cutLine < rescanBytes: // the lines after it are bad events of their own
+		return f.takeLine(0)
+	}
+	return f.take(len(bytes.TrimRight(f.rest()[:end], " \t\r\n"))), nil
+}
+
+// measure finds where a value ends. Of one that is too large, it consumes all but the last part.
+func (f *jsonFramer) measure() (scan brackets, end int, tooLarge Item) {
+	firstLine := true
+	for ; !scan.closed && f.has(end); end++ {
+		c := f.rest()[end]
+		if c == f.eol && firstLine {
+			if firstLine = false; len(bytes.TrimSpace(f.rest()[:end])) > 1 {
+				scan.cutLine = end
+			}
+		}
+		if scan.depth == 0 && !scan.inString && end > 0 && (c == ',' || c == ']') ||
+			c == f.eol && (scan.depth == 0 || f.startsEvent(end+1, scan)) {
 			break
 		}
 		scan.step(c, f.eol)
-		if i > event.MaxBytes {
-			if part := f.take(i); tooLarge.Err == nil {
+		if end > event.MaxBytes {
+			if part := f.take(end); tooLarge.Err == nil {
 				tooLarge = Item{Line: part.Line, Text: bytes.Clone(part.Text[:excerptBytes]), Err: errEventTooLarge}
 			}
-			i = 0
+			end = 0
 		}
 	}
-	if !scan.closed && !f.has(i) && f.failure() != nil {
-		return Item{}, f.failure()
-	}
-	if tooLarge.Err != nil {
-		f.take(i)
-		return tooLarge, nil
-	}
-	if scan.closed && !f.inArray && f.trailsText(i) {
-		return f.takeLine(i)
-	}
-	return f.take(i), nil
+	return scan, end, tooLarge
 }
 
 // trailsText says whether something other than another event follows index i on its line.
@@ -148,7 +160,7 @@ func (f *jsonFramer) startsEvent(i int, open brackets) bool {
 	if !f.has(i) || f.rest()[i] != '{' {
 		return false
 	}
-	if open.inString || open.last != ':' && open.last != ',' && open.last != '[' {
+	if open.cutLine > 0 || open.inString || open.last != ':' && open.last != ',' && open.last != '[' {
 		return true
 	}
 	end, _ := f.find(f.eol, i)
@@ -162,6 +174,8 @@ type brackets struct {
 	closed            bool
 	// last is the latest byte outside strings that is not blank.
 	last byte
+	// cutLine is where the first line ends, if it has more than the brace that a pretty-printer puts there.
+	cutLine int
 }
 
 func (b *brackets) step(c, eol byte) {

@@ -141,7 +141,7 @@ func (r *Reader) Header() []byte {
 	return r.table.header
 }
 
-// Notes tells how a table's header was understood, where that was not as written.
+// Notes tells what may surprise in how a table has been read so far.
 func (r *Reader) Notes() []string {
 	if r.table == nil {
 		return nil

@@ -34,6 +34,8 @@ type column struct {
 	name   string
 	member []byte // the name as it starts a member of a JSON object
 	holds  v1alpha1.CellType
+	// watched says that something reads the column, and that no note has told of spaces around its text.
+	watched bool
 }
 
 func openTable(w *window, options Options) (*table, error) {
@@ -60,17 +62,25 @@ func openTable(w *window, options Options) (*table, error) {
 		return nil, fmt.Errorf("line %d: %w", written.Line, err)
 	}
 	t.notes = append(t.notes, notes...)
+	if missing := options.Columns.missing(names); len(missing) > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("no column is named %q, so the events lack what the stream or its workloads read there", missing))
+	}
+	t.declare(header.names, names, options.Columns)
+	return t, nil
+}
+
+// declare sets the columns, from their names as written and as meant.
+func (t *table) declare(written, names []string, expected Columns) {
 	for i, name := range names {
 		member, _ := jsontext.AppendQuote(nil, name) // nameColumns checked the UTF-8
-		c := column{name: name, member: append(member, ':')}
-		if typed := slices.IndexFunc(options.Columns.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
-			c.holds = options.Columns.Types[typed].Type
+		c := column{name: name, member: append(member, ':'), watched: slices.Contains(expected.Fields, name)}
+		if typed := slices.IndexFunc(expected.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
+			c.holds = expected.Types[typed].Type
 		}
-		if t.columns = append(t.columns, c); header.names[i] != "" {
+		if t.columns = append(t.columns, c); written[i] != "" {
 			t.named = i + 1
 		}
 	}
-	return t, nil
 }
 
 func isBlankRows(text []byte) bool { return len(bytes.Trim(text, ",;\t\r\n \"")) == 0 }
@@ -125,7 +135,7 @@ func (t *table) event() ([]byte, error) {
 			out = append(out, ',')
 		}
 		var err error
-		if out, err = t.appendCell(append(out, t.columns[i].member...), t.columns[i], text); err != nil && mistake == nil {
+		if out, err = t.appendCell(append(out, t.columns[i].member...), &t.columns[i], text); err != nil && mistake == nil {
 			mistake = fmt.Errorf("column %q holds %.60q, which %w", t.columns[i].name, text, err)
 		}
 	}
@@ -134,7 +144,7 @@ func (t *table) event() ([]byte, error) {
 }
 
 // appendCell appends a cell as its column's type or, with an error, as text.
-func (t *table) appendCell(dst []byte, c column, text []byte) ([]byte, error) {
+func (t *table) appendCell(dst []byte, c *column, text []byte) ([]byte, error) {
 	var mistake error
 	switch c.holds {
 	case v1alpha1.CellNumber:
@@ -146,6 +156,11 @@ func (t *table) appendCell(dst []byte, c column, text []byte) ([]byte, error) {
 		var truth string
 		if truth, mistake = parseBoolean(bytes.TrimSpace(text)); mistake == nil {
 			return append(dst, truth...), nil
+		}
+	default:
+		if c.watched && (text[0] == ' ' || text[len(text)-1] == ' ') {
+			c.watched = false
+			t.notes = append(t.notes, fmt.Sprintf("column %q has cells that start or end with a space, which is kept as part of their text", c.name))
 		}
 	}
 	dst, err := jsontext.AppendQuote(dst, text)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/files"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/reject"
 	"github.com/widerow/widerow/internal/repeat"
@@ -29,9 +30,10 @@ type batch struct {
 	request   repeat.Request
 	markBytes int
 
-	events  *[]stream.Record
-	rejects []stream.Record
-	result  Result
+	events    *[]stream.Record
+	rejects   []stream.Record
+	result    Result
+	sawObject bool
 }
 
 func (s *Stream) newBatch(ctx context.Context, request Request) (*batch, error) {
@@ -62,6 +64,7 @@ func (b *batch) release() {
 // add accepts or rejects an event. Mistake is what its reader found wrong with it.
 func (b *batch) add(ctx context.Context, line int, text []byte, mistake error) error {
 	ev, err := b.decoder.Decode(text, b.arrival.UnixMilli())
+	b.sawObject = b.sawObject || len(text) > 0 && text[0] == '{'
 	switch {
 	case mistake != nil:
 		err = mistake
@@ -75,6 +78,17 @@ func (b *batch) add(ctx context.Context, line int, text []byte, mistake error) e
 		rejected.Tenant = string(ev.Tenant)
 	}
 	return b.reject(ctx, rejected, text)
+}
+
+func (b *batch) warn(format files.Format, notes []string) {
+	for _, note := range notes {
+		b.result.Warnings = append(b.result.Warnings, Warning{Code: "table", Message: note})
+	}
+	if format == files.JSON && b.result.Rejected > 1 && !b.sawObject {
+		b.result.Warnings = append(b.result.Warnings, Warning{
+			Code: "format", Message: "nothing here is a JSON object; for a table, send Content-Type: text/csv, or give `widerow send` --format csv",
+		})
+	}
 }
 
 func (b *batch) index() uint32 { return uint32(b.result.Accepted + b.result.Rejected) }

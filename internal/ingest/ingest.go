@@ -125,11 +125,12 @@ func (s *Stream) read(ctx context.Context, request Request, b *batch) error {
 	if err != nil {
 		return unreadable(err)
 	}
-	for _, note := range reader.Notes() {
-		b.result.Warnings = append(b.result.Warnings, Warning{Code: "header", Message: note})
-	}
 	for {
 		item, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			b.warn(request.Format, reader.Notes())
+			return nil
+		}
 		if err != nil {
 			return unreadable(err)
 		}
@@ -142,10 +143,7 @@ func (s *Stream) read(ctx context.Context, request Request, b *batch) error {
 
 func unreadable(err error) error {
 	var tooLarge *http.MaxBytesError
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil
-	case errors.Is(err, files.ErrTooLarge), errors.As(err, &tooLarge):
+	if errors.Is(err, files.ErrTooLarge) || errors.As(err, &tooLarge) {
 		return ErrBodyTooLarge
 	}
 	return problem.BadRequest("the body cannot be read, and no event was stored: %v", err)

@@ -79,7 +79,7 @@ func split(file string, content []byte) ([]document, error) {
 		var root yaml.Node
 		if err := decoder.Decode(&root); err != nil {
 			if !errors.Is(err, io.EOF) {
-				mistakes = append(mistakes, fmt.Errorf("%s: %w", file, err))
+				mistakes = append(mistakes, fmt.Errorf("%s: %w; check the indentation (plain spaces, no tabs), quotes and brackets", file, err))
 			}
 			return documents, errors.Join(mistakes...)
 		}

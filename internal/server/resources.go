@@ -49,6 +49,10 @@ func (c *served) list(w http.ResponseWriter, r *http.Request, token *Token) erro
 	if !c.loaded {
 		return errNotLoaded
 	}
+	withState, err := boolean(r.URL.Query(), "state", true)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), measureTimeout)
 	defer cancel()
 	answer := Resources{Resources: []*Resource{}}
@@ -63,7 +67,7 @@ func (c *served) list(w http.ResponseWriter, r *http.Request, token *Token) erro
 		case res.broken != nil:
 			entry.Error = res.broken.Error()
 		case res.definition != nil:
-			if entry.Streams = slices.Sorted(maps.Keys(res.definition.Streams)); token.Tenant == "" {
+			if entry.Streams = slices.Sorted(maps.Keys(res.definition.Streams)); withState && token.Tenant == "" {
 				measuring.Go(func() { res.measure(ctx, entry) })
 			}
 		}

@@ -72,9 +72,9 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 	if err != nil {
 		return err
 	}
-	wait, err := strconv.ParseBool(query.Get("wait"))
-	if err != nil && query.Has("wait") {
-		return problem.BadRequest("wait is %.40q; write wait=true or wait=false", query.Get("wait"))
+	wait, err := boolean(query, "wait", false)
+	if err != nil {
+		return err
 	}
 	request, err := readRequest(r, query)
 	if err != nil {
@@ -185,15 +185,4 @@ func list(r *http.Request, call call, read func(context.Context, ingest.Listing)
 		return ingest.Page{}, err
 	}
 	return read(r.Context(), listing)
-}
-
-// parameters refuses a parameter that a route does not know, which would otherwise be silently ignored.
-func parameters(r *http.Request, known ...string) (url.Values, error) {
-	query := r.URL.Query()
-	for name := range query {
-		if !slices.Contains(known, name) {
-			return nil, problem.BadRequest("there is no parameter %.40q here; there are %s", name, strings.Join(known, ", "))
-		}
-	}
-	return query, nil
 }

@@ -29,6 +29,9 @@ func TestSendNamesWhatIsRejected(t *testing.T) {
 		"cube/sales rejected 1 event", "3 events rejected")
 	u.equal("query sales --where shop=a --metrics sales -o csv", "sales\n25000\n")
 
+	u.expect("send sales -", "timestamp,store,amount\n"+at+",a,1\n", 0, `no column is named ["shop"]`)
+	u.expect("send sales -", "timestamp,shop,amount\n"+at+",a ,1\n", 0, `column "shop" has cells that start or end with a space`)
+	u.expect("send sales - --format json", "timestamp,shop\n"+at+",a\n", 1, "--format csv")
 	u.expect("send sales lines.json missing.json", "", 1, "missing.json")
 	u.expect("send sales "+u.write("other.csv", "a,b\n1,2\n"), "", 1, "other.csv", "timeField")
 	u.expect("send sails lines.json", "", 1, "/v1/streams/sales")
@@ -68,6 +71,7 @@ func (u *user) swallowAnswers(after int64) *atomic.Int64 {
 	u.must(err)
 	var posts, swallowed atomic.Int64
 	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost || posts.Add(1) <= after {
 			proxy.ServeHTTP(w, r)
@@ -114,7 +118,7 @@ func TestSendResumesAfterAKill(t *testing.T) {
 func (u *user) uncommitted() int64 {
 	c, err := client.New(u.server, "")
 	u.must(err)
-	resources, err := c.Resources(u.Context())
+	resources, err := c.Resources(u.Context(), true)
 	u.must(err)
 	return resources[1].State.LagEvents
 }
