@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"strings"
 	"sync"
@@ -107,7 +108,7 @@ func (a cubeAPI) rollUp(ctx context.Context) error {
 // check compares every hourly slice in a dataset's period with the oracle.
 func (a cubeAPI) check(ctx context.Context, d dataset, want answers) error {
 	var mu sync.Mutex
-	got := answers{}
+	got, began := answers{}, time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(d.tenants, 2))
 	for tenant := range d.tenants {
@@ -129,6 +130,7 @@ func (a cubeAPI) check(ctx context.Context, d dataset, want answers) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	log.Printf("    read back %d slices in %.1f s", len(got), time.Since(began).Seconds())
 	return want.check(got)
 }
 
