@@ -107,7 +107,7 @@ func (a Access) read(files Files) (c credentials, err error) {
 		if err := errors.Join(usernameErr, passwordErr); err != nil {
 			return c, err
 		}
-		c.username, c.password = Line(username), Line(password)
+		c.username, c.password = line(username), line(password)
 	}
 	if a.TLS != nil {
 		c.tls, err = a.TLS.read(files)
@@ -115,8 +115,8 @@ func (a Access) read(files Files) (c credentials, err error) {
 	return c, err
 }
 
-// Line returns a credential without the line ending that editors and `echo` leave after it.
-func Line(credential []byte) string { return strings.TrimRight(string(credential), "\r\n") }
+// line returns a credential without the line ending that editors and `echo` leave after it.
+func line(credential []byte) string { return strings.TrimRight(string(credential), "\r\n") }
 
 func (t TLS) read(files Files) (*tls.Config, error) {
 	config := &tls.Config{ServerName: t.ServerName, MinVersion: tls.VersionTLS12}

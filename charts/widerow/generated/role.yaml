@@ -13,6 +13,7 @@ rules:
   - services
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
@@ -60,6 +61,7 @@ rules:
   - roles
   verbs:
   - create
+  - delete
   - get
   - list
   - patch
