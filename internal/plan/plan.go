@@ -89,7 +89,7 @@ func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, er
 	}
 	connection, _ := children.Connect(backend.Spec)
 	if len(connection.Cassandra.Replication) == 0 {
-		described.cql = []string{fmt.Sprintf("-- These manifests give Backend %s no replication, so this keyspace has one replica.", backend.Name)}
+		described.cql = []string{fmt.Sprintf("-- These manifests give Backend %s no replication, so this keyspace has one replica. Check the datacenter.", backend.Name)}
 	}
 	config := cassandra.Config{LocalDatacenter: connection.Cassandra.LocalDatacenter, Replication: connection.Cassandra.Replication}
 	for _, statement := range cassandra.DDL(config, d.Keyspace(), provision.Tables(built)) {
