@@ -21,7 +21,7 @@ import (
 const (
 	variable = "event"
 	// maxCost bounds one evaluation of an expression that loops. CEL counts about one for each operation.
-	maxCost = 1_000_000
+	maxCost = 100_000
 )
 
 // program is a compiled expression. Each path that it reads, such as event.ad.id, is declared to CEL as

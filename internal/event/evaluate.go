@@ -3,6 +3,7 @@ package event
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/google/cel-go/common/ast"
@@ -46,6 +47,9 @@ func (e *Event) run(source *Source) (ref.Val, error) {
 	if err == nil {
 		return result, nil
 	}
+	if _, costly := errors.AsType[interpreter.EvalCancelledError](err); costly {
+		return nil, Reject("the expression %q took more than %d steps; simplify it, or send shorter arrays", source, maxCost)
+	}
 	if a.nulls+a.containers > 0 && (a.scalars+a.containers == 0 || a.causedByNull()) {
 		return types.NullValue, nil
 	}
@@ -60,17 +64,25 @@ func (a *activation) causedByNull() bool {
 	if !errors.As(err, &failure) || details == nil {
 		return false
 	}
+	isNull := func(operand ast.NavigableExpr) bool {
+		result, _ := details.State().Value(operand.ID())
+		if source := a.program.fields[operand.AsIdent()]; source != nil {
+			return a.event.field(source).kind == kindNull
+		}
+		return result == types.NullValue && operand.Kind() != ast.LiteralKind
+	}
 	for _, part := range ast.MatchDescendants(ast.NavigateAST(a.program.tree), ast.AllMatcher()) {
-		if part.ID() != failure.NodeID() {
+		if part.ID() != failure.NodeID() && failure.NodeID() != 0 {
 			continue
 		}
-		if part.Kind() == ast.SelectKind { // a missing field is null, so this selects from a null or a scalar
+		// A missing field is null, so a selection fails only on a null or a scalar.
+		if part.ID() == failure.NodeID() && (part.Kind() == ast.SelectKind || isNull(part) || slices.ContainsFunc(part.Children(), isNull)) {
 			return true
 		}
-		for _, operand := range part.Children() {
-			if result, _ := details.State().Value(operand.ID()); result == types.NullValue && operand.Kind() != ast.LiteralKind {
-				return true
-			}
+		// The error of a loop over a null is put down to whatever holds the loop.
+		loops := ast.MatchDescendants(part, ast.KindMatcher(ast.ComprehensionKind))
+		if slices.ContainsFunc(loops, func(loop ast.NavigableExpr) bool { return isNull(loop.Children()[0]) }) {
+			return true
 		}
 	}
 	return false

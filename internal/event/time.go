@@ -2,7 +2,9 @@ package event
 
 import (
 	"bytes"
+	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/relvacode/iso8601"
@@ -95,6 +97,9 @@ func (c *clock) parse(text []byte, last *date) (int64, bool) {
 		}
 		return parseISO(text, c.zone)
 	}
+	if basic := len("20060102T150405"); c.unit == 0 && len(text) >= basic && text[8] == 'T' {
+		return parseISO(fmt.Appendf(nil, "%s-%s-%s:%s:%s", text[:4], text[4:6], text[6:11], text[11:13], text[13:]), c.zone)
+	}
 	n, ok := number.Parse(text)
 	unit := c.unit
 	if unit == 0 {
@@ -117,10 +122,12 @@ func unitBySize(n float64) time.Duration {
 	return 0
 }
 
+// respell turns the forms that RFC 3339 allows and that databases write into the one that the library reads.
+var respell = strings.NewReplacer(" UTC", "Z", " +", "+", " -", "-", " ", "T", "-00:00", "Z", "t", "T", "z", "Z")
+
 func parseISO(text []byte, zone *time.Location) (int64, bool) {
-	if day := len(time.DateOnly); bytes.IndexByte(text, ' ') >= day { // as databases write them: "… 15:04:05 +0100", "… UTC"
-		clock := bytes.Replace(bytes.Replace(text[day+1:], []byte(" UTC"), []byte("Z"), 1), []byte(" +"), []byte("+"), 1)
-		text = append(append(text[:day:day], 'T'), bytes.Replace(clock, []byte(" -"), []byte("-"), 1)...)
+	if bytes.ContainsAny(text, " tz") || bytes.HasSuffix(text, []byte("-00:00")) {
+		text = []byte(respell.Replace(string(text)))
 	}
 	return nanoseconds(iso8601.ParseInLocation(text, zone))
 }

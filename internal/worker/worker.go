@@ -58,22 +58,24 @@ func (h *Hurry) Now() { h.calls.Add(1) }
 
 type worker struct {
 	Config
-	backend workload.Backend
-	owner   string
-	now     func() time.Time
-	metrics metrics
-	writers atomic.Int64
+	backend  workload.Backend
+	owner    string
+	now      func() time.Time
+	metrics  metrics
+	writers  atomic.Int64
+	maxShare int
 }
 
 func newWorker(config Config) *worker {
 	host, _ := os.Hostname() // only for people reading checkpoints
 	config.Logger = cmp.Or(config.Logger, slog.Default()).With("workload", config.Definition.String())
 	return &worker{
-		Config:  config,
-		backend: workload.Backend{Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
-		owner:   host + "/" + rand.Text()[:8],
-		now:     time.Now,
-		metrics: newMetrics(config.Definition),
+		Config:   config,
+		backend:  workload.Backend{Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
+		owner:    host + "/" + rand.Text()[:8],
+		now:      time.Now,
+		metrics:  newMetrics(config.Definition),
+		maxShare: maxShare,
 	}
 }
 
@@ -153,5 +155,5 @@ func (w *worker) retry(ctx context.Context, logger *slog.Logger, attempt func() 
 }
 
 func (w *worker) share() int {
-	return min(max(heldBytes/int(max(w.writers.Load(), 1)), minShare), maxShare)
+	return min(max(heldBytes/int(max(w.writers.Load(), 1)), minShare), w.maxShare)
 }

@@ -151,9 +151,5 @@ func (a *attempt) commit(ctx context.Context) error {
 	if applied || err != nil {
 		return err
 	}
-	// The winner's ledger may have been swept already, so a loser clears up after itself.
-	if err := a.delete(ctx, a.created()); err != nil {
-		return err
-	}
 	return block.ErrReplaced
 }

@@ -90,6 +90,15 @@ func loadRoot(ctx context.Context, keyspace store.Keyspace) (*root, error) {
 	return r, store.CheckFormat("roll-up root", r.Format, rootFormat)
 }
 
+// checkCurrent fails with block.ErrReplaced if the root has been replaced since it was loaded.
+func (r *root) checkCurrent(ctx context.Context, keyspace store.Keyspace) error {
+	register, err := keyspace.Load(ctx, roots, rootKey)
+	if err == nil && register.Version != r.generation {
+		return block.ErrReplaced
+	}
+	return err
+}
+
 // pageOf numbers pages from before the first time that an event can have.
 func pageOf(g grain, t int64) int64 {
 	const origin = -1 << 34

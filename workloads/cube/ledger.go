@@ -42,11 +42,8 @@ func (a *attempt) record(ctx context.Context, e entry) error {
 	})
 }
 
-func (a *attempt) own(table *store.Table, from, to int) (partitions []partition) {
-	for shard := from; shard < to; shard++ {
-		partitions = append(partitions, partition{table.Name, block.Address{Writer: a.name, Version: a.timestamp, Shard: shard}})
-	}
-	return partitions
+func (a *attempt) address(shard int) block.Address {
+	return block.Address{Writer: a.name, Version: a.timestamp, Shard: shard}
 }
 
 // newShard returns a partition of a table that the ledger knows of. It is safe for concurrent use.
@@ -55,19 +52,25 @@ func (a *attempt) newShard(ctx context.Context, table *store.Table) (block.Addre
 	defer a.mutex.Unlock()
 	shard := a.shards[table]
 	if shard%reservedShards == 0 {
-		if err := a.record(ctx, entry{Created: a.own(table, shard, shard+reservedShards)}); err != nil {
+		if err := a.reserve(ctx, table, shard); err != nil {
 			return block.Address{}, err
 		}
 	}
 	a.shards[table]++
-	return a.own(table, shard, shard+1)[0].Address, nil
+	return a.address(shard), nil
 }
 
-func (a *attempt) created() (partitions []partition) {
-	for _, table := range deletable {
-		partitions = append(partitions, a.own(table, 0, a.shards[table])...)
+// reserve enters the next shards in the ledger. That is sure to be in time for the sweep only if the root is
+// still the same afterwards, so an attempt that has lost stops here.
+func (a *attempt) reserve(ctx context.Context, table *store.Table, first int) error {
+	var e entry
+	for i := range reservedShards {
+		e.Created = append(e.Created, partition{table.Name, a.address(first + i)})
 	}
-	return partitions
+	if err := a.record(ctx, e); err != nil {
+		return err
+	}
+	return a.root.checkCurrent(ctx, a.keyspace)
 }
 
 // sweep settles the ledgers whose grace period is over. The root forgets them with its next change.

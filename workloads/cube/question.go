@@ -93,11 +93,7 @@ func (q *question) look(ctx context.Context) error {
 	if err := q.view.load(ctx, q.keyspace, r); err != nil || time.Since(began) < q.grace/4 {
 		return err
 	}
-	latest, err := loadRoot(ctx, q.keyspace)
-	if err == nil && latest.generation != r.generation {
-		return block.ErrReplaced
-	}
-	return err
+	return r.checkCurrent(ctx, q.keyspace)
 }
 
 func (q *question) warnings(chosen *candidate) (warnings []query.Warning) {

@@ -1,0 +1,319 @@
+package worker_test
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/repeat"
+	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/worker"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+var seeds = flag.Uint64("seeds", 50, "how many runs the randomized test of the commit protocol makes")
+
+const (
+	partitions = 3
+	cubeSpec   = `kind: EventStream
+metadata: {name: events}
+spec: {partitions: 3, idField: id, dedupWindow: 1h}
+---
+kind: CubeDefinition
+metadata: {name: report}
+spec:
+  input: {streamRef: {name: events}}
+  dimensions: [{name: serial}, {name: colour}]
+  groupings: [{name: serials, dimensions: [serial]}, {name: colours, dimensions: [colour]}]
+  metrics: [{name: events, type: count}, {name: amount, type: sum}]
+  rollup: {gracePeriod: 1ns}
+`
+)
+
+var errFault = errors.New("an injected fault")
+
+// sent is an event as the oracle knows it. Each has its own serial, which its repeats share.
+type sent struct {
+	record stream.Record
+	serial int
+	bad    bool
+	// repeatable says that it has an id or a request's mark.
+	repeatable bool
+}
+
+// simulation moves several workers over the same writers in a random order, on a real store and log.
+// Any call that a worker makes may fail before or after it takes effect, take effect in part or much later,
+// or be overtaken by whatever the other workers do in the meantime.
+type simulation struct {
+	*rig.Rig
+	t      *testing.T
+	random *rand.Rand
+	// tamper, if set, changes each checkpoint on its way to the store.
+	tamper func(*store.Register)
+
+	actors  []*worker.Actor
+	paused  []bool
+	delayed []func() error
+	calm    bool
+	elapsed time.Duration
+	log     [partitions][]sent
+	serials int
+	failure error
+}
+
+func newSimulation(t *testing.T, s store.Store, l stream.Log, seed uint64) *simulation {
+	sim := &simulation{Rig: rig.New(t, s, l), t: t, random: rand.New(rand.NewPCG(seed, 2)), paused: make([]bool, 3)}
+	rig.Must(t, sim.Provision(cubeSpec))
+	began := time.Now()
+	for i := range sim.paused {
+		built, _ := sim.Build(0)
+		faults := rig.Interceptor(func(call *rig.Call) error { return sim.intercept(i, call) })
+		config := worker.Config{
+			Definition: sim.Catalog.Workloads[0], Workload: built, Store: faults.Store(s), Log: faults.Log(l), Logger: slog.New(slog.DiscardHandler),
+		}
+		skew := time.Duration(sim.random.IntN(100)-50) * time.Second
+		actor := worker.NewActor(config, func() time.Time { return began.Add(sim.elapsed + skew) }, []int{1, 500, 1 << 20}[sim.random.IntN(3)])
+		sim.actors = append(sim.actors, actor)
+		t.Cleanup(actor.Kill)
+	}
+	return sim
+}
+
+func (s *simulation) intercept(actor int, call *rig.Call) error {
+	if call.Name == "Swap" && s.tamper != nil {
+		s.tamper(&call.Register)
+	}
+	if s.calm {
+		return call.Do()
+	}
+	switch s.random.IntN(40) {
+	case 0:
+		return errFault
+	case 1:
+		_ = call.Do()
+		return errFault
+	case 2:
+		call.Records = slices.DeleteFunc(slices.Clone(call.Records), func(stream.Record) bool { return s.random.IntN(2) == 0 })
+		call.Mutations = slices.Clone(call.Mutations)
+		for i, m := range call.Mutations {
+			call.Mutations[i].Rows = m.Rows[:min(len(m.Rows), 1+s.random.IntN(len(m.Rows)+1))]
+		}
+		_ = call.Do()
+		return errFault
+	case 3:
+		if call.Name != "Read" {
+			s.delayed = append(s.delayed, call.Do)
+		}
+		return errFault
+	case 4, 5:
+		s.pause(actor)
+	case 6:
+		defer s.pause(actor)
+	}
+	return call.Do()
+}
+
+func (s *simulation) pause(actor int) {
+	s.paused[actor] = true
+	for range s.random.IntN(8) {
+		s.step()
+	}
+	s.paused[actor] = false
+}
+
+func (s *simulation) step() {
+	ctx := s.t.Context()
+	s.elapsed += time.Duration(s.random.IntN(3)) * time.Second
+	actor, partition := s.random.IntN(len(s.actors)), int32(s.random.IntN(partitions))
+	if s.random.IntN(3) > 0 { // mostly a writer's usual owner, so that work gets done
+		actor = int(partition) % len(s.actors)
+	}
+	var err error
+	switch action := s.random.IntN(40); {
+	case action < 8:
+		s.produce(partition)
+	case action < 10 && len(s.delayed) > 0:
+		i := s.random.IntN(len(s.delayed))
+		err = s.delayed[i]()
+		s.delayed = slices.Delete(s.delayed, i, i+1)
+	case action < 12:
+		s.check()
+	case action < 13:
+		if status, answer := s.Do(http.MethodPost, "/v1/cubes/report/rollup", ""); status != http.StatusOK && s.tamper == nil {
+			s.t.Fatal(answer)
+		}
+	case s.paused[actor]:
+	case action < 14:
+		s.actors[actor].Kill()
+	case action < 16:
+		err = s.actors[actor].Release(ctx, 0, partition)
+	case action < 29:
+		_, err = s.actors[actor].Read(ctx, 0, partition, time.Microsecond)
+	default:
+		err = s.actors[actor].Commit(ctx, 0, partition)
+	}
+	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, checkpoint.ErrReplaced) {
+		s.t.Fatal(err)
+	}
+}
+
+// produce appends new events of every sort, and repeats of earlier ones.
+func (s *simulation) produce(partition int32) {
+	var batch []sent
+	for range 1 + s.random.IntN(6) {
+		if earlier := s.log[partition]; len(earlier) > 0 && s.random.IntN(3) == 0 {
+			if e := earlier[s.random.IntN(len(earlier))]; e.repeatable {
+				batch = append(batch, e)
+				continue
+			}
+		}
+		s.serials++
+		e := sent{serial: s.serials, bad: s.random.IntN(6) == 0, record: stream.Record{Partition: partition}}
+		id, amount := "null", strconv.Itoa(e.serial)
+		switch s.random.IntN(3) {
+		case 0:
+			id, e.repeatable = amount, !e.bad // a rejected event's id stays free
+		case 1:
+			e.record.Mark, e.repeatable = repeat.NewRequest(strconv.Itoa(e.serial/50)).Mark(nil, uint32(e.serial%50)), true
+		}
+		if e.bad {
+			amount = `"bad"`
+		}
+		e.record.Value = fmt.Appendf(nil, `{"timestamp":%d,"id":%s,"serial":%d,"colour":%d,"amount":%s}`, 1700000000+e.serial*60, id, e.serial, e.serial%3, amount)
+		batch = append(batch, e)
+	}
+	var records []stream.Record
+	for _, e := range batch {
+		records = append(records, e.record)
+	}
+	rig.Must(s.t, s.Log.Append(s.t.Context(), s.Catalog.Streams[0].Topic().Name, records))
+	s.log[partition] = append(s.log[partition], batch...)
+}
+
+// committed returns the serials of the good and the bad events below the committed offsets, once each.
+func (s *simulation) committed(backend workload.Backend) (good, bad []int, counted int64) {
+	snapshot, err := checkpoint.Load(s.t.Context(), backend.Keyspace)
+	rig.Must(s.t, err)
+	for partition, events := range s.log {
+		c := snapshot[checkpoint.WriterOf("events", int32(partition))]
+		for _, e := range events[:c.Offset] {
+			if e.bad {
+				bad = append(bad, e.serial)
+			} else {
+				good = append(good, e.serial)
+			}
+		}
+		counted += c.Rejected
+	}
+	slices.Sort(good)
+	slices.Sort(bad)
+	return slices.Compact(good), slices.Compact(bad), counted
+}
+
+// check holds at every moment: each grouping has exactly the events below the committed offsets.
+func (s *simulation) check() {
+	_, backend := s.Build(0)
+	good, bad, rejected := s.committed(backend)
+	var rows []string
+	total := 0
+	for _, serial := range good {
+		rows, total = append(rows, fmt.Sprintf(`"%d" 1 %[1]d`, serial)), total+serial
+	}
+	for query, want := range map[string]string{
+		"by=serial&order=amount": strings.Join(rows, "; "), "where.colour=0&where.colour=1&where.colour=2": fmt.Sprint(len(good), total),
+	} {
+		status, answer := s.Do(http.MethodGet, "/v1/cubes/report/query?"+query, "")
+		if status != http.StatusOK && s.tamper != nil { // only a wrong answer shows that the oracle is sharp
+			continue
+		}
+		if got := rig.ParseAnswer(s.t, answer).String(); got != want {
+			s.failure = fmt.Errorf("%s gave\n%s\nand not\n%s", query, got, want)
+		}
+	}
+	if rejected != int64(len(bad)) {
+		s.failure = fmt.Errorf("%d rejects are counted, of %d", rejected, len(bad))
+	}
+}
+
+// run returns how the results differed from the oracle's, if they ever did.
+func (s *simulation) run(steps int) error {
+	for range steps {
+		s.step()
+	}
+	s.calm = true
+	for _, late := range s.delayed {
+		rig.Must(s.t, late())
+	}
+	last := s.actors[0]
+	last.Kill()
+	for partition := range int32(partitions) {
+		for caughtUp := len(s.log[partition]) == 0; !caughtUp; {
+			var err error
+			caughtUp, err = last.Read(s.t.Context(), 0, partition, 10*time.Millisecond)
+			rig.Must(s.t, err)
+		}
+		rig.Must(s.t, last.Commit(s.t.Context(), 0, partition))
+	}
+	s.check()
+	_, backend := s.Build(0)
+	good, bad, _ := s.committed(backend)
+	if len(good)+len(bad) != s.serials {
+		return fmt.Errorf("%d events are committed, of %d", len(good)+len(bad), s.serials)
+	}
+	if rejects := s.OK(http.MethodGet, "/v1/streams/events/rejects?limit=10000", ""); strings.Count(rejects, `"reason"`) != len(bad) {
+		return fmt.Errorf("the stream has %d rejects, of %d", strings.Count(rejects, `"reason"`), len(bad))
+	}
+	return s.failure
+}
+
+func TestEveryEventCountsOnceThroughRandomFaults(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s, l := rig.Embedded(t)
+			rig.Must(t, newSimulation(t, s, l, seed).run(250))
+		})
+	}
+}
+
+func TestEveryEventCountsOnceOnEveryBackend(t *testing.T) {
+	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) { rig.Must(t, newSimulation(t, s, l, 0).run(300)) })
+}
+
+// The randomized test must be able to fail: with a safeguard struck from every checkpoint, it has to find wrong answers.
+func TestTheRandomizedTestFailsWithoutASafeguard(t *testing.T) {
+	for _, safeguard := range []string{"void", "repeats", "outbox"} {
+		t.Run(safeguard, func(t *testing.T) {
+			const runs = 5
+			failures := 0
+			for seed := range uint64(runs) {
+				s, l := rig.Embedded(t)
+				sim := newSimulation(t, s, l, seed)
+				sim.tamper = func(r *store.Register) {
+					var fields map[string]json.RawMessage
+					rig.Must(t, json.Unmarshal(r.Value, &fields))
+					delete(fields, safeguard)
+					r.Value, _ = json.Marshal(fields)
+				}
+				if sim.run(250) != nil {
+					failures++
+				}
+			}
+			if t.Logf("%d of %d runs fail without it", failures, runs); failures == 0 {
+				t.Fail()
+			}
+		})
+	}
+}

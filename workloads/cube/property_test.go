@@ -1,0 +1,204 @@
+package cube_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads/cube"
+)
+
+var errKilled = errors.New("killed")
+
+// naiveBucket walks back to the first moment with the same label as t.
+func naiveBucket(zone *time.Location, weekStart time.Weekday) func(string, time.Time) time.Time {
+	label := func(grain string, t time.Time) string {
+		t = t.In(zone)
+		if grain == "week" {
+			for t = time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC); t.Weekday() != weekStart; {
+				t = t.AddDate(0, 0, -1)
+			}
+		}
+		return t.Format(map[string]string{"": "2006-01-02 15 -0700", "hour": "2006-01-02 15 -0700", "day": time.DateOnly, "week": time.DateOnly, "month": "2006-01"}[grain])
+	}
+	known := map[string]time.Time{}
+	return func(grain string, t time.Time) time.Time {
+		own := label(grain, t)
+		if known[grain+own].IsZero() {
+			for t = t.Truncate(15 * time.Minute); label(grain, t.Add(-time.Second)) == own; {
+				t = t.Add(-15 * time.Minute)
+			}
+			known[grain+own] = t.In(zone)
+		}
+		return known[grain+own]
+	}
+}
+
+// trial is a random cube, and all that was sent to it.
+type trial struct {
+	*rig.Rig
+	t         *testing.T
+	random    *rand.Rand
+	groupings [][]string
+	perTenant bool
+	bucket    func(string, time.Time) time.Time
+	events    []rig.Event
+
+	mutex sync.Mutex
+	live  map[string]bool // the partitions that were written and not deleted
+}
+
+func newTrial(t *testing.T, s store.Store, l stream.Log, seed uint64) *trial {
+	random := rand.New(rand.NewPCG(seed, 1))
+	tr := &trial{t: t, random: random, perTenant: random.IntN(3) > 0, live: map[string]bool{}}
+	zone, err := time.LoadLocation([]string{"UTC", "Europe/Stockholm", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago", "America/Havana"}[random.IntN(6)])
+	rig.Must(t, err)
+	weekStart := time.Weekday(random.IntN(7))
+	tr.bucket = naiveBucket(zone, weekStart)
+	tr.groupings = [][]string{{"page"}, {"a", "b"}, {"b", "page", "a"}}[random.IntN(2):]
+	var groupings []string
+	for i, dimensions := range tr.groupings {
+		groupings = append(groupings, fmt.Sprintf("{name: g%d, dimensions: [%s]}", i, strings.Join(dimensions, ", ")))
+	}
+	tr.Rig = rig.New(t, rig.Interceptor(tr.track).Store(s), l)
+	roundBytes := []int{1, 200 << 10, 64 << 20}[random.IntN(3)]
+	tr.Adjust = func(w workload.Workload) { cube.Shrink(w, 20*time.Millisecond, roundBytes) }
+	tr.Apply(manifests("partitions: 3, tenantField: site", fmt.Sprintf(`
+  timeZone: %s
+  weekStart: %s
+  tenancy: %s
+  rollup: {gracePeriod: 1ns}
+  retention: {hour: 36500d, day: 36500d, week: 36500d, month: 36500d}
+  groupings: [%s]`+rig.Aggregation, zone, weekStart, map[bool]string{true: "PerTenant", false: "Shared"}[tr.perTenant], strings.Join(groupings, ", "))))
+	return tr
+}
+
+func (tr *trial) track(call *rig.Call) error {
+	tr.mutex.Lock()
+	for _, m := range call.Mutations {
+		name := fmt.Sprint(m.Table.Name, m.Partition)
+		live, known := tr.live[name]
+		tr.live[name] = !m.Delete && (live || !known) // a deletion also covers later writes
+	}
+	tr.mutex.Unlock()
+	return call.Do()
+}
+
+func (tr *trial) send(start time.Time, within time.Duration, padding int) {
+	var lines []string
+	for range 1 + tr.random.IntN(400) {
+		e := rig.RandomEvent(tr.random, start, within, 600, padding)
+		tr.events, lines = append(tr.events, e), append(lines, e.JSON())
+	}
+	tr.Send("events", lines...)
+}
+
+// rollUp runs roll-ups at once, each of which is killed at one of its calls if kill says so.
+func (tr *trial) rollUp(together int, kill bool) (wait func()) {
+	var running sync.WaitGroup
+	for range together {
+		built, backend := tr.Build(0)
+		var calls atomic.Int64
+		fatal, applied, thorough := tr.random.Int64N(80), tr.random.IntN(2) == 0, tr.random.IntN(2) == 0
+		keyspace := rig.Interceptor(func(call *rig.Call) error {
+			n := calls.Add(1)
+			if !kill || n < fatal {
+				return call.Do()
+			}
+			if n == fatal && applied {
+				_ = call.Do()
+			}
+			return errKilled
+		}).Keyspace(backend.Keyspace)
+		running.Go(func() {
+			if err := cube.RollUp(tr.t.Context(), built, keyspace, thorough); err != nil && !errors.Is(err, errKilled) {
+				tr.t.Error(err)
+			}
+		})
+	}
+	return running.Wait
+}
+
+func (tr *trial) ask(times int) {
+	tr.t.Helper()
+	built, backend := tr.Build(0)
+	for range times {
+		q := rig.RandomQuestion(tr.random, tr.groupings[tr.random.IntN(len(tr.groupings))], []string{"hour", "day", "week", "month"}, tr.events)
+		if q.Bucket = tr.bucket; tr.perTenant {
+			q.Site = rig.Sites[tr.random.IntN(len(rig.Sites))]
+		}
+		answer, err := rig.Ask(tr.t, built, backend, q.Site, q.JSON())
+		if err != nil && strings.Contains(err.Error(), "gracePeriod") { // roll-ups that keep nothing outran it
+			continue
+		}
+		rig.Must(tr.t, err)
+		rig.Must(tr.t, q.Check(tr.events, answer))
+	}
+}
+
+func (tr *trial) run(steps int) {
+	start := time.Date(2023, []time.Month{3, 9, 10}[tr.random.IntN(3)], 25, 0, 0, 0, 0, time.UTC)
+	within, padding := []time.Duration{time.Hour, 50 * time.Hour, 9 * 24 * time.Hour}[tr.random.IntN(3)], []int{0, 900, 3000}[tr.random.IntN(3)]
+	if within > 100*time.Hour {
+		steps /= 2
+	}
+	for range steps {
+		tr.send(start, within, padding)
+		wait := tr.rollUp(tr.random.IntN(3), tr.random.IntN(3) == 0)
+		tr.ask(2)
+		wait()
+		tr.ask(4)
+		if tr.random.IntN(4) == 0 {
+			tr.Restart()
+		}
+	}
+	built, backend := tr.Build(0)
+	rig.Must(tr.t, cube.RollUp(tr.t.Context(), built, backend.Keyspace, true))
+	tr.ask(20)
+}
+
+// leftovers lets everything expire, and returns the bases and pages that are still stored.
+func (tr *trial) leftovers() (left []string) {
+	built, backend := tr.Build(0)
+	cube.SetClock(built, func() time.Time { return time.Now().AddDate(101, 0, 0) })
+	for range 2 {
+		rig.Must(tr.t, cube.RollUp(tr.t.Context(), built, backend.Keyspace, false))
+	}
+	tr.mutex.Lock()
+	defer tr.mutex.Unlock()
+	for name, live := range tr.live {
+		if live && slices.ContainsFunc([]string{"hours", "days", "weeks", "months", "catalog"}, func(table string) bool { return strings.HasPrefix(name, table) }) {
+			left = append(left, name)
+		}
+	}
+	return left
+}
+
+// Whatever the spec, and whether roll-ups were skipped, killed, doubled or are running, answers are the oracle's.
+func TestRandomCubesMatchTheOracle(t *testing.T) {
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s, l := rig.Embedded(t)
+			tr := newTrial(t, s, l, seed)
+			tr.run(6)
+			if left := tr.leftovers(); len(left) > 0 {
+				t.Errorf("%d partitions outlived their retention, such as %s", len(left), left[0])
+			}
+		})
+	}
+}
+
+func TestARandomCubeMatchesTheOracleOnEveryBackend(t *testing.T) {
+	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) { newTrial(t, s, l, 104).run(4) })
+}
