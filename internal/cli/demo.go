@@ -24,7 +24,7 @@ var demoReports = [][2]string{
 }
 
 const demoNextSteps = `
-Nothing was left on disk. To keep exploring, from a checkout:
+Nothing was left on disk. To keep exploring, run these from a checkout, in two terminals:
 
   go run . dev -f config/samples/publisher.yaml --demo
   go run . query audience --tenant acme --by author,device --from now-24h

@@ -87,11 +87,12 @@ func (t *transfer) pump(ctx context.Context, batches <-chan *batch) error {
 		}
 		select {
 		case b, more := <-next:
-			if !more {
+			switch {
+			case !more:
 				batches = nil
-			} else if b.number < t.receipt.Batches {
+			case b.number < t.receipt.Batches:
 				spareBatches.Put(b)
-			} else {
+			default:
 				t.launch(ctx, b)
 			}
 		case <-oldest:

@@ -140,11 +140,12 @@ func TestTables(t *testing.T) {
 func TestUnreadable(t *testing.T) {
 	whole := zipped(strings.Repeat("{\"a\":1}\n", 100))
 	for input, want := range map[string]string{
-		"when,page\n1,a\n":          `has the column "t"`,
-		"t,page name,PAGE_NAME\n":   `two columns are the field "pageName"`,
-		"PK\x03\x04 and so on":      "spreadsheet",
-		whole[:len(whole)-6]:        "cut short",
-		"\x1f\x8bnot really zipped": "gzip header",
+		"when,page\n1,a\n":                 `has the column "t"`,
+		"t,page name,PAGE_NAME\n":          `two columns are the field "pageName"`,
+		"t" + strings.Repeat(",x", 20_000): "more than 16384 columns",
+		"PK\x03\x04 and so on":             "spreadsheet",
+		whole[:len(whole)-6]:               "cut short",
+		"\x1f\x8bnot really zipped":        "gzip header",
 	} {
 		if _, err := read(strings.NewReader(input), files.Unknown); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", input, err, want)
@@ -194,6 +195,21 @@ func TestACutLineNeverHarmsItsNeighbours(t *testing.T) {
 		got, err := read(strings.NewReader(input), files.JSON)
 		if got = slices.DeleteFunc(got, func(entry string) bool { return strings.Contains(entry, "bad") }); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("from %q got %q, %v", input, got, err)
+		}
+	})
+}
+
+// Resuming a file depends on this.
+func TestAnyTextReadsTheSameHoweverItArrives(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.SampledFrom([]string{"{", "}", "[", "]", `"`, `"`, ",", ",", "\t", ":", `\`, " ", "\n", "\n", "\r\n", "\r", "1", "\ufeff"})
+		input := "t,n\n" + strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "input"), "")
+		for _, format := range []files.Format{files.JSON, files.CSV} {
+			whole, wholeErr := read(strings.NewReader(input), format)
+			slow, slowErr := read(iotest.OneByteReader(strings.NewReader(input)), format)
+			if !slices.Equal(whole, slow) || wholeErr != nil || slowErr != nil {
+				t.Fatalf("%q as %s: %q, %v; but byte by byte %q, %v", input, format, whole, wholeErr, slow, slowErr)
+			}
 		}
 	})
 }

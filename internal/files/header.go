@@ -140,6 +140,9 @@ func (c Columns) missing(names []string) []string {
 
 // nameColumns gives each column of a header its field, and tells where that is not as written.
 func nameColumns(header []string, fields spellings) (names, notes []string, err error) {
+	if len(header) > maxColumns {
+		return nil, nil, fmt.Errorf("the header has more than %d columns, which is the limit; leave some out", maxColumns)
+	}
 	taken := map[string]bool{}
 	for i, written := range header {
 		name, meant := written, fields[fold(written)]

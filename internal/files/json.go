@@ -8,7 +8,7 @@ import (
 	"github.com/widerow/widerow/internal/event"
 )
 
-// rescanBytes bounds what is read twice after a line that was cut short.
+// rescanBytes bounds what is read twice to tell what a line is.
 const rescanBytes = 8 << 10
 
 var errOpenArray = errors.New("the JSON array has no closing bracket, so events may be missing; copy or export it again")
@@ -60,9 +60,9 @@ func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\
 // opensArray tells an array of events from a line such as [1, 2] or [INFO], which is one bad event.
 func (f *jsonFramer) opensArray() bool {
 	last := byte('[')
-	for i := 1; i < readBytes && f.has(i) && f.rest()[i] != f.eol; i++ {
+	for i := 1; i < rescanBytes && f.has(i) && f.rest()[i] != f.eol; i++ {
 		switch c := f.rest()[i]; {
-		case c == '{', c == ']' && last == '[':
+		case c == '{', c == ']' && (last == '[' || last == ','):
 			return true
 		case !isBlank(c):
 			last = c

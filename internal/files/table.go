@@ -125,21 +125,21 @@ func (t *table) event() ([]byte, error) {
 			len(t.cells), t.named, string(t.delimiter))
 	}
 	var mistake error
-	out := append(t.encoded[:0], '{')
+	t.encoded = append(t.encoded[:0], '{')
 	for i, c := range t.cells[:min(len(t.cells), len(t.columns))] {
 		text := t.text(t.row, c)
 		if len(text) == 0 || t.columns[i].holds != "" && isMissing(text) {
 			continue
 		}
-		if len(out) > 1 {
-			out = append(out, ',')
+		if len(t.encoded) > 1 {
+			t.encoded = append(t.encoded, ',')
 		}
 		var err error
-		if out, err = t.appendCell(append(out, t.columns[i].member...), &t.columns[i], text); err != nil && mistake == nil {
+		if t.encoded, err = t.appendCell(append(t.encoded, t.columns[i].member...), &t.columns[i], text); err != nil && mistake == nil {
 			mistake = fmt.Errorf("column %q holds %.60q, which %w", t.columns[i].name, text, err)
 		}
 	}
-	t.encoded = append(out, '}')
+	t.encoded = append(t.encoded, '}')
 	return t.encoded, mistake
 }
 

@@ -105,8 +105,8 @@ func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 	record := stream.Record{Value: appendCompact(room, ev.Raw)}
 	room = record.Value[len(record.Value):]
 	if len(key) > 0 {
-		record.Key, record.Partition = append(room, key...), stream.PartitionOf(key, int(b.partitions))
-		room = record.Key[len(key):]
+		room = append(room, key...)
+		record.Key, room, record.Partition = room, room[len(key):], stream.PartitionOf(key, int(b.partitions))
 	} else {
 		record.Partition = int32((b.firstRun + b.index()/runEvents) % b.partitions)
 	}

@@ -1,4 +1,4 @@
-// Package cli tests the real binary, as people run it.
+// Package cli tests the commands as people run them: each in a process of its own.
 package cli
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/widerow/widerow/internal/testbed"
 )
 
-// asWiderow makes the test binary run widerow's own main, so no second binary is linked, and Go's test cache
+// asWiderow makes the test binary run widerow's command tree, so no second binary is linked, and Go's test cache
 // knows what the tests depend on.
 const asWiderow = "WIDEROW_TEST_RUN_MAIN"
 
