@@ -114,6 +114,9 @@ func (d *decoder) next() ([]stream.Record, error) {
 		}
 		err = d.openBatch()
 	}
+	if d.drained() {
+		d.unread, d.header.Records = nil, nil // Free the response before the next one comes.
+	}
 	if len(d.records) > 0 {
 		return d.records, nil // An error comes back on the next call.
 	}
