@@ -10,7 +10,7 @@ import (
 
 // Limits that both implementations enforce with ErrTooLarge.
 const (
-	MaxKeyBytes   = 60_000  // a partition key, or a row's clustering values together
+	MaxKeyBytes   = 32_000  // a partition key, or a row's clustering values together; Cassandra 4.1 takes little more
 	MaxValueBytes = 8 << 20 // one row's value
 )
 
