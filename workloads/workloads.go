@@ -6,11 +6,12 @@ import (
 
 	"github.com/widerow/widerow/internal/workload"
 	"github.com/widerow/widerow/workloads/cube"
+	"github.com/widerow/widerow/workloads/timeseries"
 )
 
 // Kinds returns every kind of workload.
 func Kinds() []workload.Kind {
-	return []workload.Kind{cube.Kind()}
+	return []workload.Kind{cube.Kind(), timeseries.Kind()}
 }
 
 // Build compiles a definition of any kind.

@@ -26,10 +26,6 @@ type CubeDefinition struct {
 }
 
 // CubeDefinitionSpec describes a cube.
-//
-// +kubebuilder:validation:XValidation:rule="!has(self.groupings) || self.groupings.all(g, !has(g.dimensions) || g.dimensions.all(n, has(self.dimensions) && self.dimensions.exists(d, d.name == n)))",message="a grouping names a dimension that is not in dimensions",fieldPath=".groupings"
-// +kubebuilder:validation:XValidation:rule="!has(self.dimensions) || self.dimensions.all(d, !self.metrics.exists(m, m.name == d.name))",message="a metric has the name of a dimension; rename one, and set its field",fieldPath=".metrics"
-// +kubebuilder:validation:XValidation:rule="self.metrics.all(r, !has(r.numerator) || !has(r.denominator) || [r.numerator, r.denominator].all(n, self.metrics.exists(m, m.name == n && m.type != 'ratio')))",message="numerator and denominator must name other metrics, which are not ratios",fieldPath=".metrics"
 type CubeDefinitionSpec struct {
 	WorkloadSpec `json:",inline"`
 

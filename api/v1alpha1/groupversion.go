@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Backend{}, &BackendList{},
 		&EventStream{}, &EventStreamList{},
 		&CubeDefinition{}, &CubeDefinitionList{},
+		&TimeSeriesStore{}, &TimeSeriesStoreList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -4,3 +4,4 @@ resources:
 - bases/widerow.dev_backends.yaml
 - bases/widerow.dev_cubedefinitions.yaml
 - bases/widerow.dev_eventstreams.yaml
+- bases/widerow.dev_timeseriesstores.yaml

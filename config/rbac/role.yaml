@@ -83,6 +83,8 @@ rules:
   - cubedefinitions/status
   - eventstreams/finalizers
   - eventstreams/status
+  - timeseriesstores/finalizers
+  - timeseriesstores/status
   verbs:
   - update
 - apiGroups:
@@ -90,6 +92,7 @@ rules:
   resources:
   - cubedefinitions
   - eventstreams
+  - timeseriesstores
   verbs:
   - get
   - list

@@ -35,21 +35,6 @@ type column interface {
 	values(quantile float64) func(slot uint32) number.Number
 }
 
-// KnownState says whether this release can keep a state.
-func KnownState(state State) bool { return newColumn(state) != nil }
-
-// Results decodes n states of a metric, and returns a function that gives the result of each. Nil stands for empty states.
-func Results(metric *Metric, encoded []byte, n int) (func(i uint32) number.Number, error) {
-	c := newColumn(metric.Type)
-	c.grow(n)
-	if encoded != nil {
-		if err := c.merge(encoded, firstSlots(n)); err != nil {
-			return nil, err
-		}
-	}
-	return c.values(metric.Quantile), nil
-}
-
 func newColumn(state State) column {
 	switch state {
 	case v1alpha1.MetricCount:

@@ -45,7 +45,7 @@ type Combiner struct {
 func (s *Spec) NewCombiner(writer workload.Writer) *Combiner {
 	c := &Combiner{spec: s, caps: newCaps(s, writer), ends: []uint32{0}, samples: make([][]sample, len(s.Stored))}
 	for range s.Groupings {
-		c.tables = append(c.tables, NewTable(States(s.Stored)))
+		c.tables = append(c.tables, NewTable(s.Stored))
 	}
 	return c
 }

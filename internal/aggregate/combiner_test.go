@@ -40,7 +40,7 @@ func adder(tb testing.TB, n int) (*aggregate.Combiner, func(i int)) {
 	definition := rig.Catalog(tb, "default", publisher).Workloads[0]
 	var declared v1alpha1.CubeDefinitionSpec
 	rig.Must(tb, json.Unmarshal(definition.Spec, &declared))
-	spec, err := aggregate.Compile(definition, declared.Input, declared.Aggregation, nil)
+	spec, err := aggregate.Compile(definition, declared.Input, declared.Aggregation, aggregate.Own{})
 	rig.Must(tb, err)
 	random := rand.New(rand.NewPCG(1, 1))
 	pages, countries, referrers := rand.NewZipf(random, 1.1, 1, 19_999), rand.NewZipf(random, 1.1, 1, 49), rand.NewZipf(random, 1.1, 1, 99)

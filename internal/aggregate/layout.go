@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -24,11 +25,15 @@ type Revision = ID
 type layout struct {
 	Format   int      `json:"format"`
 	Revision Revision `json:"revision"`
+	// Incarnation is random, and First is the first layout's Revision.
+	Incarnation string   `json:"incarnation"`
+	First       Revision `json:"first"`
 	// Fixed are the settings that can never change, by their place in the spec.
 	Fixed      map[string]string `json:"fixed"`
 	Dimensions map[string]item   `json:"dimensions"`
 	Metrics    map[string]item   `json:"metrics"`
 	Groupings  map[string]item   `json:"groupings"`
+	Extras     map[string]item   `json:"extras,omitempty"`
 }
 
 type item struct {
@@ -40,7 +45,7 @@ type item struct {
 type evolution struct{ stored, next layout }
 
 func evolve(stored json.RawMessage, fixed map[string]string) (*evolution, error) {
-	e := &evolution{stored: layout{Format: layoutFormat, Revision: 1, Fixed: fixed}}
+	e := &evolution{stored: layout{Format: layoutFormat, Revision: 1, Incarnation: rand.Text()[:16], Fixed: fixed}}
 	if len(stored) > 0 {
 		e.stored.Fixed = nil
 		if err := json.Unmarshal(stored, &e.stored); err != nil {
@@ -56,8 +61,8 @@ func evolve(stored json.RawMessage, fixed map[string]string) (*evolution, error)
 		}
 	}
 	e.next = layout{
-		Format: layoutFormat, Revision: e.stored.Revision, Fixed: fixed,
-		Dimensions: map[string]item{}, Metrics: map[string]item{}, Groupings: map[string]item{},
+		Format: layoutFormat, Revision: e.stored.Revision, Incarnation: e.stored.Incarnation, Fixed: fixed,
+		Dimensions: map[string]item{}, Metrics: map[string]item{}, Groupings: map[string]item{}, Extras: map[string]item{},
 	}
 	return e, nil
 }
@@ -66,7 +71,7 @@ func evolve(stored json.RawMessage, fixed map[string]string) (*evolution, error)
 func (e *evolution) keep(what string, stored, next map[string]item, name, meaning string) (ID, error) {
 	was, found := stored[name]
 	if found && was.Meaning != meaning {
-		return 0, &workload.Misfit{What: fmt.Sprintf("the %s %q", what, name), Stored: was.Meaning, Now: meaning}
+		return 0, &workload.Misfit{What: what, Stored: was.Meaning, Now: meaning}
 	}
 	next[name] = item{ID: e.idOr(was.ID), Meaning: meaning}
 	return next[name].ID, nil
@@ -84,6 +89,20 @@ func (e *evolution) keepGrouping(name, dimensions string, declared []string) ID 
 	}
 	e.next.Groupings[name] = item{ID: e.idOr(id), Meaning: dimensions}
 	return e.next.Groupings[name].ID
+}
+
+// keepExtras gives a kind's own items their IDs. It is the last step.
+func (e *evolution) keepExtras(meanings map[string]string) (map[string]Extra, error) {
+	extras := map[string]Extra{}
+	for _, name := range slices.Sorted(maps.Keys(meanings)) {
+		id, err := e.keep("the "+name, e.stored.Extras, e.next.Extras, name, meanings[name])
+		if err != nil {
+			return nil, err
+		}
+		extras[name] = Extra{ID: id, Added: e.stored.First != 0 && id >= e.stored.First}
+	}
+	e.next.First = cmp.Or(e.stored.First, e.next.Revision)
+	return extras, nil
 }
 
 func (e *evolution) idOr(stored ID) ID {

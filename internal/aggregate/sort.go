@@ -8,9 +8,10 @@ import (
 )
 
 // Slots returns every slot, in order of insertion.
-func (t *Table) Slots() []uint32 { return firstSlots(t.Len()) }
+func (t *Table) Slots() []uint32 { return FirstSlots(t.Len()) }
 
-func firstSlots(n int) []uint32 {
+// FirstSlots returns the slots below n.
+func FirstSlots(n int) []uint32 {
 	slots := make([]uint32, n)
 	for i := range slots {
 		slots[i] = uint32(i)

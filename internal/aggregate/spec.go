@@ -28,6 +28,25 @@ type Spec struct {
 
 	Layout   json.RawMessage
 	Revision Revision
+	// Incarnation differs between a keyspace and a later one of the same name.
+	Incarnation string
+	// Extras are the kind's own items, by name.
+	Extras map[string]Extra
+}
+
+// Own is what a kind adds to the layout of its data.
+type Own struct {
+	// Fixed are the settings that can never change, by their place in the spec.
+	Fixed map[string]string
+	// Extras can be added and removed like metrics. Each name, such as "resolution 1m", gives a meaning.
+	Extras map[string]string
+}
+
+// Extra is an item of a kind's own.
+type Extra struct {
+	ID ID
+	// Added says that it was not in the first layout, so some events may be missing from it.
+	Added bool
 }
 
 // Dimension is a compiled dimension.
@@ -59,16 +78,16 @@ type Grouping struct {
 	Dimensions []*Dimension
 }
 
-// Compile compiles a workload's input and aggregation, and fits them to its stored layout. Fixed are the kind's own
-// settings that can never change, by their place in the spec. A mistake is a *field.Error or a *workload.Misfit.
-func Compile(definition workload.Definition, input v1alpha1.Input, aggregation v1alpha1.Aggregation, fixed map[string]string) (*Spec, error) {
+// Compile compiles a workload's input and aggregation, and fits them to its stored layout.
+// A mistake is a *field.Error or a *workload.Misfit.
+func Compile(definition workload.Definition, input v1alpha1.Input, aggregation v1alpha1.Aggregation, own Own) (*Spec, error) {
 	path := field.NewPath("spec")
 	s := &Spec{}
 	var err error
 	if s.Input, s.PerTenant, err = definition.Input("events", input, path.Child("input")); err != nil {
 		return nil, err
 	}
-	e, err := evolve(definition.Layout, definition.Meaning(input, path.Child("input"), fixed))
+	e, err := evolve(definition.Layout, definition.Meaning(input, path.Child("input"), own.Fixed))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +107,10 @@ func Compile(definition workload.Definition, input v1alpha1.Input, aggregation v
 	if err := s.addGroupings(aggregation, e, path); err != nil {
 		return nil, err
 	}
-	s.Revision = e.next.Revision
+	if s.Extras, err = e.keepExtras(own.Extras); err != nil {
+		return nil, err
+	}
+	s.Revision, s.Incarnation = e.next.Revision, e.next.Incarnation
 	s.Layout, err = json.Marshal(e.next)
 	return s, err
 }
@@ -109,7 +131,7 @@ func (s *Spec) addDimension(declared v1alpha1.Dimension, e *evolution, path *fie
 		return err
 	}
 	d.source, s.Dimensions = source, append(s.Dimensions, d)
-	d.ID, err = e.keep("dimension", e.stored.Dimensions, e.next.Dimensions, d.Name, meaning)
+	d.ID, err = e.keep(fmt.Sprintf("the dimension %q", d.Name), e.stored.Dimensions, e.next.Dimensions, d.Name, meaning)
 	return err
 }
 
@@ -119,7 +141,7 @@ func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Pat
 	if m.Type == v1alpha1.MetricRatio {
 		return nil
 	}
-	if !KnownState(m.Type) {
+	if newColumn(m.Type) == nil {
 		return field.Invalid(path.Child("type"), m.Type, "is not a metric type of this release")
 	}
 	if m.Type == v1alpha1.MetricQuantile {
@@ -140,7 +162,7 @@ func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Pat
 		meaning += " where `" + event.Canonical(declared.Filter) + "`"
 	}
 	s.Stored = append(s.Stored, m)
-	m.ID, err = e.keep("metric", e.stored.Metrics, e.next.Metrics, m.Name, "the "+string(m.Type)+" of "+meaning)
+	m.ID, err = e.keep(fmt.Sprintf("the metric %q", m.Name), e.stored.Metrics, e.next.Metrics, m.Name, "the "+string(m.Type)+" of "+meaning)
 	return err
 }
 
@@ -213,22 +235,4 @@ func (s *Spec) Metric(name string) *Metric {
 func (s *Spec) Removed(id ID) bool {
 	return id < s.Revision && !slices.ContainsFunc(s.Stored, func(m *Metric) bool { return m.ID == id }) &&
 		!slices.ContainsFunc(s.Groupings, func(g *Grouping) bool { return g.ID == id })
-}
-
-// DimensionIDs returns the IDs of the grouping's dimensions, in the order of its keys.
-func (g *Grouping) DimensionIDs() []ID {
-	ids := make([]ID, len(g.Dimensions))
-	for i, d := range g.Dimensions {
-		ids[i] = d.ID
-	}
-	return ids
-}
-
-// States returns the states that some stored metrics keep.
-func States(metrics []*Metric) []State {
-	states := make([]State, len(metrics))
-	for i, m := range metrics {
-		states[i] = m.Type
-	}
-	return states
 }

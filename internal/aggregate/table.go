@@ -35,8 +35,16 @@ type Table struct {
 	index []uint64
 }
 
-// NewTable returns an empty table with a column of each state.
-func NewTable(states []State) *Table {
+// NewTable returns an empty table with a column for each of some stored metrics.
+func NewTable(metrics []*Metric) *Table {
+	states := make([]State, len(metrics))
+	for i, m := range metrics {
+		states[i] = m.Type
+	}
+	return newTable(states)
+}
+
+func newTable(states []State) *Table {
 	t := &Table{states: states, ends: []uint32{0}, index: make([]uint64, minIndex)}
 	for _, state := range states {
 		t.columns = append(t.columns, newColumn(state))
@@ -159,7 +167,7 @@ func (t *Table) Fold(from *Table, slots []uint32, rekey func(key []byte) []byte)
 
 // Keep returns a new table with only some of t's slots, numbered in the order given.
 func (t *Table) Keep(slots []uint32) *Table {
-	kept := NewTable(t.states)
+	kept := newTable(t.states)
 	kept.Fold(t, slots, func(key []byte) []byte { return key })
 	return kept
 }
@@ -167,7 +175,7 @@ func (t *Table) Keep(slots []uint32) *Table {
 // Reset empties the table. It keeps its memory unless most of that went unused.
 func (t *Table) Reset() {
 	if t.Len() < len(t.index)/16 && len(t.index) > minIndex || t.Len() == 0 {
-		*t = *NewTable(t.states)
+		*t = *newTable(t.states)
 		return
 	}
 	t.keys, t.ends = t.keys[:0], t.ends[:1]

@@ -19,6 +19,9 @@ func Group(namespace, kind, storageName string) string {
 	return "widerow." + namespace + "." + kind + "." + storageName
 }
 
+// InternalTopic names a topic that a workload has to itself.
+func InternalTopic(group, purpose string) string { return group + "." + purpose }
+
 // Keyspace names a workload's keyspace within Cassandra's 48 characters. The hash keeps apart
 // names that differ only in punctuation or past the cut.
 func Keyspace(namespace, kind, storageName string) string {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/widerow/widerow/internal/aggregate"
@@ -37,6 +38,50 @@ func (p *Plan) Access(g *aggregate.Grouping) *Access {
 	return a
 }
 
+// Projector returns a function that appends the part of a stored slice that identifies its rows, and says whether
+// the query wants it. A dimension that the slice was stored without is null.
+func (a *Access) Projector(stored []aggregate.ID) func(dst, slice []byte) (_ []byte, wanted bool) {
+	p := a.plan
+	var keyAt, filterAt []int
+	for _, d := range a.keys {
+		keyAt = append(keyAt, 1+slices.Index(stored, d.ID))
+	}
+	for _, f := range p.filters {
+		filterAt = append(filterAt, 1+slices.Index(stored, f.dimension.ID))
+	}
+	values := make([][]byte, 1+slices.Max(slices.Concat([]int{0}, keyAt, filterAt)))
+	values[0] = []byte(aggregate.Null) // for the dimensions whose index is -1
+	return func(dst, slice []byte) ([]byte, bool) {
+		rest, found := bytes.CutPrefix(slice, p.tenant)
+		if !found {
+			return dst, false
+		}
+		for i := 1; i < len(values); i++ {
+			values[i], rest = aggregate.CutValue(rest)
+		}
+		for i, at := range filterAt {
+			if !p.filters[i].holds(values[at]) {
+				return dst, false
+			}
+		}
+		dst = append(dst, p.tenant...)
+		for _, at := range keyAt {
+			dst = append(dst, values[at]...)
+		}
+		return dst, true
+	}
+}
+
+// Among returns the encoded values that the query confines a dimension to, or false if it leaves the dimension open.
+func (p *Plan) Among(id aggregate.ID) ([]string, bool) {
+	for _, f := range p.filters {
+		if f.dimension.ID == id && f.condition.In != nil {
+			return f.condition.encodedValues(), true
+		}
+	}
+	return nil, false
+}
+
 // Tenant returns the start of all the tenant's slices, whatever dimensions they were stored with.
 func (p *Plan) Tenant() string { return string(p.tenant) }
 
@@ -63,17 +108,21 @@ func (p *Plan) prefixes(g *aggregate.Grouping) []string {
 		if c.In == nil || len(values)*len(prefixes) > maxPrefixes {
 			values, last = []string{string(c.encodedPrefix())}, true
 		}
-		var longer []string
-		for _, prefix := range prefixes {
-			for _, value := range values {
-				longer = append(longer, prefix+value)
-			}
-		}
-		if prefixes = longer; last {
+		if prefixes = Combine(prefixes, values); last {
 			break
 		}
 	}
 	return prefixes
+}
+
+// Combine returns each prefix followed by each value, in order.
+func Combine(prefixes, values []string) (longer []string) {
+	for _, prefix := range prefixes {
+		for _, value := range values {
+			longer = append(longer, prefix+value)
+		}
+	}
+	return longer
 }
 
 // Leader is a query that can be ranked from one stored metric without the slices' names.

@@ -18,10 +18,12 @@ type Plan struct {
 	// Limit bounds the rows of the result.
 	Limit int
 
-	spec    *aggregate.Spec
-	tenant  []byte // encoded
-	timed   bool
-	csv     bool
+	spec   *aggregate.Spec
+	tenant []byte // encoded
+	timed  bool
+	csv    bool
+	// listing says that the result lists slices, and shows no metric.
+	listing bool
 	by      []*aggregate.Dimension
 	metrics []*aggregate.Metric
 	filters []filter
@@ -50,6 +52,19 @@ type term struct {
 
 // NewPlan checks a request of a tenant, which is empty for shared data. A mistake is a *problem.Problem.
 func NewPlan(spec *aggregate.Spec, request *Request, tenant string) (*Plan, error) {
+	p, err := newPlan(spec, request, tenant)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range spec.Dimensions {
+		if d.Required && !slices.Contains(p.dimensions(), d) {
+			return nil, problem.BadRequest("the dimension %s is required, as totals across its values mean nothing; add by=%[1]s or where.%[1]s=VALUE", d.Name)
+		}
+	}
+	return p, nil
+}
+
+func newPlan(spec *aggregate.Spec, request *Request, tenant string) (*Plan, error) {
 	if named := request.Tenant.text; named != "" && spec.PerTenant && named != tenant {
 		return nil, problem.New(http.StatusForbidden, "the body names the tenant %q, but the URL or the token names %q; name one tenant", named, tenant)
 	}
@@ -67,6 +82,29 @@ func NewPlan(spec *aggregate.Spec, request *Request, tenant string) (*Plan, erro
 		}
 	}
 	return p, p.findGroupings()
+}
+
+// NewListing is NewPlan for a list of slices, with no metrics and no times. Without by, it lists all the dimensions
+// of the first grouping that has those in where.
+func NewListing(spec *aggregate.Spec, request *Request, tenant string) (*Plan, error) {
+	p, err := newPlan(spec, request, tenant)
+	if err != nil {
+		return nil, err
+	}
+	if len(request.Metrics) > 0 || p.timed || request.Fill != "" || len(p.Ranking()) > 0 {
+		return nil, problem.BadRequest("a list of slices has no metrics and no grain; use by, where on dimensions, from, to, order and limit, or ask /query")
+	}
+	if len(p.by) == 0 {
+		all := *request
+		for _, d := range p.Groupings[0].Dimensions {
+			all.By = append(all.By, d.Name)
+		}
+		if p, err = newPlan(spec, &all, tenant); err != nil {
+			return nil, err
+		}
+	}
+	p.listing, p.metrics = true, nil
+	return p, nil
 }
 
 func (p *Plan) unknown(parameter, name string, dimensions, metrics bool) error {
@@ -173,8 +211,8 @@ func (p *Plan) readOrder(request *Request) error {
 	return nil
 }
 
-// Dimensions returns those that the query groups or filters by.
-func (p *Plan) Dimensions() []*aggregate.Dimension {
+// dimensions returns those that the query groups or filters by.
+func (p *Plan) dimensions() []*aggregate.Dimension {
 	named := slices.Clone(p.by)
 	for _, f := range p.filters {
 		named = appendOnce(named, f.dimension)
@@ -183,12 +221,7 @@ func (p *Plan) Dimensions() []*aggregate.Dimension {
 }
 
 func (p *Plan) findGroupings() error {
-	named := p.Dimensions()
-	for _, d := range p.spec.Dimensions {
-		if d.Required && !slices.Contains(named, d) {
-			return problem.BadRequest("the dimension %s is required, as totals across its values mean nothing; add by=%[1]s or where.%[1]s=VALUE", d.Name)
-		}
-	}
+	named := p.dimensions()
 	for _, g := range p.spec.Groupings {
 		if !slices.ContainsFunc(named, func(d *aggregate.Dimension) bool { return !slices.Contains(g.Dimensions, d) }) {
 			p.Groupings = append(p.Groupings, g)

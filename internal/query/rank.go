@@ -19,10 +19,14 @@ func CompareValues(a, b number.Number, descending bool) int {
 
 // values returns a function that gives a metric's result for a slot.
 func (r *Rows) values(m *aggregate.Metric) func(uint32) number.Number {
+	return r.filled.over(r.measured(m))
+}
+
+func (r *Rows) measured(m *aggregate.Metric) func(uint32) number.Number {
 	if m.Numerator == nil {
 		return r.Table.Values(slices.Index(r.Metrics, m), m.Quantile)
 	}
-	numerator, denominator := r.values(m.Numerator), r.values(m.Denominator)
+	numerator, denominator := r.measured(m.Numerator), r.measured(m.Denominator)
 	return func(slot uint32) number.Number { return numerator(slot).Over(denominator(slot)) }
 }
 

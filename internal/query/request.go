@@ -29,6 +29,7 @@ type Request struct {
 	From    scalar               `json:"from"`
 	To      scalar               `json:"to"`
 	Grain   string               `json:"grain"`
+	Fill    string               `json:"fill"`
 	Order   names                `json:"order"`
 	Limit   scalar               `json:"limit"`
 	Format  string               `json:"format"`
@@ -56,8 +57,8 @@ func split(lists ...string) (all names) {
 	return all
 }
 
-// Read reads a request from the URL and, for POST, from the body, which wins. A mistake is a *problem.Problem.
-func Read(r *http.Request) (*Request, error) {
+// read reads a request from the URL and, for POST, from the body, which wins. A mistake is a *problem.Problem.
+func read(r *http.Request) (*Request, error) {
 	request := &Request{Where: map[string]condition{}}
 	parameters, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -81,15 +82,15 @@ func Read(r *http.Request) (*Request, error) {
 	if len(bytes.TrimSpace(body)) > 0 {
 		if err := decodeStrictly(body, request); err != nil {
 			return nil, problem.BadRequest("the body is not a query (%v); send a JSON object with any of "+
-				"by, metrics, where, from, to, grain, order, limit, format and tenant", err)
+				"by, metrics, where, from, to, grain, fill, order, limit, format and tenant", err)
 		}
 	}
 	return request, nil
 }
 
-// Tenant finds the tenant in the body of a POST, and leaves the body readable.
-func Tenant(r *http.Request) string {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1)) // Read meets the same faults, and reports them
+// tenantInBody finds the tenant in the body of a POST, and leaves the body readable.
+func tenantInBody(r *http.Request) string {
+	body, _ := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1)) // read meets the same faults, and reports them
 	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
 	var named struct{ Tenant scalar }
 	_ = json.Unmarshal(body, &named)
@@ -119,10 +120,11 @@ func (q *Request) set(name string, values []string) error {
 		return nil
 	}
 	single := map[string]*string{
-		"from": &q.From.text, "to": &q.To.text, "grain": &q.Grain, "limit": &q.Limit.text, "format": &q.Format, "tenant": &q.Tenant.text,
+		"from": &q.From.text, "to": &q.To.text, "grain": &q.Grain, "fill": &q.Fill,
+		"limit": &q.Limit.text, "format": &q.Format, "tenant": &q.Tenant.text,
 	}[name]
 	if single == nil {
-		return problem.BadRequest("there is no parameter %q; use by, metrics, where.DIMENSION, from, to, grain, order, limit, format or tenant", name)
+		return problem.BadRequest("there is no parameter %q; use by, metrics, where.DIMENSION, from, to, grain, fill, order, limit, format or tenant", name)
 	}
 	if len(values) > 1 {
 		return problem.BadRequest("%s is given %d times; give it once", name, len(values))

@@ -15,12 +15,6 @@ import (
 	"github.com/widerow/widerow/internal/aggregate"
 )
 
-// Warning says why a result may not be what its reader takes it for.
-type Warning struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-}
-
 // Result is the answer to a query.
 type Result struct {
 	// Rows has all the plan's Stored metrics, and buckets in Unix seconds.
@@ -65,8 +59,8 @@ func (r *Result) columns() (columns []column) {
 	return columns
 }
 
-// Write sends the result in the format that the request asked for.
-func (r *Result) Write(w http.ResponseWriter) error {
+// write sends the result in the format that the request asked for.
+func (r *Result) write(w http.ResponseWriter) error {
 	p := r.Rows.access.plan
 	slots := r.Rows.best(r.Rows.Table.Slots())
 	truncated := len(slots) > p.Limit
@@ -93,7 +87,7 @@ func (r *Result) writeJSON(w io.Writer, slots []uint32, truncated bool) error {
 		LagSeconds float64   `json:"lagSeconds"`
 		Warnings   []Warning `json:"warnings"`
 	}{
-		From: r.bound(r.Span.From), To: r.bound(r.Span.To), Truncated: truncated,
+		Columns: []string{}, From: r.bound(r.Span.From), To: r.bound(r.Span.To), Truncated: truncated,
 		LagSeconds: r.LagSeconds, Warnings: append([]Warning{}, r.Warnings...),
 	}
 	for _, c := range columns {
@@ -105,6 +99,9 @@ func (r *Result) writeJSON(w io.Writer, slots []uint32, truncated bool) error {
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	row, cell := []byte(`{"rows":[`), []byte(nil)
+	if r.Rows.access.plan.listing {
+		row = []byte(`{"slices":[`)
+	}
 	for i, slot := range slots {
 		if i > 0 {
 			row = append(row, ',')
@@ -120,16 +117,18 @@ func (r *Result) writeJSON(w io.Writer, slots []uint32, truncated bool) error {
 }
 
 func appendRow(row, cell []byte, columns []column, slot uint32) (_, _ []byte) {
-	separator := byte('{')
-	for _, c := range columns {
-		row, _ = jsontext.AppendQuote(append(row, separator), c.name) // all text was checked to be UTF-8 on its way in
-		row, separator = append(row, ':'), ','
+	row = append(row, '{')
+	for i, c := range columns {
+		if i > 0 {
+			row = append(row, ',')
+		}
+		row = append(append(append(row, '"'), c.name...), `":`...) // a name needs no escapes
 		var present bool
 		switch cell, present = c.cell(cell[:0], slot); {
 		case !present:
 			row = append(row, "null"...)
 		case c.text:
-			row, _ = jsontext.AppendQuote(row, cell)
+			row, _ = jsontext.AppendQuote(row, cell) // all text was checked to be UTF-8 on its way in
 		default:
 			row = append(row, cell...)
 		}

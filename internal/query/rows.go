@@ -20,6 +20,7 @@ type Rows struct {
 	access *Access
 	// closed says that no more keys are taken.
 	closed bool
+	filled filled
 
 	budget         *Budget
 	charged, after int
@@ -27,8 +28,8 @@ type Rows struct {
 
 // NewRows returns empty rows of some stored metrics, which include the plan's Ranking.
 func (a *Access) NewRows(metrics []*aggregate.Metric, budget *Budget) *Rows {
-	r := &Rows{Table: aggregate.NewTable(aggregate.States(metrics)), Metrics: metrics, access: a, budget: budget}
-	if len(a.keys) == 0 && !a.plan.timed { // the total row is there even with no data
+	r := &Rows{Table: aggregate.NewTable(metrics), Metrics: metrics, access: a, budget: budget}
+	if len(a.keys) == 0 && !a.plan.timed && !a.plan.listing { // the total row is there even with no data
 		r.Table.Slot(aggregate.AppendBucket(slices.Clone(a.plan.tenant), 0))
 	}
 	return r
@@ -50,37 +51,14 @@ func (r *Rows) Winners() (*Rows, []string) {
 }
 
 // Finder returns a function that gives the slot of a slice that was stored with some dimensions, in a bucket of
-// the result, or aggregate.Skip if the query leaves it out. A dimension that the slice was stored without is null.
+// the result, or aggregate.Skip if the query leaves it out.
 func (r *Rows) Finder(stored []aggregate.ID) func(slice []byte, bucket int64) uint32 {
-	p := r.access.plan
-	// values[0] stays null, for the dimensions whose index is -1.
-	values := append(make([][]byte, 0, 1+len(stored)), []byte(aggregate.Null))
-	var keyAt, filterAt []int
-	for _, d := range r.access.keys {
-		keyAt = append(keyAt, 1+slices.Index(stored, d.ID))
-	}
-	for _, f := range p.filters {
-		filterAt = append(filterAt, 1+slices.Index(stored, f.dimension.ID))
-	}
-	needed := slices.Max(slices.Concat([]int{0}, keyAt, filterAt))
+	project := r.access.Projector(stored)
 	var key []byte
 	return func(slice []byte, bucket int64) uint32 {
-		rest, found := bytes.CutPrefix(slice, p.tenant)
-		if !found {
+		var wanted bool
+		if key, wanted = project(key[:0], slice); !wanted {
 			return aggregate.Skip
-		}
-		values = values[:1+needed]
-		for i := range needed {
-			values[1+i], rest = aggregate.CutValue(rest)
-		}
-		for i, at := range filterAt {
-			if !p.filters[i].holds(values[at]) {
-				return aggregate.Skip
-			}
-		}
-		key = append(key[:0], p.tenant...)
-		for _, at := range keyAt {
-			key = append(key, values[at]...)
 		}
 		if key = aggregate.AppendBucket(key, bucket); r.closed {
 			return r.Table.Find(key)

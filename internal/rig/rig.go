@@ -167,17 +167,18 @@ func (r *Rig) Send(stream string, events ...string) {
 
 // Answer is the result of a query.
 type Answer struct {
-	Columns   []string
-	Rows      []map[string]json.RawMessage
-	From, To  string
-	Truncated bool
-	Warnings  []struct{ Code, Message string }
+	Columns      []string
+	Rows, Slices []map[string]json.RawMessage
+	From, To     string
+	Truncated    bool
+	Warnings     []struct{ Code, Message string }
 }
 
 // ParseAnswer reads the result of a query.
 func ParseAnswer(t testing.TB, body string) (answer Answer) {
 	t.Helper()
 	Must(t, json.Unmarshal([]byte(body), &answer))
+	answer.Rows = append(answer.Rows, answer.Slices...)
 	return answer
 }
 

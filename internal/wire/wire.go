@@ -1,4 +1,4 @@
-// Package wire reads the varints and byte strings that stored encodings are made of.
+// Package wire has what stored encodings are made of: varints, byte strings and compressed values.
 package wire
 
 import (

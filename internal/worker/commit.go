@@ -5,15 +5,17 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/repeat"
+	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
 )
 
 // commit flushes everything since the last commit under the lease's version, and then makes it count.
 func (w *writer) commit(ctx context.Context) error {
-	flush := &workload.Flush{Version: w.lease.Version, CaughtUp: w.caughtUp, State: w.progress.State, Emitted: w.rejects}
+	flush := &workload.Flush{Version: w.lease.Version, CaughtUp: w.caughtUp, Share: w.share(), State: w.progress.State, Emitted: w.rejects}
 	if err := w.processor.Flush(ctx, flush); err != nil {
 		return err
 	}
+	w.markBacklog(flush.Emitted)
 	own, seen, err := w.repeats.Flush(flush.Version)
 	if err != nil {
 		return err
@@ -43,6 +45,21 @@ func (w *writer) commit(ctx context.Context) error {
 		return nil
 	}
 	return w.drain(ctx, flush.Emitted)
+}
+
+// backlogKey marks the records of an internal topic that come from a backlog, so that their reader
+// does not hold them for a flush interval of its own.
+const backlogKey = "backlog"
+
+func (w *writer) markBacklog(emitted []workload.Emitted) {
+	if w.records == 0 || w.now().UnixMilli()-w.firstArrival < 2*w.Definition.FlushInterval().Milliseconds() {
+		return
+	}
+	for i, e := range emitted {
+		if slices.ContainsFunc(w.internal, func(t stream.Topic) bool { return t.Name == e.Topic }) {
+			emitted[i].Key = []byte(backlogKey)
+		}
+	}
 }
 
 func (w *writer) committed() {

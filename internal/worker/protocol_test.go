@@ -28,19 +28,30 @@ var seeds = flag.Uint64("seeds", 50, "how many runs the randomized test of the c
 
 const (
 	partitions = 3
-	cubeSpec   = `kind: EventStream
+	manifests  = `kind: EventStream
 metadata: {name: events}
 spec: {partitions: 3, idField: id, dedupWindow: 1h}
 ---
-kind: CubeDefinition
+kind: %s
 metadata: {name: report}
 spec:
   input: {streamRef: {name: events}}
   dimensions: [{name: serial}, {name: colour}]
   groupings: [{name: serials, dimensions: [serial]}, {name: colours, dimensions: [colour]}]
   metrics: [{name: events, type: count}, {name: amount, type: sum}]
-  rollup: {gracePeriod: 1ns}
+  %s
 `
+)
+
+// subject is a kind of workload to put through the test. A series has a second hop, through emitted records.
+type subject struct {
+	kind, path, settings string
+	hops                 int
+}
+
+var (
+	cube   = subject{"CubeDefinition", "/v1/cubes/report", "rollup: {gracePeriod: 1ns}", 1}
+	series = subject{"TimeSeriesStore", "/v1/series/report", "resolutions: [{step: 1h, epochLength: 2}]", 2}
 )
 
 var errFault = errors.New("an injected fault")
@@ -59,6 +70,7 @@ type sent struct {
 // or be overtaken by whatever the other workers do in the meantime.
 type simulation struct {
 	*rig.Rig
+	subject
 	t      *testing.T
 	random *rand.Rand
 	// tamper, if set, changes each checkpoint on its way to the store.
@@ -74,9 +86,9 @@ type simulation struct {
 	failure error
 }
 
-func newSimulation(t *testing.T, s store.Store, l stream.Log, seed uint64) *simulation {
-	sim := &simulation{Rig: rig.New(t, s, l), t: t, random: rand.New(rand.NewPCG(seed, 2)), paused: make([]bool, 3)}
-	rig.Must(t, sim.Provision(cubeSpec))
+func newSimulation(t *testing.T, s store.Store, l stream.Log, of subject, seed uint64) *simulation {
+	sim := &simulation{Rig: rig.New(t, s, l), subject: of, t: t, random: rand.New(rand.NewPCG(seed, 2)), paused: make([]bool, 3)}
+	rig.Must(t, sim.Provision(fmt.Sprintf(manifests, of.kind, of.settings)))
 	began := time.Now()
 	for i := range sim.paused {
 		built, _ := sim.Build(0)
@@ -141,6 +153,7 @@ func (s *simulation) step() {
 	if s.random.IntN(3) > 0 { // mostly a writer's usual owner, so that work gets done
 		actor = int(partition) % len(s.actors)
 	}
+	hop := s.random.IntN(s.hops)
 	var err error
 	switch action := s.random.IntN(40); {
 	case action < 8:
@@ -150,20 +163,20 @@ func (s *simulation) step() {
 		err = s.delayed[i]()
 		s.delayed = slices.Delete(s.delayed, i, i+1)
 	case action < 12:
-		s.check()
-	case action < 13:
-		if status, answer := s.Do(http.MethodPost, "/v1/cubes/report/rollup", ""); status != http.StatusOK && s.tamper == nil {
+		s.check(s.hops == 1)
+	case action < 13 && s.subject == cube:
+		if status, answer := s.Do(http.MethodPost, s.path+"/rollup", ""); status != http.StatusOK && s.tamper == nil {
 			s.t.Fatal(answer)
 		}
 	case s.paused[actor]:
 	case action < 14:
 		s.actors[actor].Kill()
 	case action < 16:
-		err = s.actors[actor].Release(ctx, 0, partition)
+		err = s.actors[actor].Release(ctx, hop, partition)
 	case action < 29:
-		_, err = s.actors[actor].Read(ctx, 0, partition, time.Microsecond)
+		_, err = s.actors[actor].Read(ctx, hop, partition, time.Microsecond)
 	default:
-		err = s.actors[actor].Commit(ctx, 0, partition)
+		err = s.actors[actor].Commit(ctx, hop, partition)
 	}
 	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, checkpoint.ErrReplaced) {
 		s.t.Fatal(err)
@@ -224,7 +237,8 @@ func (s *simulation) committed(backend workload.Backend) (good, bad []int, count
 }
 
 // check holds at every moment: each grouping has exactly the events below the committed offsets.
-func (s *simulation) check() {
+// Unless all hops have settled, it may have only some of them.
+func (s *simulation) check(settled bool) {
 	_, backend := s.Build(0)
 	good, bad, rejected := s.committed(backend)
 	var rows []string
@@ -232,15 +246,21 @@ func (s *simulation) check() {
 	for _, serial := range good {
 		rows, total = append(rows, fmt.Sprintf(`"%d" 1 %[1]d`, serial)), total+serial
 	}
-	for query, want := range map[string]string{
-		"by=serial&order=amount": strings.Join(rows, "; "), "where.colour=0&where.colour=1&where.colour=2": fmt.Sprint(len(good), total),
-	} {
-		status, answer := s.Do(http.MethodGet, "/v1/cubes/report/query?"+query, "")
-		if status != http.StatusOK && s.tamper != nil { // only a wrong answer shows that the oracle is sharp
-			continue
+	ask := func(query string) (answer string, answered bool) {
+		status, body := s.Do(http.MethodGet, s.path+"/query?"+query, "")
+		if status != http.StatusOK && s.tamper == nil { // with a safeguard struck, only a wrong answer shows that the oracle is sharp
+			s.t.Fatal(body)
 		}
-		if got := rig.ParseAnswer(s.t, answer).String(); got != want {
-			s.failure = fmt.Errorf("%s gave\n%s\nand not\n%s", query, got, want)
+		return rig.ParseAnswer(s.t, body).String(), status == http.StatusOK
+	}
+	if got, answered := ask("by=serial&order=amount"); answered && got != strings.Join(rows, "; ") &&
+		(settled || got != "" && slices.ContainsFunc(strings.Split(got, "; "), func(row string) bool { return !slices.Contains(rows, row) })) {
+		s.failure = fmt.Errorf("the serials are\n%s\nand not\n%s", got, strings.Join(rows, "; "))
+	}
+	if got, answered := ask("where.colour=0&where.colour=1&where.colour=2"); answered {
+		var events, amount int
+		if _, err := fmt.Sscan(got, &events, &amount); err != nil || events > len(good) || amount > total || settled && (events < len(good) || amount < total) {
+			s.failure = fmt.Errorf("the colours add up to %s, and not %d %d", got, len(good), total)
 		}
 	}
 	if rejected != int64(len(bad)) {
@@ -259,15 +279,16 @@ func (s *simulation) run(steps int) error {
 	}
 	last := s.actors[0]
 	last.Kill()
-	for partition := range int32(partitions) {
-		for caughtUp := len(s.log[partition]) == 0; !caughtUp; {
+	for i := range s.hops * partitions {
+		hop, partition := i/partitions, int32(i%partitions)
+		for caughtUp := false; !caughtUp; {
 			var err error
-			caughtUp, err = last.Read(s.t.Context(), 0, partition, 10*time.Millisecond)
+			caughtUp, err = last.Read(s.t.Context(), hop, partition, time.Millisecond)
 			rig.Must(s.t, err)
 		}
-		rig.Must(s.t, last.Commit(s.t.Context(), 0, partition))
+		rig.Must(s.t, last.Commit(s.t.Context(), hop, partition))
 	}
-	s.check()
+	s.check(true)
 	_, backend := s.Build(0)
 	good, bad, _ := s.committed(backend)
 	if len(good)+len(bad) != s.serials {
@@ -281,33 +302,38 @@ func (s *simulation) run(steps int) error {
 
 func TestEveryEventCountsOnceThroughRandomFaults(t *testing.T) {
 	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+		of := []subject{cube, series}[seed%2]
+		t.Run(fmt.Sprint(of.kind, " seed ", seed), func(t *testing.T) {
 			s, l := rig.Embedded(t)
-			rig.Must(t, newSimulation(t, s, l, seed).run(250))
+			rig.Must(t, newSimulation(t, s, l, of, seed).run(250*of.hops))
 		})
 	}
 }
 
 func TestEveryEventCountsOnceOnEveryBackend(t *testing.T) {
-	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) { rig.Must(t, newSimulation(t, s, l, 0).run(300)) })
+	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {
+		rig.Must(t, newSimulation(t, s, l, cube, 0).run(250))
+		rig.Must(t, newSimulation(t, s, l, series, 0).run(250))
+	})
 }
 
 // The randomized test must be able to fail: with a safeguard struck from every checkpoint, it has to find wrong answers.
 func TestTheRandomizedTestFailsWithoutASafeguard(t *testing.T) {
-	for _, safeguard := range []string{"void", "repeats", "outbox"} {
-		t.Run(safeguard, func(t *testing.T) {
-			const runs = 5
+	for i := range 6 {
+		of, safeguard := []subject{cube, series}[i/3], []string{"void", "repeats", "outbox"}[i%3]
+		t.Run(of.kind+" without "+safeguard, func(t *testing.T) {
+			const runs = 4
 			failures := 0
 			for seed := range uint64(runs) {
 				s, l := rig.Embedded(t)
-				sim := newSimulation(t, s, l, seed)
+				sim := newSimulation(t, s, l, of, seed)
 				sim.tamper = func(r *store.Register) {
 					var fields map[string]json.RawMessage
 					rig.Must(t, json.Unmarshal(r.Value, &fields))
 					delete(fields, safeguard)
 					r.Value, _ = json.Marshal(fields)
 				}
-				if sim.run(250) != nil {
+				if sim.run(250*of.hops) != nil {
 					failures++
 				}
 			}

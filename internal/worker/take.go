@@ -36,7 +36,7 @@ func (w *writer) restore(ctx context.Context) (err error) {
 	if w.repeats, err = repeat.Restore(ctx, w.backend.Keyspace, w.id, w.lease.Checkpoint, window); err != nil {
 		return err
 	}
-	w.processor, err = w.Workload.Restore(ctx, workload.Writer{Backend: w.backend, ID: w.id, Checkpoint: w.lease.Checkpoint})
+	w.processor, err = w.Workload.Restore(ctx, workload.Writer{Backend: w.backend, ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint})
 	return err
 }
 

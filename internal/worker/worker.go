@@ -59,6 +59,7 @@ func (h *Hurry) Now() { h.calls.Add(1) }
 type worker struct {
 	Config
 	backend  workload.Backend
+	internal []stream.Topic
 	owner    string
 	now      func() time.Time
 	metrics  metrics
@@ -72,6 +73,7 @@ func newWorker(config Config) *worker {
 	return &worker{
 		Config:   config,
 		backend:  workload.Backend{Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
+		internal: config.Workload.Describe().Topics,
 		owner:    host + "/" + rand.Text()[:8],
 		now:      time.Now,
 		metrics:  newMetrics(config.Definition),

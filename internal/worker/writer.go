@@ -141,6 +141,10 @@ func (w *writer) apply(ctx context.Context, record *stream.Record) error {
 		return nil
 	}
 	if w.decoder == nil {
+		if string(record.Key) == backlogKey { // wait only for the other writers' parts, which come close together
+			interval := w.Definition.FlushInterval()
+			w.firstArrival = w.now().Add(interval/20 - interval).UnixMilli()
+		}
 		return w.processor.Apply(ctx, &event.Event{Raw: record.Value, Arrival: record.Arrival})
 	}
 	ev, err := w.decoder.Decode(record.Value, record.Arrival)

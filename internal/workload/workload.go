@@ -48,7 +48,7 @@ type Input struct {
 	// Name is part of the writers' names, so it never changes.
 	Name  string
 	Topic string
-	// Schema decodes the events. It is nil for an internal topic, whose records are passed on raw.
+	// Schema decodes the events. It is nil for an internal topic, whose records are passed on raw and have no keys.
 	Schema *event.Schema
 	// Rejects names the topic for the events that are rejected.
 	Rejects string
@@ -63,7 +63,9 @@ type Backend struct {
 // Writer is an input partition that has just been taken.
 type Writer struct {
 	Backend
-	ID checkpoint.Writer
+	ID        checkpoint.Writer
+	Input     string
+	Partition int32
 	// Checkpoint is as of the take. It tells which of this writer's versions count, and its State is
 	// what the last committed flush left.
 	Checkpoint checkpoint.Checkpoint
@@ -94,6 +96,8 @@ type Flush struct {
 	Version int64
 	// CaughtUp says that the writer has read its whole partition.
 	CaughtUp bool
+	// Share is the bytes that the writer may hold before it must flush. It suits as the size of a cache too.
+	Share int
 	// State is committed with the flush. It starts as the last one's, and must stay small.
 	State json.RawMessage
 	// Stages are written one after another, each in parallel.

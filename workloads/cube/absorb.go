@@ -21,8 +21,8 @@ type round struct {
 }
 
 type shapeTable struct {
-	block.Shape
-	columns []block.Column
+	aggregate.Shape
+	columns []aggregate.Column
 	table   *aggregate.Table
 }
 
@@ -74,7 +74,7 @@ func (a *attempt) newRound(flushes []*flush) (r *round, err error) {
 		}
 	}
 	for _, s := range r.shapes {
-		if s.table, err = block.NewTableOf(s.columns); err != nil {
+		if s.table, err = aggregate.NewTableOf(s.columns); err != nil {
 			return nil, err
 		}
 	}
@@ -82,7 +82,7 @@ func (a *attempt) newRound(flushes []*flush) (r *round, err error) {
 }
 
 // addColumns adds those of a run's columns whose metrics have not been removed.
-func (c *cube) addColumns(columns []block.Column, run *block.Run) []block.Column {
+func (c *cube) addColumns(columns []aggregate.Column, run *block.Run) []aggregate.Column {
 	for _, column := range run.Columns {
 		if !slices.Contains(columns, column) && !c.spec.Removed(column.ID) {
 			columns = append(columns, column)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/widerow/widerow/internal/query"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -99,7 +100,7 @@ func (a *attempt) release(ctx context.Context, p *page) error {
 	}
 	mutation := store.Mutation{Table: pages, Partition: address.Key(), Timestamp: a.timestamp}
 	for _, bucket := range slices.Sorted(maps.Keys(p.bases)) {
-		value, err := block.Marshal(p.bases[bucket])
+		value, err := wire.Marshal(p.bases[bucket])
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/query"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -110,7 +111,7 @@ func readPage(ctx context.Context, keyspace store.Keyspace, page block.Address, 
 	rows := store.Query{Table: pages, Partition: page.Key(), From: store.Int(span.From), To: store.Int(span.To)}
 	return keyspace.Read(ctx, rows, func(row store.Row) error {
 		b := &base{}
-		if err := block.Unmarshal(row.Value, b); err != nil {
+		if err := wire.Unmarshal(row.Value, b); err != nil {
 			return err
 		}
 		return yield(row.Clustering[0].Int, b)

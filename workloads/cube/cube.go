@@ -78,7 +78,7 @@ func build(definition workload.Definition) (*cube, error) {
 		return nil, field.Invalid(path.Child("rollup", "schedule"), c.schedule, `must be a cron schedule in UTC, such as "*/5 * * * *" or "@hourly"`)
 	}
 	fixed := map[string]string{"spec.timeZone": string(spec.TimeZone), "spec.weekStart": spec.WeekStart}
-	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, fixed); err != nil {
+	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, aggregate.Own{Fixed: fixed}); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -100,7 +101,7 @@ func (w *window) read(ctx context.Context, keyspace store.Keyspace, keep func(*f
 		f := &flush{version: row.Clustering[0].Int}
 		counts := w.checkpoint.Counts(f.version)
 		committed, f.uncovered = committed || counts, counts && f.version >= w.covered
-		if err := block.Unmarshal(row.Value, f); err != nil {
+		if err := wire.Unmarshal(row.Value, f); err != nil {
 			return err
 		}
 		wanted, err := keep(f)

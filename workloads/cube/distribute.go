@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -72,7 +73,7 @@ func (a *attempt) eachBucket(ctx context.Context, hours []int64, visit func(_ gr
 // displace takes out of a base the runs that fresh blocks are to be merged with: the newest, for as long as each
 // is small or not much larger than all after it. So a slice is rewritten a logarithmic number of times,
 // however large its month grows, and a bucket has a logarithmic number of runs.
-func (a *attempt) displace(g grain, bucket int64, b *base, shape block.Shape, fresh []block.Encoded) []*block.Run {
+func (a *attempt) displace(g grain, bucket int64, b *base, shape aggregate.Shape, fresh []block.Encoded) []*block.Run {
 	bytes := 0
 	for i := range fresh {
 		bytes += fresh[i].Bytes()
@@ -102,7 +103,7 @@ type cutter struct {
 }
 
 func newCutter(s *shapeTable) *cutter {
-	c := &cutter{shapeTable: s, encoder: block.Encoder{Effort: block.Thorough}, byHour: map[int64][]uint32{}, made: map[[2]int64][]block.Encoded{}}
+	c := &cutter{shapeTable: s, encoder: block.Encoder{Effort: wire.Thorough}, byHour: map[int64][]uint32{}, made: map[[2]int64][]block.Encoded{}}
 	slots := s.table.Slots()
 	s.table.Sort(slots)
 	for _, slot := range slots {

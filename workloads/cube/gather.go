@@ -14,9 +14,10 @@ import (
 // Where the result's rows come in the order of the stored slices, it reads the blocks in that order and keeps only
 // the best rows so far, so memory follows the limit and not the data. It then also ranks first, and reads
 // the other metrics only from the blocks of the winners.
-func (q *question) gather(ctx context.Context, chosen *candidate) (*query.Rows, error) {
-	access, shape := q.plan.Access(chosen.grouping), shapeOf(chosen.grouping)
-	blocks, err := block.List(ctx, q.keyspace, chosen.sources, func(s *block.Source) []string {
+func (q *question) gather(ctx context.Context, grouping *aggregate.Grouping) (*query.Rows, error) {
+	access, shape := q.plan.Access(grouping), grouping.Shape()
+	sources := slices.DeleteFunc(q.view.sources, func(s *block.Source) bool { return s.Grouping != grouping.ID })
+	blocks, err := block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
 		if s.Shape.Equal(shape) {
 			return access.Prefixes
 		}
@@ -53,7 +54,7 @@ func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query
 		block.SortByFirst(blocks)
 	}
 	bucketOf := q.bucketsOfHours()
-	scan := block.Scan{Keyspace: q.keyspace, Columns: block.ColumnsOf(rows.Metrics)}
+	scan := block.Scan{Keyspace: q.keyspace, Columns: aggregate.ColumnsOf(rows.Metrics)}
 	return scan.Each(ctx, blocks, func(d *block.Decoded, next []byte) error {
 		find := rows.Finder(d.Source.Dimensions)
 		err := d.MergeInto(rows.Table, func(slice []byte, hour int64) uint32 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -31,7 +32,7 @@ type partition struct {
 }
 
 func (a *attempt) record(ctx context.Context, e entry) error {
-	value, err := block.Marshal(e)
+	value, err := wire.Marshal(e)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (a *attempt) sweep(ctx context.Context) error {
 		key, found := store.Key{store.Int(won.Generation)}, false
 		err := a.keyspace.Read(ctx, store.Query{Table: ledger, Partition: key, PageRows: 100}, func(row store.Row) error {
 			var e entry
-			if err := block.Unmarshal(row.Value, &e); err != nil {
+			if err := wire.Unmarshal(row.Value, &e); err != nil {
 				return err
 			}
 			if found = true; row.Clustering[0].Text == won.Attempt {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -54,7 +55,7 @@ func (a *attempt) merge(ctx context.Context, from *store.Table, run *block.Run, 
 	for _, old := range older {
 		run.Columns, sources = a.addColumns(run.Columns, old), append(sources, &block.Source{Table: from, Run: old})
 	}
-	table, err := block.NewTableOf(run.Columns)
+	table, err := aggregate.NewTableOf(run.Columns)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (a *attempt) merge(ctx context.Context, from *store.Table, run *block.Run, 
 	blocks = append(blocks, inMemory...)
 	block.SortByFirst(blocks)
 
-	encoder, carried := block.Encoder{Effort: block.Thorough}, 0
+	encoder, carried := block.Encoder{Effort: wire.Thorough}, 0
 	var key []byte
 	return block.Scan{Keyspace: a.keyspace, Columns: run.Columns}.Each(ctx, blocks, func(d *block.Decoded, next []byte) error {
 		err := d.MergeInto(table, func(slice []byte, _ int64) uint32 {

@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/query"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/internal/workload"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
@@ -53,7 +54,7 @@ func (p *processor) Flush(_ context.Context, f *workload.Flush) error {
 		})
 	}
 	entry := flush{Revision: p.spec.Revision}
-	encoder := block.Encoder{Effort: block.Quick, Buckets: true}
+	encoder := block.Encoder{Effort: wire.Quick, Buckets: true}
 	others, err := p.combiner.Flush(f.Version, func(g *aggregate.Grouping, table *aggregate.Table) error {
 		if len(entry.Runs) == 0 { // every grouping has every event
 			entry.Hours = hoursOf(table)
@@ -81,7 +82,7 @@ func (p *processor) Flush(_ context.Context, f *workload.Flush) error {
 }
 
 func (p *processor) stage(g *aggregate.Grouping, table *aggregate.Table, encoder *block.Encoder) (*block.Run, error) {
-	run := &block.Run{Shape: shapeOf(g), Columns: block.ColumnsOf(p.spec.Stored)}
+	run := &block.Run{Shape: g.Shape(), Columns: aggregate.ColumnsOf(p.spec.Stored)}
 	slots := table.Slots()
 	table.Sort(slots)
 	for _, b := range encoder.Encode(table, len(run.Columns), slots) {
@@ -94,7 +95,7 @@ func (p *processor) stage(g *aggregate.Grouping, table *aggregate.Table, encoder
 
 // list returns the directory's row for a flush, and notes it in the writer's state.
 func (p *processor) list(entry flush, version int64) (store.Mutation, error) {
-	value, err := block.Marshal(entry)
+	value, err := wire.Marshal(entry)
 	if p.state.Opened == 0 {
 		p.state.Opened = version
 	}
@@ -103,10 +104,6 @@ func (p *processor) list(entry flush, version int64) (store.Mutation, error) {
 		Table: directory, Partition: store.Key{store.Text(p.writer), store.Int(p.state.Window)}, Timestamp: version,
 		Rows: []store.Row{{Clustering: store.Key{store.Int(version)}, Value: value}},
 	}, err
-}
-
-func shapeOf(g *aggregate.Grouping) block.Shape {
-	return block.Shape{Grouping: g.ID, Dimensions: g.DimensionIDs()}
 }
 
 func hoursOf(table *aggregate.Table) []int64 {

@@ -3,7 +3,6 @@ package cube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,6 +38,9 @@ func (c *cube) newQuestion(keyspace store.Keyspace, request *query.Request, tena
 	if q.grain == total && request.Grain != "" {
 		return nil, problem.BadRequest("grain is %q; use one of %s, or leave it out for one total", request.Grain, strings.Join(grainNames[:], ", "))
 	}
+	if request.Fill != "" {
+		return nil, problem.BadRequest("fill is for a TimeSeriesStore, and a cube has no row for an empty bucket; leave it out")
+	}
 	var err error
 	if q.span, err = request.Span(c.calendar.zone, c.now()); err != nil {
 		return nil, err
@@ -64,8 +66,8 @@ func (q *question) try(ctx context.Context) (*query.Result, error) {
 	if err := q.look(ctx); err != nil {
 		return nil, err
 	}
-	chosen := q.view.choose(q.plan.Dimensions())
-	rows, err := q.gather(ctx, chosen)
+	grouping, warnings := q.plan.Choose(q.view.oldest, q.view.stored)
+	rows, err := q.gather(ctx, grouping)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +75,12 @@ func (q *question) try(ctx context.Context) (*query.Result, error) {
 	if q.span.From == query.AllTime.From {
 		span.From = query.AllTime.From
 	}
-	return &query.Result{Rows: rows, Zone: q.calendar.zone, Span: span, Warnings: q.warnings(chosen)}, nil
+	for _, gap := range q.view.cover.gaps {
+		if gap.From > query.AllTime.From {
+			warnings = append(warnings, query.Expired(gap, q.calendar.zone))
+		}
+	}
+	return &query.Result{Rows: rows, Zone: q.calendar.zone, Span: span, Warnings: warnings}, nil
 }
 
 // look loads the view. A block that has been deleted is noticed when it is read, but a deleted page looks like an
@@ -94,29 +101,4 @@ func (q *question) look(ctx context.Context) error {
 		return err
 	}
 	return r.checkCurrent(ctx, q.keyspace)
-}
-
-func (q *question) warnings(chosen *candidate) (warnings []query.Warning) {
-	add := func(code, format string, args ...any) {
-		warnings = append(warnings, query.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
-	}
-	const remedy = "; ask for a later range, or set a new spec.storageName to count the stream again"
-	if chosen.late {
-		add("groupingAdded", "the grouping %s was added after some events in this range were counted, and those are left out"+remedy, chosen.grouping.Name)
-	}
-	for _, d := range chosen.lacks {
-		add("dimensionAdded", "the dimension %s was added after some events in this range were counted, and those have null for it"+remedy, d.Name)
-	}
-	for _, m := range q.plan.Stored() {
-		if m.ID >= q.view.oldest {
-			add("metricAdded", "the metric %s was added after some events in this range were counted, and leaves those out"+remedy, m.Name)
-		}
-	}
-	for _, gap := range q.view.cover.gaps {
-		if gap.From > query.AllTime.From {
-			add("expired", "the range from %s to %s is past the cube's retention, and is left out; a coarser grain may still have it",
-				time.Unix(gap.From, 0).In(q.calendar.zone).Format(time.RFC3339), time.Unix(gap.To, 0).In(q.calendar.zone).Format(time.RFC3339))
-		}
-	}
-	return warnings
 }

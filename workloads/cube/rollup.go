@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/workload"
@@ -146,11 +147,11 @@ func (a *attempt) settle(ctx context.Context, all bool) error {
 }
 
 // splitShape finds a shape that has more than one run in a base.
-func splitShape(b *base) (block.Shape, bool) {
+func splitShape(b *base) (aggregate.Shape, bool) {
 	for i, run := range b.Runs {
 		if slices.ContainsFunc(b.Runs[:i], func(earlier *block.Run) bool { return earlier.Equal(run.Shape) }) {
 			return run.Shape, true
 		}
 	}
-	return block.Shape{}, false
+	return aggregate.Shape{}, false
 }

@@ -1,6 +1,7 @@
 package cube
 
 import (
+	"context"
 	"io"
 	"net/http"
 
@@ -11,23 +12,16 @@ import (
 
 func (c *cube) Routes(backend workload.Backend) []workload.Route {
 	meter := progress.NewMeter(backend.Log, []workload.Input{c.spec.Input})
-	ask := func(w http.ResponseWriter, r *http.Request, tenant string) error {
-		request, err := query.Read(r)
+	ask := func(ctx context.Context, request *query.Request, tenant string, budget *query.Budget) (*query.Result, error) {
+		q, err := c.newQuestion(backend.Keyspace, request, tenant, budget)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		var budget query.Budget
-		defer budget.Release()
-		q, err := c.newQuestion(backend.Keyspace, request, tenant, &budget)
-		if err != nil {
-			return err
+		result, err := q.answer(ctx)
+		if err == nil {
+			result.LagSeconds = meter.LagSeconds(ctx, q.view.snapshot)
 		}
-		result, err := q.answer(r.Context())
-		if err != nil {
-			return err
-		}
-		result.LagSeconds = meter.LagSeconds(r.Context(), q.view.snapshot)
-		return result.Write(w)
+		return result, err
 	}
 	rollUp := func(w http.ResponseWriter, r *http.Request, _ string) error {
 		if err := c.rollup(r.Context(), backend.Keyspace, true); err != nil {
@@ -37,9 +31,6 @@ func (c *cube) Routes(backend workload.Backend) []workload.Route {
 		_, err := io.WriteString(w, `{"covered":true}`+"\n")
 		return err
 	}
-	return []workload.Route{
-		{Method: http.MethodGet, Path: "/query", Scope: workload.ScopeQuery, Handle: ask},
-		{Method: http.MethodPost, Path: "/query", Scope: workload.ScopeQuery, Tenant: query.Tenant, Handle: ask},
-		{Method: http.MethodPost, Path: "/rollup", Scope: workload.ScopeAdmin, AllTenants: true, Handle: rollUp},
-	}
+	return append(query.Routes("/query", ask),
+		workload.Route{Method: http.MethodPost, Path: "/rollup", Scope: workload.ScopeAdmin, AllTenants: true, Handle: rollUp})
 }

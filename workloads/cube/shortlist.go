@@ -24,7 +24,7 @@ func (q *question) shortlist(ctx context.Context, access *query.Access, blocks [
 		return !bytes.HasPrefix(b.First, prefix) || !bytes.HasPrefix(b.Last, prefix)
 	}
 	r := ranking{Leader: leader, wanted: q.plan.Limit + 1, best: map[*block.Block]number.Number{}}
-	scan := block.Scan{Keyspace: q.keyspace, Columns: block.ColumnsOf([]*aggregate.Metric{leader.Metric}), Nameless: true}
+	scan := block.Scan{Keyspace: q.keyspace, Columns: aggregate.ColumnsOf([]*aggregate.Metric{leader.Metric}), Nameless: true}
 	if err := scan.Each(ctx, slices.DeleteFunc(slices.Clone(blocks), atAnEnd), r.add); err != nil {
 		return nil, err
 	}

@@ -84,41 +84,12 @@ func (v *view) add(table *store.Table, bucket int64, revision aggregate.Revision
 	return v.budget.Charge(blocks * describedBytes)
 }
 
-// candidate is a grouping that can answer a query, with its runs in the view.
-type candidate struct {
-	grouping *aggregate.Grouping
-	sources  []*block.Source
-	rows     int
-	// late says that some of the view's events were counted before the grouping was added.
-	late bool
-	// lacks are the query's dimensions that some of its runs were stored without.
-	lacks []*aggregate.Dimension
-}
-
-// choose picks the cheapest of the groupings that have the most of what a query asks for.
-func (v *view) choose(dimensions []*aggregate.Dimension) *candidate {
-	var candidates []*candidate
-	for _, g := range v.wanted {
-		c := &candidate{grouping: g, late: g.ID >= v.oldest}
-		for _, source := range v.sources {
-			if source.Grouping == g.ID {
-				c.sources, c.rows = append(c.sources, source), c.rows+source.Rows()
-			}
+// stored tells what the view has of a grouping.
+func (v *view) stored(g *aggregate.Grouping) (stored query.Stored) {
+	for _, source := range v.sources {
+		if source.Grouping == g.ID {
+			stored.Add(source.Shape, source.Rows())
 		}
-		for _, d := range dimensions {
-			if slices.ContainsFunc(c.sources, func(s *block.Source) bool { return !slices.Contains(s.Dimensions, d.ID) }) {
-				c.lacks = append(c.lacks, d)
-			}
-		}
-		candidates = append(candidates, c)
 	}
-	return slices.MinFunc(candidates, func(a, b *candidate) int { return slices.Compare(a.cost(), b.cost()) })
-}
-
-func (c *candidate) cost() []int {
-	added := 0
-	if c.late {
-		added = int(c.grouping.ID) // the earlier that it was added, the more it has
-	}
-	return []int{added, len(c.lacks), c.rows, len(c.grouping.Dimensions)}
+	return stored
 }

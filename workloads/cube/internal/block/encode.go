@@ -26,7 +26,7 @@ type Encoded struct {
 
 // Encoder cuts tables into blocks. It is not safe for concurrent use.
 type Encoder struct {
-	Effort Effort
+	Effort wire.Effort
 	// Buckets says whether each slice's bucket is stored. Where it is not, it reads as 0.
 	Buckets bool
 
@@ -59,7 +59,7 @@ func (e *Encoder) block(table *aggregate.Table, columns int, slots []uint32) Enc
 		} else {
 			e.raw = table.Encode(e.raw[:0], column, slots)
 		}
-		e.compressed = compress(e.compressed[:0], e.raw, e.Effort)
+		e.compressed = wire.Compress(e.compressed[:0], e.raw, e.Effort)
 		b.Sizes, b.values = append(b.Sizes, len(e.raw)), append(b.values, bytes.Clone(e.compressed))
 	}
 	return b
@@ -137,5 +137,12 @@ func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, buck
 
 // Values returns a function that gives a metric's result for each row, where that is the only column that was asked for.
 func (d *Decoded) Values(metric *aggregate.Metric) (func(row uint32) number.Number, error) {
-	return aggregate.Results(metric, d.columns[0], min(d.Rows, maxRows))
+	cells, err := aggregate.NewCells(metric.Type, min(d.Rows, maxRows))
+	if err == nil && d.columns[0] != nil {
+		err = cells.Merge(d.columns[0], aggregate.FirstSlots(min(d.Rows, maxRows)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cells.Values(metric.Quantile), nil
 }

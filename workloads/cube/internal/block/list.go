@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 const parallelReads = 16
@@ -93,7 +94,7 @@ func (s *Source) extents(ctx context.Context, keyspace store.Keyspace, part *Par
 	}
 	key := store.Key{store.Int(int64(s.Grouping)), store.Int(int64(indexColumn)), store.Int(int64(part.Start))}
 	err = keyspace.Read(ctx, store.Query{Table: s.Table, Partition: part.Key(), Prefix: key}, func(row store.Row) error {
-		return Unmarshal(row.Value, &extents)
+		return wire.Unmarshal(row.Value, &extents)
 	})
 	if err == nil && extents == nil {
 		return nil, ErrReplaced

@@ -5,6 +5,7 @@ import (
 
 	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // shardBytes leaves room below 64 MiB for one more block of the largest slices, and for the index.
@@ -64,7 +65,7 @@ func (p *Packer) Finish(run *Run, index bool) error {
 		if len(part.Blocks) == 1 {
 			part.Blocks = nil
 		} else if index {
-			value, err := Marshal(part.Blocks)
+			value, err := wire.Marshal(part.Blocks)
 			if err != nil {
 				return err
 			}

@@ -6,7 +6,6 @@
 package block
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/widerow/widerow/internal/aggregate"
@@ -44,29 +43,12 @@ func (a Address) Key() store.Key {
 	return store.Key{store.Text(a.Writer), store.Int(a.Version), store.Int(int64(a.Shard))}
 }
 
-// Shape is a grouping with the dimensions that it had when a run was written.
-type Shape struct {
-	Grouping   aggregate.ID   `json:"grouping"`
-	Dimensions []aggregate.ID `json:"dimensions,omitempty"`
-}
-
-// Equal says whether runs of the two shapes can be merged.
-func (s Shape) Equal(other Shape) bool {
-	return s.Grouping == other.Grouping && slices.Equal(s.Dimensions, other.Dimensions)
-}
-
-// Column is a stored metric.
-type Column struct {
-	ID    aggregate.ID    `json:"id"`
-	State aggregate.State `json:"state"`
-}
-
 // Run describes slices that are stored in order, each key once. It says all that is needed to read them,
 // so a process with an older spec loses nothing of what a newer one wrote.
 type Run struct {
-	Shape
-	Columns []Column `json:"columns"`
-	Parts   []Part   `json:"parts"`
+	aggregate.Shape
+	Columns []aggregate.Column `json:"columns"`
+	Parts   []Part             `json:"parts"`
 }
 
 // Part is the blocks that a run has in one shard, which are numbered from Start.
@@ -122,24 +104,4 @@ func (r *Run) Rows() (rows int) {
 		rows += r.Parts[i].Rows
 	}
 	return rows
-}
-
-// NewTableOf returns an empty table with some columns.
-func NewTableOf(columns []Column) (*aggregate.Table, error) {
-	states := make([]aggregate.State, len(columns))
-	for i, c := range columns {
-		if states[i] = c.State; !aggregate.KnownState(c.State) {
-			return nil, fmt.Errorf("a stored metric has the type %q, which this release lacks; run the release that wrote it, or a later one", c.State)
-		}
-	}
-	return aggregate.NewTable(states), nil
-}
-
-// ColumnsOf returns the columns of some stored metrics.
-func ColumnsOf(metrics []*aggregate.Metric) []Column {
-	columns := make([]Column, len(metrics))
-	for i, m := range metrics {
-		columns[i] = Column{m.ID, m.Type}
-	}
-	return columns
 }

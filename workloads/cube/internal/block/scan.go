@@ -9,6 +9,7 @@ import (
 
 	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // Blocks are read in waves. One is read while the last is used.
@@ -24,7 +25,7 @@ const (
 // Scan reads some columns of blocks.
 type Scan struct {
 	Keyspace store.Keyspace
-	Columns  []Column
+	Columns  []aggregate.Column
 	// Nameless leaves the slices unread.
 	Nameless bool
 }
@@ -147,11 +148,11 @@ func (s Scan) readRange(ctx context.Context, blocks []*Decoded) (err error) {
 }
 
 func (s Scan) set(d *Decoded, id aggregate.ID, value []byte) error {
-	raw, err := decompress(value)
+	raw, err := wire.Decompress(value)
 	if id == slicesColumn {
 		d.slices = raw
 	} else {
-		d.columns[slices.IndexFunc(s.Columns, func(c Column) bool { return c.ID == id })] = raw
+		d.columns[slices.IndexFunc(s.Columns, func(c aggregate.Column) bool { return c.ID == id })] = raw
 	}
 	return err
 }

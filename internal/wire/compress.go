@@ -1,4 +1,4 @@
-package block
+package wire
 
 import (
 	"encoding/json"
@@ -9,10 +9,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
 )
 
-// Every stored value is this byte, and then a zstd frame.
+// A compressed value is this byte, and then a zstd frame.
 const format = 1
 
 const (
@@ -24,7 +23,7 @@ const (
 // Effort says how hard to compress.
 type Effort int
 
-// Staged data lives for minutes, and bases for years.
+// Quick suits what is soon replaced, and Thorough what is kept for years.
 const (
 	Quick    = Effort(zstd.SpeedFastest)
 	Thorough = Effort(zstd.SpeedDefault)
@@ -47,33 +46,35 @@ func newEncoder(effort Effort) func() *zstd.Encoder {
 	})
 }
 
-func compress(dst, raw []byte, effort Effort) []byte {
+// Compress appends raw as a compressed value.
+func Compress(dst, raw []byte, effort Effort) []byte {
 	return encoders[effort]().EncodeAll(raw, append(dst, format))
 }
 
-func decompress(value []byte) ([]byte, error) {
+// Decompress reads what Compress wrote.
+func Decompress(value []byte) ([]byte, error) {
 	if len(value) == 0 {
-		return nil, wire.ErrCorrupt
+		return nil, ErrCorrupt
 	}
-	if err := store.CheckFormat("cube row", int(value[0]), format); err != nil {
+	if err := store.CheckFormat("compressed row", int(value[0]), format); err != nil {
 		return nil, err
 	}
 	raw, err := decoder().DecodeAll(value[1:], []byte{})
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", wire.ErrCorrupt, err)
+		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	return raw, nil
 }
 
-// Marshal encodes a description, such as a Run, as the value of a row.
+// Marshal encodes a description as the value of a row.
 func Marshal[T any](description T) ([]byte, error) {
 	raw, err := json.Marshal(description)
-	return compress(nil, raw, Quick), err
+	return Compress(nil, raw, Quick), err
 }
 
 // Unmarshal decodes what Marshal wrote.
 func Unmarshal[T any](value []byte, description *T) error {
-	raw, err := decompress(value)
+	raw, err := Decompress(value)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,84 @@
+package timeseries
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/query"
+)
+
+// readGrain returns a grain in seconds, or zero if there is none.
+func (s *series) readGrain(text string) (int64, error) {
+	if alias, found := map[string]string{"minute": "1m", "hour": "1h", "day": "1d"}[text]; found {
+		text = alias
+	}
+	grain, err := v1alpha1.Duration(text).Parse()
+	fits := func(r *resolution) bool { return grain%(time.Duration(r.step)*time.Second) == 0 }
+	if err == nil && grain <= maxStep && slices.ContainsFunc(s.resolutions, fits) {
+		return int64(grain / time.Second), nil
+	}
+	var steps []string
+	for _, r := range s.resolutions {
+		steps = append(steps, r.name)
+	}
+	return 0, problem.BadRequest("grain is %q; give a duration of up to 366d that is a multiple of one of the steps: %s", text, strings.Join(steps, ", "))
+}
+
+// chooseResolution surveys the resolution that answers best: of those that fit the grain, the ones that have
+// the most of the range, and of those the cheapest that does not widen it.
+func (q *question) chooseResolution(ctx context.Context) (*survey, []query.Warning, error) {
+	fitting := slices.DeleteFunc(slices.Clone(q.resolutions), func(r *resolution) bool { return q.grain%r.step != 0 })
+	oldest := aggregate.Revision(math.MaxInt)
+	if slices.ContainsFunc(fitting, func(r *resolution) bool { return r.Added }) {
+		// Only the earlier resolutions can tell whether the range has events from before one was added.
+		for _, r := range q.resolutions {
+			s, err := q.survey(ctx, r, q.span)
+			if err != nil {
+				return nil, nil, err
+			}
+			oldest = min(oldest, s.oldest)
+		}
+	}
+	now := q.now()
+	cost := func(r *resolution) []int64 {
+		var added, expired, widening int64
+		if r.ID >= oldest {
+			added = int64(r.ID)
+		}
+		if r.retention > 0 {
+			expired = max(r.horizon(now)-q.span.From, 0)
+		}
+		wide := widen(q.span, r.step)
+		if q.span.From > query.AllTime.From {
+			widening += q.span.From - wide.From
+		}
+		if q.span.To < query.AllTime.To {
+			widening += wide.To - q.span.To
+		}
+		return []int64{added, expired, widening, -r.step}
+	}
+	best := slices.MinFunc(fitting, func(a, b *resolution) int { return slices.Compare(cost(a), cost(b)) })
+	if q.grain == 0 {
+		q.span = widen(q.span, best.step)
+	}
+	var warnings []query.Warning
+	if best.ID >= oldest {
+		warnings = append(warnings, query.Added("resolution", best.name, "are left out"))
+	}
+	// A bucket of which some steps have expired would show too little, so it is left out whole.
+	kept := q.span
+	if best.retention > 0 {
+		kept.From = max(kept.From, widen(query.Span{To: best.horizon(now)}, max(q.grain, best.step)).To)
+	}
+	if kept.From > q.span.From && q.span.From > query.AllTime.From {
+		warnings = append(warnings, query.Expired(query.Span{From: q.span.From, To: min(kept.From, q.span.To)}, time.UTC))
+	}
+	s, err := q.survey(ctx, best, kept)
+	return s, warnings, err
+}

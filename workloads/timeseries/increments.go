@@ -1,0 +1,74 @@
+package timeseries
+
+import (
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+const incrementsFormat = 1
+
+// increments are a record of the internal topic: some slices' states for some steps. They say all that
+// is needed to read them, since their reader may run an older or a newer spec.
+type increments struct {
+	header
+	keys    [][]byte
+	columns [][]byte // of the header's columns; empty for one that is in another record
+}
+
+type header struct {
+	// Incarnation is the keyspace's, so that a new one does not count what was routed for its predecessor.
+	Incarnation string             `json:"incarnation"`
+	Revision    aggregate.Revision `json:"revision"`
+	Step        int64              `json:"step"`
+	Shape       aggregate.Shape    `json:"shape"`
+	Columns     []aggregate.Column `json:"columns"`
+}
+
+func (in *increments) encode() ([]byte, error) {
+	described, err := json.Marshal(in.header)
+	value := binary.AppendUvarint(wire.AppendBytes([]byte{incrementsFormat}, described), uint64(len(in.keys)))
+	var previous []byte
+	var previousBucket int64
+	for _, key := range in.keys {
+		slice, bucket := aggregate.CutBucket(key)
+		if string(slice) == string(previous) {
+			value = append(value, 0)
+		} else {
+			value = wire.AppendBytes(value, slice)
+		}
+		value, previous, previousBucket = binary.AppendVarint(value, bucket-previousBucket), slice, bucket
+	}
+	for _, column := range in.columns {
+		value = wire.AppendBytes(value, column)
+	}
+	return value, err
+}
+
+func decodeIncrements(value []byte) (*increments, error) {
+	r, in := wire.NewReader(value), &increments{}
+	if err := store.CheckFormat("record of increments", int(r.Uvarint()), incrementsFormat); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(r.Bytes(), &in.header); err != nil || in.Step <= 0 {
+		return nil, wire.ErrCorrupt
+	}
+	var slice, arena []byte
+	var bucket int64
+	for n := r.Uvarint(); n > 0 && r.Err() == nil; n-- {
+		if next := r.Bytes(); len(next) > 0 {
+			slice = next
+		}
+		start := len(arena)
+		bucket += r.Varint()
+		arena = aggregate.AppendBucket(append(arena, slice...), bucket)
+		in.keys = append(in.keys, arena[start:])
+	}
+	for range in.Columns {
+		in.columns = append(in.columns, r.Bytes())
+	}
+	return in, r.Err()
+}

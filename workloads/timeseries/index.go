@@ -1,0 +1,92 @@
+package timeseries
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+// An entry's value is its format, and then the slice if its key is only a hash.
+const entryFormat = 1
+
+// maxSubsets bounds the combinations of a query's values that are looked up one by one.
+const maxSubsets = 1024
+
+// index enters a slice in an epoch's index, under every subset of its values but the whole, which needs no
+// looking up. It says whether the slice is new, as far as this writer remembers.
+//
+// Each writer counts the bytes that it has entered in the epoch, and moves to the next shard whenever they reach
+// its part of a partition. So no partition outgrows that, and a small index has one shard however many writers it has.
+func (w *flusher) index(at place, slice []byte, dimensions int, u *usage) (added bool) {
+	identity := w.identity(at, slice, 0, at.epoch)
+	_, known := w.indexed.get(identity)
+	if w.indexed.put(identity, struct{}{}, 0); known {
+		return false
+	}
+	entry := store.Row{Clustering: store.Key{keyed(slice)}, Value: []byte{entryFormat}}
+	if len(slice) > maxKeyedBytes {
+		entry.Value = append(entry.Value, slice...)
+	}
+	if u.Bytes += len(entry.Clustering[0].Text) + len(entry.Value) + entryOverhead; u.Bytes > w.indexBytes/int(w.topic.Partitions) {
+		u.Shard, u.Bytes = u.Shard+1, 0
+	}
+	for fixed := range 1<<dimensions - 1 {
+		key := at.index(subsetOf(slice, fixed), fixed, u.Shard)
+		name := fmt.Sprint(key)
+		if w.entries[name] == nil {
+			ttl := at.resolution.ttl(at.epoch+at.resolution.epochSeconds(), w.now)
+			w.entries[name] = &store.Mutation{Table: index, Partition: key, Timestamp: w.version, TTL: ttl}
+		}
+		w.entries[name].Rows = append(w.entries[name].Rows, entry)
+	}
+	return true
+}
+
+// entryOverhead is what Cassandra spends on a row beside its key and value.
+const entryOverhead = 32
+
+// subsetOf returns a slice's tenant, and the values of the dimensions whose bits are set.
+func subsetOf(slice []byte, fixed int) []byte {
+	value, rest := aggregate.CutValue(slice)
+	subset := slices.Clone(value)
+	for ; fixed != 0; fixed >>= 1 {
+		if value, rest = aggregate.CutValue(rest); fixed&1 == 1 {
+			subset = append(subset, value...)
+		}
+	}
+	return subset
+}
+
+// subsets returns the dimensions of a shape that the query fixes, and each combination of their values.
+func (q *question) subsets(shape aggregate.Shape) (fixed int, subsets []string) {
+	subsets = []string{q.plan.Tenant()}
+	for i, id := range shape.Dimensions {
+		values, confined := q.plan.Among(id)
+		if !confined || len(values) > 1 && len(values)*len(subsets) > maxSubsets {
+			continue
+		}
+		fixed, subsets = fixed|1<<i, query.Combine(subsets, values)
+	}
+	return fixed, subsets
+}
+
+// readIndex yields the slices of one partition of the index.
+func readIndex(ctx context.Context, keyspace store.Keyspace, partition store.Key, yield func(slice string) error) error {
+	return keyspace.Read(ctx, store.Query{Table: index, Partition: partition}, func(entry store.Row) error {
+		if len(entry.Value) == 0 {
+			return wire.ErrCorrupt
+		}
+		if err := store.CheckFormat("entry of the slice index", int(entry.Value[0]), entryFormat); err != nil {
+			return err
+		}
+		if len(entry.Value) > 1 {
+			return yield(string(entry.Value[1:]))
+		}
+		return yield(entry.Clustering[0].Text)
+	})
+}

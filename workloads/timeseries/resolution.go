@@ -1,0 +1,97 @@
+package timeseries
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/query"
+)
+
+const (
+	maxStep = 366 * 24 * time.Hour
+	// A point of a sketch can take 16 KiB, so fewer fit a partition.
+	maxSketchEpochLength = 2000
+)
+
+// resolution has times in Unix seconds.
+type resolution struct {
+	aggregate.Extra
+	name        string
+	step        int64
+	epochLength int64
+	retention   time.Duration // zero is for ever
+}
+
+func readResolutions(spec v1alpha1.TimeSeriesStoreSpec, path *field.Path) (all []*resolution, _ error) {
+	sketches := slices.ContainsFunc(spec.Metrics, func(m v1alpha1.Metric) bool { return isSketch(m.Type) })
+	for i, declared := range spec.Resolutions {
+		step, err := declared.Step.Parse()
+		if err != nil || step%time.Second != 0 || step == 0 || step > maxStep {
+			return nil, field.Invalid(path.Index(i).Child("step"), declared.Step, "must be whole seconds, from 1s to 366d")
+		}
+		r := &resolution{name: string(declared.Step), step: int64(step / time.Second), epochLength: int64(declared.EpochLength)}
+		if slices.ContainsFunc(all, func(other *resolution) bool { return other.step == r.step }) {
+			return nil, field.Invalid(path.Index(i).Child("step"), declared.Step, "is the same step as an earlier resolution's; remove one")
+		}
+		if r.retention, err = declared.Retention.Parse(); err != nil {
+			return nil, field.Invalid(path.Index(i).Child("retention"), declared.Retention, err.Error())
+		}
+		if sketches && r.epochLength > maxSketchEpochLength {
+			return nil, field.Invalid(path.Index(i).Child("epochLength"), r.epochLength,
+				fmt.Sprintf("must be at most %d with a distinct or quantile metric, whose points are large", maxSketchEpochLength))
+		}
+		all = append(all, r)
+	}
+	slices.SortFunc(all, func(a, b *resolution) int { return cmp.Compare(a.step, b.step) })
+	return all, nil
+}
+
+func isSketch(state aggregate.State) bool {
+	return state == v1alpha1.MetricDistinct || state == v1alpha1.MetricQuantile
+}
+
+// item names the resolution in the layout, however its step is spelled.
+func (r *resolution) item() string {
+	return "resolution " + (time.Duration(r.step) * time.Second).String()
+}
+
+func (r *resolution) epochSeconds() int64 { return r.step * r.epochLength }
+
+// epochOf returns the start of the epoch that holds a time.
+func (r *resolution) epochOf(t int64) int64 { return floor(t, r.epochSeconds()) }
+
+// horizon returns the start of the first step that is still kept.
+func (r *resolution) horizon(now time.Time) int64 {
+	if r.retention == 0 {
+		return floor(query.AllTime.From, r.step)
+	}
+	return floor(now.Add(-r.retention).Unix(), r.step)
+}
+
+// ttl is for a row whose last step ends at a time. It is a little generous, since queries go by the horizon.
+func (r *resolution) ttl(end int64, now time.Time) time.Duration {
+	const margin, longest = 10 * 60, 100 * 365 * 24 * 60 * 60
+	if r.retention == 0 {
+		return 0
+	}
+	return time.Duration(min(max(end-now.Unix()+int64(r.retention/time.Second), 0), longest)+margin) * time.Second
+}
+
+func floor(t, step int64) int64 { return t - (t%step+step)%step }
+
+func widen(span query.Span, step int64) query.Span {
+	return query.Span{From: floor(span.From, step), To: floor(span.To+step-1, step)}
+}
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

@@ -1,0 +1,86 @@
+package timeseries
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/aggregate"
+	"github.com/widerow/widerow/internal/store"
+)
+
+func columns(ofType store.Type, names ...string) (columns []store.Column) {
+	for _, name := range names {
+		columns = append(columns, store.Column{Name: name, Type: ofType})
+	}
+	return columns
+}
+
+var (
+	groupingColumn = store.Column{Name: "grouping", Type: store.TextType}
+
+	points = &store.Table{
+		Name:    "points",
+		Comment: "Runs of steps of one series, each with its last committed values beside the pending ones.",
+		Partition: append([]store.Column{groupingColumn, {Name: "slice", Type: store.BlobType}},
+			columns(store.IntType, "metric", "resolution", "epoch")...),
+		Clustering: columns(store.IntType, "time", "writer", "begun"),
+		Expires:    true,
+	}
+	index = &store.Table{
+		Name:    "slices",
+		Comment: "The slices of an epoch, under each subset of their values. Fixed has a bit for each dimension in the subset.",
+		Partition: append([]store.Column{groupingColumn, {Name: "subset", Type: store.BlobType}},
+			columns(store.IntType, "fixed", "resolution", "epoch", "shard")...),
+		Clustering: columns(store.BlobType, "slice"),
+		Expires:    true,
+	}
+	epochs = &store.Table{
+		Name:       "epochs",
+		Comment:    "What each writer has stored in each epoch.",
+		Partition:  columns(store.IntType, "resolution", "era"),
+		Clustering: columns(store.IntType, "epoch", "writer"),
+		Expires:    true,
+	}
+)
+
+// shapeName spells a shape in keys: "5:1,2" is grouping 5 with the dimensions 1 and 2.
+func shapeName(shape aggregate.Shape) string {
+	ids := make([]string, len(shape.Dimensions))
+	for i, id := range shape.Dimensions {
+		ids[i] = strconv.Itoa(int(id))
+	}
+	return strconv.Itoa(int(shape.Grouping)) + ":" + strings.Join(ids, ",")
+}
+
+// A tenant with some values stands in a key as it is, unless it is long. Then it is a byte that none starts with, and a hash.
+const (
+	maxKeyedBytes = 256
+	hashedMark    = 0xff
+)
+
+func keyed(values []byte) store.Value {
+	if len(values) <= maxKeyedBytes {
+		return store.Blob(values)
+	}
+	hash := xxh3.Hash128(values).Bytes()
+	return store.Blob(append([]byte{hashedMark}, hash[:]...))
+}
+
+// place is one epoch of one shape.
+type place struct {
+	shape      string
+	resolution *resolution
+	epoch      int64
+}
+
+func (p place) points(slice []byte, metric aggregate.ID) store.Key {
+	return store.Key{store.Text(p.shape), keyed(slice), store.Int(int64(metric)), store.Int(int64(p.resolution.ID)), store.Int(p.epoch)}
+}
+
+func (p place) index(subset []byte, fixed, shard int) store.Key {
+	return store.Key{
+		store.Text(p.shape), keyed(subset), store.Int(int64(fixed)), store.Int(int64(p.resolution.ID)), store.Int(p.epoch), store.Int(int64(shard)),
+	}
+}
