@@ -2,7 +2,7 @@ package aggregate
 
 import (
 	"encoding/binary"
-	"slices"
+	"math"
 	"unsafe"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -17,8 +17,19 @@ type State = v1alpha1.MetricType
 type sample struct {
 	// number is None where the metric skips the event.
 	number number.Number
+	// small is the number in billionths, or notSmall.
+	small int64
 	// word is the event's time for first and last, and the value's hash for distinct.
 	word uint64
+}
+
+const notSmall = math.MinInt64
+
+func sampleOf(n number.Number, word uint64) sample {
+	if small, ok := n.Small(); ok {
+		return sample{n, small, word}
+	}
+	return sample{n, notSmall, word}
 }
 
 // column holds one metric's state for every slot. Its methods take many slots at once,
@@ -44,9 +55,9 @@ func newColumn(state State) column {
 	case v1alpha1.MetricAvg:
 		return &averages{}
 	case v1alpha1.MetricMin:
-		return &extremes{cells[number.Number]{empty: number.None()}, -1}
+		return newExtremes(-1)
 	case v1alpha1.MetricMax:
-		return &extremes{cells[number.Number]{empty: number.None()}, 1}
+		return newExtremes(1)
 	case v1alpha1.MetricFirst:
 		return &readings{cells[reading]{empty: reading{number: number.None()}}, -1}
 	case v1alpha1.MetricLast:
@@ -67,7 +78,7 @@ type cells[Cell any] struct {
 }
 
 func (c *cells[Cell]) grow(n int) {
-	c.all = slices.Grow(c.all, max(n-len(c.all), 0))
+	c.all = roomFor(c.all, n-len(c.all))
 	for len(c.all) < n {
 		c.all = append(c.all, c.empty)
 	}
@@ -78,7 +89,7 @@ func (c *cells[Cell]) held() int { return len(c.all) * int(unsafe.Sizeof(c.empty
 
 func (c *cells[Cell]) addSizes(sizes []int32, _ []uint32) {
 	for i := range sizes {
-		sizes[i] += int32(unsafe.Sizeof(c.empty)) / 8
+		sizes[i] += int32(unsafe.Sizeof(c.empty)) / 2
 	}
 }
 
@@ -111,70 +122,4 @@ func (c *counts) encode(dst []byte, slots []uint32) []byte {
 
 func (c *counts) values(float64) func(uint32) number.Number {
 	return func(slot uint32) number.Number { return number.Count(c.all[slot]) }
-}
-
-type sums struct{ cells[number.Sum] }
-
-func (c *sums) add(slots []uint32, samples []sample) {
-	for i, slot := range slots {
-		if n := samples[i].number; !n.IsNone() {
-			c.all[slot].Add(n)
-		}
-	}
-}
-
-func (c *sums) merge(encoded []byte, slots []uint32) error {
-	r := wire.NewReader(encoded)
-	for _, slot := range slots {
-		if sum := number.ReadSum(r); slot != Skip {
-			c.all[slot].Merge(sum)
-		}
-	}
-	return r.Err()
-}
-
-func (c *sums) encode(dst []byte, slots []uint32) []byte {
-	for _, slot := range slots {
-		dst = c.all[slot].AppendStored(dst)
-	}
-	return dst
-}
-
-func (c *sums) values(float64) func(uint32) number.Number {
-	return func(slot uint32) number.Number { return c.all[slot].Total() }
-}
-
-// averages keep the sum and the count, since an average of averages is wrong.
-type averages struct {
-	sums   sums
-	counts counts
-}
-
-func (c *averages) grow(n int) { c.sums.grow(n); c.counts.grow(n) }
-func (c *averages) reset()     { c.sums.reset(); c.counts.reset() }
-func (c *averages) held() int  { return c.sums.held() + c.counts.held() }
-
-func (c *averages) add(slots []uint32, samples []sample) {
-	c.sums.add(slots, samples)
-	c.counts.add(slots, samples)
-}
-
-func (c *averages) merge(encoded []byte, slots []uint32) error {
-	r := wire.NewReader(encoded)
-	if err := c.counts.merge(r.Bytes(), slots); err != nil {
-		return err
-	}
-	return c.sums.merge(r.Take(uint64(r.Len())), slots)
-}
-
-func (c *averages) encode(dst []byte, slots []uint32) []byte {
-	return c.sums.encode(wire.AppendBytes(dst, c.counts.encode(nil, slots)), slots)
-}
-
-func (c *averages) addSizes(sizes []int32, slots []uint32) { c.sums.addSizes(sizes, slots) }
-
-func (c *averages) values(float64) func(uint32) number.Number {
-	return func(slot uint32) number.Number {
-		return c.sums.all[slot].Total().Over(number.Count(c.counts.all[slot]))
-	}
 }

@@ -65,7 +65,7 @@ func TestQuantilesAreWithinOnePercent(t *testing.T) {
 		samples := make([]sample, len(values))
 		for i := range values {
 			values[i] = float64(random.IntN(4)-1) * math.Exp(random.NormFloat64()*scale)
-			samples[i].number = number.Double(values[i])
+			samples[i] = sampleOf(number.Double(values[i]), 0)
 		}
 		slices.Sort(values)
 		c := scattered(t, random, "quantile", samples, false)
@@ -78,10 +78,34 @@ func TestQuantilesAreWithinOnePercent(t *testing.T) {
 	}
 }
 
+// Small numbers are kept apart from the others, which must not show.
+func TestSumsAndExtremesOfEverySize(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		var samples []sample
+		var numbers []number.Number
+		var sum number.Sum
+		for range 1 + random.IntN(30) {
+			n := number.Billionths(int64(random.Uint64()) >> []int{0, 1, 2, 30}[random.IntN(4)])
+			if random.IntN(20) == 0 {
+				n = number.Double(float64(random.IntN(1<<40)-1<<39) / 64)
+			}
+			sum.Add(n)
+			numbers, samples = append(numbers, n), append(samples, sampleOf(n, 0), sampleOf(number.None(), 0))
+		}
+		slices.SortFunc(numbers, number.Number.Compare)
+		for state, want := range map[State]number.Number{"sum": sum.Total(), "min": numbers[0], "max": numbers[len(numbers)-1]} {
+			if got := scattered(t, random, state, samples, false).values(0)(1); got != want {
+				t.Fatalf("the %s is %s, not %s", state, got.AppendJSON(nil), want.AppendJSON(nil))
+			}
+		}
+	}
+}
+
 func TestDamagedStatesFailAndDoNotPanic(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, state := range []State{"count", "sum", "avg", "min", "last", "distinct", "quantile"} {
-		samples := []sample{{number.Double(math.Pi), 1 << 60}, {number.Count(1 << 40), 77}}
+		samples := []sample{sampleOf(number.Double(math.Pi), 1<<60), sampleOf(number.Count(1<<40), 77)}
 		encoded := scattered(t, random, state, samples, false).encode(nil, []uint32{1, 1})
 		for i := range 2000 {
 			damaged := slices.Clone(encoded)

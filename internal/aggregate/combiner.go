@@ -37,8 +37,8 @@ type Combiner struct {
 	buckets []int64
 	samples [][]sample // by stored metric, then by row
 
-	keys                   []byte
-	keyEnds, hashes, slots []uint32
+	keys           []byte
+	keyEnds, slots []uint32
 }
 
 // NewCombiner returns an empty combiner for a writer that has just been taken.
@@ -124,7 +124,7 @@ func (c *Combiner) readDimensions(ev *event.Event) error {
 }
 
 func (m *Metric) read(ev *event.Event) (sample, error) {
-	skipped := sample{number: number.None()}
+	skipped := sample{number: number.None(), small: notSmall}
 	if m.filter != nil {
 		if holds, err := ev.Holds(m.filter); !holds {
 			return skipped, err
@@ -146,7 +146,7 @@ func (m *Metric) read(ev *event.Event) (sample, error) {
 		return sample{word: xxh3.Hash(text)}, nil
 	default:
 		n, err := ev.Number(m.source)
-		return sample{number: n, word: uint64(ev.Time)}, err
+		return sampleOf(n, uint64(ev.Time)), err
 	}
 }
 
@@ -166,13 +166,7 @@ func (c *Combiner) drain() {
 	c.held = c.caps.held()
 	for g, table := range c.tables {
 		c.buildKeys(c.spec.Groupings[g])
-		c.hashes, c.slots = c.hashes[:0], c.slots[:0]
-		for row := range c.buckets {
-			c.hashes = append(c.hashes, hashKey(c.keys[c.keyEnds[row]:c.keyEnds[row+1]]))
-		}
-		for row, hash := range c.hashes {
-			c.slots = append(c.slots, table.slot(c.keys[c.keyEnds[row]:c.keyEnds[row+1]], hash))
-		}
+		c.slots = table.slotsOf(c.slots[:0], c.keys, c.keyEnds)
 		for i, samples := range c.samples {
 			table.column(i).add(c.slots, samples)
 		}

@@ -32,6 +32,7 @@ func (c *distincts) held() int {
 }
 
 func (c *distincts) add(slots []uint32, samples []sample) {
+	c.log = roomFor(c.log, len(slots))
 	for i, slot := range slots {
 		if !samples[i].number.IsNone() {
 			c.log = append(c.log, uint64(slot)<<32|uint64(entryOf(samples[i].word)))

@@ -9,43 +9,67 @@ import (
 )
 
 // extremes keep the least number where direction is -1, and the greatest where it is 1.
+// Like sums, they keep small numbers in eight bytes, times direction, and only the others in rest.
 type extremes struct {
-	cells[number.Number]
-	direction int
+	cells[int64]
+	rest      cells[number.Number]
+	direction int64
 }
 
-func (c *extremes) offer(slot uint32, n number.Number) {
-	if kept := &c.all[slot]; !n.IsNone() && (kept.IsNone() || n.Compare(*kept) == c.direction) {
-		*kept = n
+func newExtremes(direction int64) *extremes {
+	return &extremes{cells[int64]{empty: notSmall}, cells[number.Number]{empty: number.None()}, direction}
+}
+
+func (c *extremes) reset()    { c.cells.reset(); c.rest.reset() }
+func (c *extremes) held() int { return c.cells.held() + c.rest.held() }
+
+func (c *extremes) better(a, b number.Number) number.Number {
+	if a.IsNone() || !b.IsNone() && int64(b.Compare(a)) == c.direction {
+		return b
 	}
+	return a
 }
 
 func (c *extremes) add(slots []uint32, samples []sample) {
 	for i, slot := range slots {
-		c.offer(slot, samples[i].number)
+		if small := samples[i].small; small != notSmall {
+			c.all[slot] = max(c.all[slot], small*c.direction)
+		} else if n := samples[i].number; !n.IsNone() {
+			c.rest.grow(int(slot) + 1)
+			c.rest.all[slot] = c.better(c.rest.all[slot], n)
+		}
 	}
 }
 
 func (c *extremes) merge(encoded []byte, slots []uint32) error {
 	r := wire.NewReader(encoded)
-	for _, slot := range slots {
-		if n := number.Read(r); slot != Skip {
-			c.offer(slot, n)
+	for i, slot := range slots {
+		if s := [...]sample{sampleOf(number.Read(r), 0)}; slot != Skip {
+			c.add(slots[i:i+1], s[:])
 		}
 	}
 	return r.Err()
 }
 
+func (c *extremes) value(slot uint32) number.Number {
+	n := number.None()
+	if small := c.all[slot]; small != notSmall {
+		n = number.Billionths(small * c.direction)
+	}
+	if int(slot) < len(c.rest.all) {
+		return c.better(n, c.rest.all[slot])
+	}
+	return n
+}
+
 func (c *extremes) encode(dst []byte, slots []uint32) []byte {
 	for _, slot := range slots {
-		dst = c.all[slot].AppendStored(dst)
+		dst = c.value(slot).AppendStored(dst)
 	}
 	return dst
 }
 
-func (c *extremes) values(float64) func(uint32) number.Number {
-	return func(slot uint32) number.Number { return c.all[slot] }
-}
+func (c *extremes) values(float64) func(uint32) number.Number { return c.value }
 
 type reading struct {
 	number number.Number

@@ -4,6 +4,7 @@ package aggregate
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -17,8 +18,10 @@ const Skip = math.MaxUint32
 
 const (
 	minIndex = 64
-	// slotBytes is a slot's share of the index and its key's end.
+	// slotBytes is a slot's start and its share of the index.
 	slotBytes = 28
+	// headerBytes is what comes before a key.
+	headerBytes = 8
 )
 
 // Table holds a state of each of its columns for each of its keys. A key's slot is its number, in order of insertion.
@@ -29,10 +32,13 @@ type Table struct {
 	states  []State
 	columns []column
 
-	keys []byte
-	ends []uint32 // of each slot's key, after a leading zero
-	// index is open-addressed. An entry is 32 bits of the key's hash, then its slot plus one.
+	// keys holds each key after its slot and its length, and starts where each slot's begins.
+	keys   []byte
+	starts []uint32
+	// index is open-addressed. An entry is 32 bits of the key's hash and then its start, or zero.
 	index []uint64
+	// touched keeps the loads that only warm the cache from being compiled away.
+	touched uint64
 }
 
 // NewTable returns an empty table with a column for each of some stored metrics.
@@ -45,7 +51,7 @@ func NewTable(metrics []*Metric) *Table {
 }
 
 func newTable(states []State) *Table {
-	t := &Table{states: states, ends: []uint32{0}, index: make([]uint64, minIndex)}
+	t := &Table{states: states, index: make([]uint64, minIndex)}
 	for _, state := range states {
 		t.columns = append(t.columns, newColumn(state))
 	}
@@ -53,10 +59,18 @@ func newTable(states []State) *Table {
 }
 
 // Len counts the slots.
-func (t *Table) Len() int { return len(t.ends) - 1 }
+func (t *Table) Len() int { return len(t.starts) }
 
 // Key returns a slot's key, which is valid until the table changes.
-func (t *Table) Key(slot uint32) []byte { return t.keys[t.ends[slot]:t.ends[slot+1]] }
+func (t *Table) Key(slot uint32) []byte { return t.keyAt(t.starts[slot]) }
+
+func (t *Table) keyAt(start uint32) []byte {
+	return t.keys[start:][:binary.LittleEndian.Uint32(t.keys[start-4:])]
+}
+
+func (t *Table) slotIn(entry uint64) uint32 {
+	return binary.LittleEndian.Uint32(t.keys[uint32(entry)-headerBytes:])
+}
 
 // Held estimates the bytes that the table's contents take.
 func (t *Table) Held() int {
@@ -73,13 +87,18 @@ func hashKey(key []byte) uint32 { return uint32(xxh3.Hash(key)) }
 func (t *Table) Slot(key []byte) uint32 { return t.slot(key, hashKey(key)) }
 
 // Find returns a key's slot, or Skip.
-func (t *Table) Find(key []byte) uint32 { return uint32(*t.entry(key, hashKey(key))) - 1 }
+func (t *Table) Find(key []byte) uint32 {
+	if entry := *t.entry(key, hashKey(key)); entry != 0 {
+		return t.slotIn(entry)
+	}
+	return Skip
+}
 
 func (t *Table) entry(key []byte, hash uint32) *uint64 {
 	mask := uint32(len(t.index) - 1)
 	for i := hash; ; i++ {
 		entry := &t.index[i&mask]
-		if *entry == 0 || uint32(*entry>>32) == hash && bytes.Equal(t.Key(uint32(*entry)-1), key) {
+		if *entry == 0 || uint32(*entry>>32) == hash && bytes.Equal(t.keyAt(uint32(*entry)), key) {
 			return entry
 		}
 	}
@@ -88,15 +107,47 @@ func (t *Table) entry(key []byte, hash uint32) *uint64 {
 func (t *Table) slot(key []byte, hash uint32) uint32 {
 	entry := t.entry(key, hash)
 	if *entry != 0 {
-		return uint32(*entry) - 1
+		return t.slotIn(*entry)
 	}
-	t.keys = append(t.keys, key...)
-	t.ends = append(t.ends, uint32(len(t.keys)))
-	*entry = uint64(hash)<<32 | uint64(t.Len())
+	slot := uint32(t.Len())
+	t.keys = binary.LittleEndian.AppendUint64(roomFor(t.keys, headerBytes+len(key)), uint64(len(key))<<32|uint64(slot))
+	*entry = uint64(hash)<<32 | uint64(len(t.keys))
+	t.starts, t.keys = append(roomFor(t.starts, 1), uint32(len(t.keys))), append(t.keys, key...)
 	if t.Len() > len(t.index)/2 {
 		t.growIndex()
 	}
-	return uint32(t.Len() - 1)
+	return slot
+}
+
+// slotsOf is the fast path of Slot, for keys that lie between ends. A lookup waits for two cache misses,
+// one after the other, so it first makes each for all the keys in a loop that is short enough to overlap them.
+func (t *Table) slotsOf(slots []uint32, keys []byte, ends []uint32) []uint32 {
+	for i := 1; i < len(ends); i++ {
+		slots = append(slots, hashKey(keys[ends[i-1]:ends[i]]))
+	}
+	if index, stored, mask, touched := t.index, t.keys, uint32(len(t.index)-1), t.touched; len(stored) > 0 {
+		for _, hash := range slots {
+			touched += index[hash&mask]
+		}
+		last := uint32(len(stored) - 1)
+		for i, hash := range slots {
+			start := max(uint32(index[hash&mask]), headerBytes)
+			touched += uint64(stored[start-headerBytes]) + uint64(stored[min(start+ends[i+1]-ends[i], last)])
+		}
+		t.touched = touched
+	}
+	for i, hash := range slots {
+		slots[i] = t.slot(keys[ends[i]:ends[i+1]], hash)
+	}
+	return slots
+}
+
+// roomFor makes room for n more items. It grows by half, where append would copy a large slice many more times.
+func roomFor[T any](items []T, n int) []T {
+	if len(items)+n <= cap(items) {
+		return items
+	}
+	return append(make([]T, 0, len(items)+max(n, len(items)/2, 16)), items...)
 }
 
 func (t *Table) growIndex() {
@@ -178,7 +229,7 @@ func (t *Table) Reset() {
 		*t = *newTable(t.states)
 		return
 	}
-	t.keys, t.ends = t.keys[:0], t.ends[:1]
+	t.keys, t.starts = t.keys[:0], t.starts[:0]
 	clear(t.index)
 	for _, c := range t.columns {
 		c.reset()

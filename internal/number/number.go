@@ -55,6 +55,21 @@ func None() Number { return Number{double: math.NaN()} }
 // Count returns n as a Number.
 func Count(n uint64) Number { return Number{exact: scaled(n, one, false)} }
 
+// Billionths returns that many billionths as a Number.
+func Billionths(n int64) Number { return Number{exact: units{n >> 63, uint64(n)}} }
+
+// smallLimit lets two small numbers be added in 64 bits.
+const smallLimit = 1 << 62
+
+// IsSmall says whether a count of billionths is one that Small can return.
+func IsSmall(billionths int64) bool { return billionths < smallLimit && billionths > -smallLimit }
+
+// Small returns n in billionths, if it is exact and within about ±4.6 billion.
+func (n Number) Small() (int64, bool) {
+	billionths, small := n.exact.small(smallLimit)
+	return billionths, small && n.double == 0
+}
+
 // Double returns f as a Number. One that is not finite is None.
 func Double(f float64) Number {
 	if math.IsInf(f, 0) {

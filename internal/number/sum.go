@@ -27,6 +27,9 @@ func (s *Sum) Merge(other Sum) {
 	}
 }
 
+// Small is as for a Number.
+func (s *Sum) Small() (int64, bool) { return Number{s.exact, s.high}.Small() }
+
 // Total returns the sum.
 func (s *Sum) Total() Number {
 	if s.high == 0 {
