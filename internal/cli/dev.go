@@ -48,6 +48,7 @@ Data is kept under --data, and survives a restart or a kill. Backends are ignore
 				}
 				return nil
 			}
+			tightenHeap()
 			return dev.Run(cmd.Context(), config)
 		},
 	}

@@ -50,6 +50,7 @@ func workerCommand() *cobra.Command {
 				return err
 			}
 			w.Logger = logger
+			tightenHeap()
 			return w.RunWorker(ctx, listener, profiling)
 		}),
 	}
