@@ -5,13 +5,16 @@ import (
 	"fmt"
 
 	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads/attribution"
 	"github.com/widerow/widerow/workloads/cube"
+	"github.com/widerow/widerow/workloads/identity"
+	"github.com/widerow/widerow/workloads/session"
 	"github.com/widerow/widerow/workloads/timeseries"
 )
 
 // Kinds returns every kind of workload.
 func Kinds() []workload.Kind {
-	return []workload.Kind{cube.Kind(), timeseries.Kind()}
+	return []workload.Kind{cube.Kind(), timeseries.Kind(), session.Kind(), attribution.Kind(), identity.Kind()}
 }
 
 // Build compiles a definition of any kind.

@@ -28,3 +28,17 @@ func (d Duration) Parse() (time.Duration, error) {
 	}
 	return length, nil
 }
+
+// Delay is a Duration that may be zero.
+//
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')",message="must be a duration, such as 0s, 30s, 1h30m or 90d"
+type Delay string
+
+// Parse returns the length of d. An unset Delay is zero.
+func (d Delay) Parse() (time.Duration, error) {
+	if length, err := time.ParseDuration(string(d)); err == nil && length == 0 || d == "0d" {
+		return 0, nil
+	}
+	return Duration(d).Parse()
+}

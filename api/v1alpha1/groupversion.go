@@ -20,6 +20,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&EventStream{}, &EventStreamList{},
 		&CubeDefinition{}, &CubeDefinitionList{},
 		&TimeSeriesStore{}, &TimeSeriesStoreList{},
+		&SessionAssembler{}, &SessionAssemblerList{},
+		&AttributionModel{}, &AttributionModelList{},
+		&IdentityGraph{}, &IdentityGraphList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -5,3 +5,6 @@ resources:
 - bases/widerow.dev_cubedefinitions.yaml
 - bases/widerow.dev_eventstreams.yaml
 - bases/widerow.dev_timeseriesstores.yaml
+- bases/widerow.dev_sessionassemblers.yaml
+- bases/widerow.dev_attributionmodels.yaml
+- bases/widerow.dev_identitygraphs.yaml

@@ -69,20 +69,32 @@ rules:
 - apiGroups:
   - widerow.dev
   resources:
-  - backends
+  - attributionmodels
+  - cubedefinitions
+  - eventstreams
+  - identitygraphs
+  - sessionassemblers
+  - timeseriesstores
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - widerow.dev
   resources:
+  - attributionmodels/finalizers
+  - attributionmodels/status
   - backends/finalizers
   - backends/status
   - cubedefinitions/finalizers
   - cubedefinitions/status
   - eventstreams/finalizers
   - eventstreams/status
+  - identitygraphs/finalizers
+  - identitygraphs/status
+  - sessionassemblers/finalizers
+  - sessionassemblers/status
   - timeseriesstores/finalizers
   - timeseriesstores/status
   verbs:
@@ -90,11 +102,8 @@ rules:
 - apiGroups:
   - widerow.dev
   resources:
-  - cubedefinitions
-  - eventstreams
-  - timeseriesstores
+  - backends
   verbs:
   - get
   - list
-  - patch
   - watch

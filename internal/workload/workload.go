@@ -37,10 +37,21 @@ type Description struct {
 	// Outputs names the topics that its processors emit to, internal ones included.
 	Outputs []string
 	Jobs    []Job
+	// Compaction, if not nil, asks for a scheduled major compaction.
+	Compaction *Compaction
+	// Holds is the longest that an event can wait in the workload before what it causes is emitted.
+	Holds time.Duration
 	// PerTenant says that every read names a tenant.
 	PerTenant bool
 	// Cost tells people what one event costs, a sentence a line.
 	Cost []string
+}
+
+// Compaction names tables whose deleted partitions only a major compaction clears. None of them may be Expires.
+type Compaction struct {
+	// Schedule is in the five-field cron format, in UTC.
+	Schedule string
+	Tables   []*store.Table
 }
 
 // Input is a topic that a workload reads. Each of its partitions is a writer.
