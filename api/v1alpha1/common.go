@@ -36,6 +36,37 @@ type Workload interface {
 	StreamRefs() []Reference
 }
 
+// Dependent is a Workload that reads the keyspaces of others.
+//
+// +kubebuilder:object:generate=false
+type Dependent interface {
+	Workload
+	// Dependencies says which those are.
+	Dependencies() Dependencies
+}
+
+// Dependencies are the other workloads that one needs. The upstream of a stream is the workloads that emit to it,
+// and the upstream of what those read.
+//
+// +kubebuilder:object:generate=false
+type Dependencies struct {
+	// Workloads are those that the spec names.
+	Workloads []WorkloadReference `json:"workloads,omitempty"`
+	// UpstreamOf names those of StreamRefs whose upstream the workload follows.
+	UpstreamOf []Reference `json:"upstreamOf,omitempty"`
+}
+
+// WorkloadReference names a workload in the same namespace.
+//
+// +kubebuilder:object:generate=false
+type WorkloadReference struct {
+	// Kind is the Kubernetes kind, such as "IdentityGraph".
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Upstream says that the upstream of its inputs is followed too.
+	Upstream bool `json:"upstream,omitempty"`
+}
+
 // Reference names another resource in the same namespace.
 type Reference struct {
 	// Name is the resource's name.

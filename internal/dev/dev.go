@@ -102,7 +102,8 @@ func (p *process) provision(ctx context.Context) error {
 		if err != nil {
 			return p.Manifests.Blame(definition, err)
 		}
-		p.catalog.Workloads[i], p.built[i] = provisioned, built
+		p.catalog.SetLayout(provisioned)
+		p.built[i] = built
 	}
 	return nil
 }

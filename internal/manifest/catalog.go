@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -12,6 +13,7 @@ import (
 )
 
 // Catalog compiles the streams and workloads, as the operator would. The error lists every mistake, a line each.
+// A workload comes after those that it needs.
 func (s *Set) Catalog() (workload.Catalog, error) {
 	var catalog workload.Catalog
 	var mistakes []error
@@ -23,21 +25,42 @@ func (s *Set) Catalog() (workload.Catalog, error) {
 	if err := errors.Join(mistakes...); err != nil {
 		return workload.Catalog{}, err // the workloads would only repeat their streams' mistakes
 	}
+	defined, err := s.define(catalog.Streams)
+	if err != nil {
+		return workload.Catalog{}, err
+	}
+	topology := workload.NewTopology(workloads.Kinds(), defined)
+	for _, definition := range defined {
+		related, err := topology.Relate(definition)
+		if err == nil {
+			err = topology.RefuseCycle(definition)
+		}
+		catalog.Workloads = append(catalog.Workloads, related)
+		mistakes = append(mistakes, s.Blame(definition, err))
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return workload.Catalog{}, err
+	}
+	// A workload has more related ones than any of those has.
+	slices.SortStableFunc(catalog.Workloads, func(a, b workload.Definition) int { return len(a.Related) - len(b.Related) })
+	return catalog, nil
+}
+
+// define joins each workload with its streams.
+func (s *Set) define(streams []workload.Stream) ([]workload.Definition, error) {
+	var defined []workload.Definition
+	var mistakes []error
 	keyspaces := map[string]string{}
 	for _, resource := range s.Workloads {
-		definition, err := define(resource, catalog.Streams)
+		definition, err := define(resource, streams)
 		if other, taken := keyspaces[definition.Keyspace()]; err == nil && taken {
 			err = field.Invalid(field.NewPath("spec", "storageName"), definition.Common.StorageName,
 				other+" has the same storage; choose another name")
 		}
 		keyspaces[definition.Keyspace()] = definition.String()
-		catalog.Workloads = append(catalog.Workloads, definition)
-		mistakes = append(mistakes, s.origin(resource).blame(err))
+		defined, mistakes = append(defined, definition), append(mistakes, s.origin(resource).blame(err))
 	}
-	if err := errors.Join(mistakes...); err != nil {
-		return workload.Catalog{}, err
-	}
-	return catalog, nil
+	return defined, errors.Join(mistakes...)
 }
 
 // Blame names the file and the resource in an error about one of the catalog's workloads.
@@ -64,7 +87,7 @@ func define(resource v1alpha1.Workload, streams []workload.Stream) (workload.Def
 			continue
 		}
 		definition, err := kind.Define(resource, streams)
-		if err == nil {
+		if err == nil && len(definition.Dependencies.Workloads) == 0 { // the others are built once related
 			_, err = kind.Build(definition)
 		}
 		return definition, err

@@ -18,6 +18,16 @@ type Catalog struct {
 	Workloads []Definition `json:"workloads"`
 }
 
+// SetLayout records the Layout of a workload that has been provisioned, also in those that are related to it.
+func (c Catalog) SetLayout(provisioned Definition) {
+	for i, d := range c.Workloads {
+		if d.is(provisioned) {
+			c.Workloads[i].Layout = provisioned.Layout
+		}
+		Catalog{Workloads: d.Related}.SetLayout(provisioned)
+	}
+}
+
 // Stream is an EventStream, with its defaults filled in.
 type Stream struct {
 	Namespace string                   `json:"namespace"`
@@ -64,6 +74,11 @@ type Definition struct {
 	Common v1alpha1.WorkloadSpec `json:"common"`
 	// Streams are the streams that the spec refers to, by name.
 	Streams map[string]Stream `json:"streams"`
+	// Dependencies are what the spec needs of other workloads.
+	Dependencies v1alpha1.Dependencies `json:"dependencies,omitzero"`
+	// Related are those workloads and all that they need in turn, in order of kind and name. Their own Related
+	// is empty, so build them through Named and Upstream.
+	Related []Definition `json:"related,omitempty"`
 	// Layout is the kind's record of what its stored data means. It is empty until the workload is provisioned.
 	Layout json.RawMessage `json:"layout,omitempty"`
 }
@@ -76,5 +91,9 @@ func (d Definition) Keyspace() string { return names.Keyspace(d.Namespace, d.Kin
 
 // Group names the workload's consumer group.
 func (d Definition) Group() string { return names.Group(d.Namespace, d.Kind, d.storageName()) }
+
+func (d Definition) is(other Definition) bool {
+	return d.Kind == other.Kind && d.Namespace == other.Namespace && d.Name == other.Name
+}
 
 func (d Definition) storageName() string { return cmp.Or(d.Common.StorageName, d.Name) }

@@ -24,11 +24,14 @@ type Kind struct {
 	New func() v1alpha1.Workload
 	// Build compiles a definition, without I/O. A mistake in the spec is a *field.Error, and a spec
 	// that does not fit the definition's Layout is a *Misfit.
-	Build func(Definition) (Workload, error)
+	Build Builder
 }
 
+// Builder compiles a definition.
+type Builder func(Definition) (Workload, error)
+
 // Define joins a resource, with its defaults filled in, and the streams of its namespace.
-// A mistake is a *field.Error, or a *MissingStream.
+// A mistake is a *field.Error, or a *MissingStream. Topology.Relate adds the other workloads that it needs.
 func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, error) {
 	resource = resource.DeepCopyObject().(v1alpha1.Workload)
 	common := resource.CommonSpec()
@@ -40,6 +43,9 @@ func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, 
 	definition := Definition{
 		Kind: k.Short, Namespace: resource.GetNamespace(), Name: resource.GetName(),
 		Common: *common, Streams: map[string]Stream{},
+	}
+	if dependent, ok := resource.(v1alpha1.Dependent); ok {
+		definition.Dependencies = dependent.Dependencies()
 	}
 	for _, ref := range resource.StreamRefs() {
 		for _, s := range streams {
