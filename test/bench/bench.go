@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gocql/gocql"
+
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/store/cassandra"
 	"github.com/widerow/widerow/internal/stream"
@@ -25,9 +27,11 @@ type bench struct {
 
 	cassandra, kafka string
 	store            store.Store
+	cql              *gocql.Session
 	log              stream.Log
 	dir              string
-	warm             bool
+	// warm has the names of the sides that have run.
+	warm map[string]bool
 
 	oracles map[string]answers
 	files   map[string]string
@@ -42,12 +46,15 @@ type backlogKey struct {
 func newBench(ctx context.Context, o options) (b *bench, err error) {
 	b = &bench{
 		options: o, cassandra: os.Getenv("WIDEROW_TEST_CASSANDRA"), kafka: os.Getenv("WIDEROW_TEST_KAFKA"),
-		oracles: map[string]answers{}, files: map[string]string{}, topics: map[backlogKey]string{},
+		warm: map[string]bool{}, oracles: map[string]answers{}, files: map[string]string{}, topics: map[backlogKey]string{},
 	}
 	if b.cassandra == "" || b.kafka == "" {
 		return nil, errors.New("WIDEROW_TEST_CASSANDRA and WIDEROW_TEST_KAFKA are not set; run make bench, which starts the servers")
 	}
 	if b.store, err = cassandra.Open(ctx, cassandra.Config{Hosts: []string{b.cassandra}}); err != nil {
+		return nil, err
+	}
+	if b.cql, err = openCQL(b.cassandra); err != nil {
 		return nil, err
 	}
 	if b.log, err = kafka.Open(ctx, kafka.Config{Brokers: []string{b.kafka}}); err != nil {
@@ -61,6 +68,7 @@ func (b *bench) close() {
 	for _, topic := range b.topics {
 		b.dropTopic(topic)
 	}
+	b.cql.Close()
 	tidy(errors.Join(b.store.Close(), b.log.Close(), os.RemoveAll(b.dir)))
 }
 
@@ -77,9 +85,9 @@ func settle() time.Time {
 	return time.Now()
 }
 
-func timed(began time.Time, d dataset) outcome {
+func timed(began time.Time, events int) outcome {
 	seconds := time.Since(began).Seconds()
-	return outcome{seconds: seconds, eventsPerSecond: float64(d.events()) / seconds}
+	return outcome{seconds: seconds, eventsPerSecond: float64(events) / seconds}
 }
 
 func uniqueName() string { return "b" + strings.ToLower(rand.Text()[:8]) }
@@ -113,68 +121,13 @@ func (b *bench) file(d dataset) (string, error) {
 	return file.Name(), nil
 }
 
-func (b *bench) newTopic(ctx context.Context, partitions int32) (string, error) {
-	name := uniqueName()
-	return name, b.log.Ensure(ctx, stream.Topic{Name: name, Partitions: partitions})
-}
-
-func (b *bench) dropTopic(name string) { tidy(b.log.Drop(context.Background(), name)) }
-
 // topic returns the name of a topic that holds a dataset.
 func (b *bench) topic(ctx context.Context, d dataset, partitions int32) (string, error) {
-	key := backlogKey{d.name, partitions}
-	if name, ok := b.topics[key]; ok {
-		return name, nil
-	}
-	name, err := b.newTopic(ctx, partitions)
-	if err != nil {
-		return "", err
-	}
-	p, left := producer{log: b.log, topic: name, partitions: partitions}, d.events()
-	for v := range d.views() {
-		p.add(v, -1)
-		if left--; left%10_000 == 0 {
-			if err := p.flush(ctx); err != nil {
-				return "", err
-			}
-		}
-	}
-	b.topics[key] = name
-	return name, nil
+	return b.sharedTopic(ctx, d.name, partitions, d.messages())
 }
 
 // forget frees what was made for a dataset that no other scenario uses.
 func (b *bench) forget(d dataset) {
 	delete(b.oracles, d.name)
-	for key, topic := range b.topics {
-		if key.dataset == d.name {
-			b.dropTopic(topic)
-			delete(b.topics, key)
-		}
-	}
-}
-
-type producer struct {
-	log        stream.Log
-	topic      string
-	partitions int32
-
-	records []stream.Record
-	buffer  []byte
-}
-
-// add queues an event for a partition, or for -1 the partition of its id.
-func (p *producer) add(v *view, partition int32) {
-	if partition < 0 {
-		partition = stream.PartitionOf(v.appendID(make([]byte, 0, 16)), int(p.partitions))
-	}
-	from := len(p.buffer)
-	p.buffer = v.appendJSON(p.buffer)
-	p.records = append(p.records, stream.Record{Partition: partition, Value: p.buffer[from:]})
-}
-
-func (p *producer) flush(ctx context.Context) error {
-	err := p.log.Append(ctx, p.topic, p.records)
-	p.records, p.buffer = p.records[:0], p.buffer[:0]
-	return err
+	b.dropShared(d.name)
 }

@@ -9,7 +9,6 @@ kind: CubeDefinition
 metadata:
   name: audience
 spec:
-  storageName: STORAGE_NAME
   input:
     streamRef: {name: views}
   dimensions:

@@ -20,20 +20,16 @@ type scenario struct {
 	run         func(*bench, context.Context) error
 }
 
-var scenarios = []scenario{
-	{"worker", "one worker on the backlog, with no peer", (*bench).workerAlone},
-	{"backlog", "Kafka to Cassandra against ClickHouse, with and without idField", (*bench).backlog},
-	{"streams", "the backlog against Kafka Streams", (*bench).againstStreams},
-	{"counters", "the backlog against Cassandra counters", (*bench).againstCounters},
-	{"send", "widerow send --wait into widerow dev, against ClickHouse", (*bench).send},
-	{"topten", "the top ten of a million pages on both stores, against ClickHouse", (*bench).topTen},
-	{"disk", "bytes on disk for each grain, against ClickHouse", (*bench).disk},
-	{"events", "ten times the events", (*bench).tenfoldEvents},
-	{"history", "ten times the history behind one day's report", (*bench).tenfoldHistory},
-	{"latency", "from acknowledged to visible, at half the top rate", (*bench).latency},
-	{"christmas", "a hundred times the URLs, and a query beyond its memory budget", (*bench).christmas},
-	{"tenants", "5,000 small tenants", (*bench).smallTenants},
-	{"partitions", "64 stream partitions", (*bench).manyPartitions},
+// kinds lists each kind's scenarios. A name on the command line picks a kind or a scenario, so all of them differ.
+var kinds = []struct {
+	name      string
+	scenarios []scenario
+}{
+	{"cube", cubeScenarios},
+	{"series", timeSeriesScenarios},
+	{"session", sessionScenarios},
+	{"attribution", attributionScenarios},
+	{"identity", identityScenarios},
 }
 
 type options struct {
@@ -63,19 +59,39 @@ func main() {
 }
 
 func usage() {
-	fmt.Fprintln(os.Stderr, "usage: make bench BENCHFLAGS='[flags] [scenario...]'\n\nScenarios (all by default):")
-	for _, s := range scenarios {
-		fmt.Fprintf(os.Stderr, "  %-11s %s\n", s.name, s.about)
+	fmt.Fprintln(os.Stderr, "usage: make bench BENCHFLAGS='[flags] [kind or scenario...]'\n\nKinds and their scenarios (all by default):")
+	for _, kind := range kinds {
+		fmt.Fprintf(os.Stderr, "  %s\n", kind.name)
+		for _, s := range kind.scenarios {
+			fmt.Fprintf(os.Stderr, "    %-12s %s\n", s.name, s.about)
+		}
 	}
 	fmt.Fprintln(os.Stderr, "\nFlags:")
 	flag.PrintDefaults()
 }
 
-func run(ctx context.Context, o options, names []string) error {
-	for _, name := range names {
-		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
-			return fmt.Errorf("there is no scenario %q; -help lists them, and flags come first", name)
+func choose(names []string) (chosen []scenario, err error) {
+	var known []string
+	for _, kind := range kinds {
+		for _, s := range kind.scenarios {
+			known = append(known, kind.name, s.name)
+			if len(names) == 0 || slices.Contains(names, kind.name) || slices.Contains(names, s.name) {
+				chosen = append(chosen, s)
+			}
 		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no kind or scenario %q; -help lists them, and flags come first", name)
+		}
+	}
+	return chosen, nil
+}
+
+func run(ctx context.Context, o options, names []string) error {
+	scenarios, err := choose(names)
+	if err != nil {
+		return err
 	}
 	if o.scale <= 0 || o.rounds < 1 {
 		return errors.New("-scale and -rounds must be above zero")
@@ -86,8 +102,8 @@ func run(ctx context.Context, o options, names []string) error {
 	}
 	defer b.close()
 	for _, s := range scenarios {
-		if ctx.Err() != nil || len(names) > 0 && !slices.Contains(names, s.name) {
-			continue
+		if ctx.Err() != nil {
+			break
 		}
 		log.Printf("%s: %s", s.name, s.about)
 		b.scenario = s.name

@@ -99,6 +99,13 @@ func (p *process) output() string {
 	return string(text)
 }
 
+// whileAlive bounds a wait for the process's work: the context ends if the process does, or after drainTimeout.
+func (p *process) whileAlive(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	context.AfterFunc(p.alive, cancel)
+	return ctx, cancel
+}
+
 // blame adds the end of the process's output to an error.
 func (p *process) blame(err error) error {
 	if err == nil {

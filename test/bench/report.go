@@ -5,7 +5,6 @@ import (
 	"io"
 	"log"
 	"runtime"
-	"slices"
 	"text/tabwriter"
 )
 
@@ -63,54 +62,4 @@ func (r *report) print(out io.Writer, o options) {
 		fmt.Fprintln(table, line)
 	}
 	_ = table.Flush()
-}
-
-// series holds a figure from each round.
-type series []float64
-
-func (s series) quantile(q float64) float64 {
-	return slices.Sorted(slices.Values(s))[min(int(q*float64(len(s))), len(s)-1)]
-}
-
-func (s series) median() float64 {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
-}
-
-// over is the median of each round's ratio, so a slow spell of the machine that hits both sides cancels out.
-func (s series) over(other series) float64 {
-	ratios := make(series, len(s))
-	for i := range s {
-		ratios[i] = s[i] / other[i]
-	}
-	return ratios.median()
-}
-
-// outcome is one run of one side.
-type outcome struct{ seconds, eventsPerSecond, peakMiB float64 }
-
-// outcomes are all the runs of one side.
-type outcomes struct{ seconds, rate, peak series }
-
-type side struct {
-	name string
-	run  func() (outcome, error)
-}
-
-// inTurn runs each side once in each round.
-func inTurn(rounds int, sides ...side) ([]outcomes, error) {
-	all := make([]outcomes, len(sides))
-	for range rounds {
-		for i, s := range sides {
-			o, err := s.run()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.name, err)
-			}
-			if o.eventsPerSecond > 0 {
-				log.Printf("    %s: %.2f s, %.0f events/s", s.name, o.seconds, o.eventsPerSecond)
-			}
-			all[i] = outcomes{append(all[i].seconds, o.seconds), append(all[i].rate, o.eventsPerSecond), append(all[i].peak, o.peakMiB)}
-		}
-	}
-	return all, nil
 }

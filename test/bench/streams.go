@@ -47,7 +47,7 @@ func (b *bench) runStreams(ctx context.Context, jvm *process, d dataset) (result
 	}
 	began := time.Now()
 	got, err := b.readStreamsOutput(ctx, jvm, results, d)
-	if result = timed(began, d); err != nil {
+	if result = timed(began, d.events()); err != nil {
 		return result, jvm.blame(err)
 	}
 	if _, err := jvm.ask("stop"); err != nil {
@@ -57,9 +57,8 @@ func (b *bench) runStreams(ctx context.Context, jvm *process, d dataset) (result
 }
 
 func (b *bench) readStreamsOutput(ctx context.Context, jvm *process, topic string, d dataset) (answers, error) {
-	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	ctx, cancel := jvm.whileAlive(ctx)
 	defer cancel()
-	defer context.AfterFunc(jvm.alive, cancel)()
 	reader, err := b.log.Open(ctx, topic, 0, 0)
 	if err != nil {
 		return nil, err

@@ -9,32 +9,11 @@ import (
 	"time"
 )
 
-const (
-	day = 24 * time.Hour
-	// A query is asked so many times to warm up, and then so many times for each round.
-	warmQueries, roundQueries = 10, 7
-)
-
-// timeQueries asks each side's query in turn.
-func (b *bench) timeQueries(sides ...side) ([]outcomes, error) {
-	if _, err := inTurn(warmQueries, sides...); err != nil {
-		return nil, err
-	}
-	settle()
-	return inTurn(roundQueries*b.rounds, sides...)
-}
+const day = 24 * time.Hour
 
 // querySide times a query over HTTP, and checks every answer.
 func querySide(ctx context.Context, name string, api cubeAPI, q query, check func([]row) error) side {
-	return side{name, func() (outcome, error) {
-		began := time.Now()
-		rows, err := api.query(ctx, q)
-		result := outcome{seconds: time.Since(began).Seconds()}
-		if err != nil {
-			return result, err
-		}
-		return result, check(rows)
-	}}
+	return answerSide(name, func() ([]row, error) { return api.query(ctx, q) }, check)
 }
 
 // topPages ranks a site's pages by views, then by URL. Visitors are right only for a dataset of one hour.
@@ -62,7 +41,7 @@ func sameRanking(want []row) func([]row) error {
 }
 
 // loadRolledUp puts a dataset in a new cube on Cassandra, rolls it up, and checks the period of another or the same.
-func (b *bench) loadRolledUp(ctx context.Context, d, checked dataset) (*cluster, map[string]tableStats, error) {
+func (b *bench) loadRolledUp(ctx context.Context, d, checked dataset) (*cube, map[string]tableStats, error) {
 	c, _, err := b.load(ctx, d, defaultPartitions)
 	if err != nil {
 		return nil, nil, err
@@ -75,7 +54,7 @@ func (b *bench) loadRolledUp(ctx context.Context, d, checked dataset) (*cluster,
 	return c, tables, nil
 }
 
-func (c *cluster) rollUpAndCheck(ctx context.Context, d dataset) (map[string]tableStats, error) {
+func (c *cube) rollUpAndCheck(ctx context.Context, d dataset) (map[string]tableStats, error) {
 	if err := c.rollUp(ctx); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/widerow/widerow/internal/stream"
 )
 
 const (
@@ -28,7 +30,7 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	defer b.dropTopic(topic)
-	c, err := b.deploy(ctx, topic)
+	c, err := b.deployCube(ctx, topic)
 	if err != nil {
 		return err
 	}
@@ -51,7 +53,7 @@ func (b *bench) latency(ctx context.Context) error {
 }
 
 // pace returns when each tick was acknowledged, and how many seconds each probe then took to show in a query.
-func (c *cluster) pace(ctx context.Context, d dataset, ticks int) (acknowledged []time.Time, delays series, err error) {
+func (c *cube) pace(ctx context.Context, d dataset, ticks int) (acknowledged []time.Time, delays series, err error) {
 	worker, err := c.startWorker(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -78,14 +80,16 @@ func (c *cluster) pace(ctx context.Context, d dataset, ticks int) (acknowledged 
 	return acknowledged, delays, c.check(ctx, d, c.oracle(d))
 }
 
-func (c *cluster) produce(ctx context.Context, d dataset, perTick int) (acknowledged []time.Time, err error) {
-	p, began := producer{log: c.log, topic: c.topic, partitions: defaultPartitions}, time.Now()
+func (c *cube) produce(ctx context.Context, d dataset, perTick int) (acknowledged []time.Time, err error) {
+	p, began := producer{log: c.log, topic: c.streams["views"]}, time.Now()
+	buffer := make([]byte, 0, 1024)
 	for v := range d.views() {
-		if p.add(v, -1); len(p.records) < perTick {
+		if p.add(stream.PartitionOf(v.appendID(buffer), defaultPartitions), nil, v.appendJSON(buffer)); len(p.records) < perTick {
 			continue
 		}
 		for partition := range int32(defaultPartitions) {
-			p.add(&view{time: v.time, site: probeSite, url: strconv.Itoa(int(partition))}, partition)
+			probe := view{time: v.time, site: probeSite, url: strconv.Itoa(int(partition))}
+			p.add(partition, nil, probe.appendJSON(buffer))
 		}
 		time.Sleep(time.Until(began.Add(time.Duration(len(acknowledged)) * tick)))
 		if err := p.flush(ctx); err != nil {
@@ -97,7 +101,7 @@ func (c *cluster) produce(ctx context.Context, d dataset, perTick int) (acknowle
 }
 
 // watchProbes notes when each probe is first in an answer.
-func (c *cluster) watchProbes(ctx context.Context, seen *[defaultPartitions][]time.Time, ticks int) error {
+func (c *cube) watchProbes(ctx context.Context, seen *[defaultPartitions][]time.Time, ticks int) error {
 	for left := ticks * defaultPartitions; left > 0; {
 		time.Sleep(pollInterval)
 		rows, err := c.query(ctx, query{Tenant: probeSite, By: []string{"url"}, Metrics: []string{"views"}})

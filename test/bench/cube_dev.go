@@ -23,7 +23,7 @@ func (b *bench) sendToDev(ctx context.Context, d dataset) (_ *dev, result outcom
 		return nil, result, err
 	}
 	manifest, started := filepath.Join(dir, "cube.yaml"), &dev{dir: dir}
-	if err := os.WriteFile(manifest, cubeManifest(), 0o600); err != nil {
+	if err := os.WriteFile(manifest, []byte(cubeManifest()), 0o600); err != nil {
 		return nil, result, err
 	}
 	if started.server, err = b.serve(ctx, "dev", "-f", manifest, "--data", filepath.Join(dir, "data")); err != nil {
@@ -33,7 +33,7 @@ func (b *bench) sendToDev(ctx context.Context, d dataset) (_ *dev, result outcom
 	send.Env = append(os.Environ(), "XDG_CACHE_HOME="+dir, "WIDEROW_TOKEN=") // That is where send records its progress.
 	began := settle()
 	said, err := send.CombinedOutput()
-	if result = timed(began, d); err != nil {
+	if result = timed(began, d.events()); err != nil {
 		err = fmt.Errorf("widerow send: %w\n%s", err, said)
 	} else {
 		result.peakMiB, err = started.server.peakMiB()

@@ -129,6 +129,18 @@ func (d dataset) views() iter.Seq[*view] {
 	}
 }
 
+// messages yields the events, spread by their ids.
+func (d dataset) messages() messages {
+	return func(yield func(key, value []byte) bool) {
+		var key, value []byte
+		for v := range d.views() {
+			if key, value = v.appendID(key[:0]), v.appendJSON(value[:0]); !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
 func zipf(random *rand.Rand, values int) *rand.Zipf {
 	return rand.NewZipf(random, 1.1, 1, uint64(values-1))
 }

@@ -111,7 +111,7 @@ func (c *clickHouse) insert(file string, d dataset) (result outcome, err error) 
 		"use_structure_from_insertion_table_in_table_functions = 1", file)); err != nil {
 		return result, err
 	}
-	result = timed(began, d)
+	result = timed(began, d.events())
 	result.peakMiB, err = c.peakMiB()
 	return result, err
 }

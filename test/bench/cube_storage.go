@@ -81,7 +81,7 @@ func (b *bench) christmas(ctx context.Context) error {
 }
 
 // overrunBudget asks for a million rows with every metric, and says whether that was refused for its memory.
-func (c *cluster) overrunBudget(ctx context.Context) (bool, error) {
+func (c *cube) overrunBudget(ctx context.Context) (bool, error) {
 	_, err := c.query(ctx, query{Tenant: siteName(0), By: []string{"url"}, Grain: "hour", Order: []string{"-visitors"}, Limit: 1_000_000})
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.status < http.StatusInternalServerError && strings.Contains(refused.body, "memory budget") {
 		return true, nil

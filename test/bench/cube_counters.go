@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	countersColumns = `site text, hour bigint, grouping text, a text, b text,
+		views counter, engaged counter, revenue counter, PRIMARY KEY ((site, hour, grouping), a, b)`
+	countersUpdate = `UPDATE %s SET views = views + 1, engaged = engaged + ?, revenue = revenue + ?
+		WHERE site = ? AND hour = ? AND grouping = ? AND a = ? AND b = ?`
+)
+
+// againstCounters gives Cassandra's counters the part of the workload that takes them about a minute.
+func (b *bench) againstCounters(ctx context.Context) error {
+	if _, err := b.runCounters(ctx, b.publisher(0.005)); err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
+	return b.against(ctx, 300, side{"Cassandra counters", func() (outcome, error) { return b.runCounters(ctx, b.publisher(0.015)) }})
+}
+
+// runCounters times one update for each event and grouping. Counters hold integers, so sums are kept in small units.
+// The events come straight from the generator, which spares this peer Kafka and JSON.
+func (b *bench) runCounters(ctx context.Context, d dataset) (result outcome, err error) {
+	table, drop, err := b.scratchTable(ctx, countersColumns)
+	if err != nil {
+		return result, err
+	}
+	defer drop()
+	group, updating := errgroup.WithContext(ctx)
+	group.SetLimit(inFlight)
+	update, began := fmt.Sprintf(countersUpdate, table), settle()
+	for v := range d.views() {
+		for _, g := range groupings {
+			s := g.slice(v)
+			group.Go(b.cql.Query(update, v.engagedTenths, v.revenueTenThou, s.site, s.hour, s.grouping, s.a, s.b).WithContext(updating).Exec)
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return result, err
+	}
+	result = timed(began, d.events())
+
+	rows := b.cql.Query("SELECT site, hour, grouping, a, b, views, engaged, revenue FROM " + table).WithContext(ctx).Iter()
+	got := answers{}
+	var s slice
+	var views, engaged, revenue int64
+	for rows.Scan(&s.site, &s.hour, &s.grouping, &s.a, &s.b, &views, &engaged, &revenue) {
+		got[s] = totals{float64(views), float64(engaged) / 10, float64(revenue) / 10_000, math.NaN(), math.NaN()}
+	}
+	if err := rows.Close(); err != nil {
+		return result, err
+	}
+	return result, b.oracle(d).check(got)
+}

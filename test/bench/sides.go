@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"time"
+)
+
+// A query is asked so many times to warm up, and then so many times for each round.
+const warmQueries, roundQueries = 10, 7
+
+// series holds a figure from each round.
+type series []float64
+
+func (s series) quantile(q float64) float64 {
+	return slices.Sorted(slices.Values(s))[min(int(q*float64(len(s))), len(s)-1)]
+}
+
+func (s series) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+// over is the median of each round's ratio, so a slow spell of the machine that hits both sides cancels out.
+func (s series) over(other series) float64 {
+	ratios := make(series, len(s))
+	for i := range s {
+		ratios[i] = s[i] / other[i]
+	}
+	return ratios.median()
+}
+
+// outcome is one run of one side.
+type outcome struct{ seconds, eventsPerSecond, peakMiB float64 }
+
+// outcomes are all the runs of one side.
+type outcomes struct{ seconds, rate, peak series }
+
+type side struct {
+	name string
+	run  func() (outcome, error)
+}
+
+// inTurn runs each side once in each round.
+func inTurn(rounds int, sides ...side) ([]outcomes, error) {
+	all := make([]outcomes, len(sides))
+	for range rounds {
+		for i, s := range sides {
+			o, err := s.run()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+			if o.eventsPerSecond > 0 {
+				log.Printf("    %s: %.2f s, %.0f events/s", s.name, o.seconds, o.eventsPerSecond)
+			}
+			all[i] = outcomes{append(all[i].seconds, o.seconds), append(all[i].rate, o.eventsPerSecond), append(all[i].peak, o.peakMiB)}
+		}
+	}
+	return all, nil
+}
+
+// warmed gives a side an untimed run before the first of its name, so that the servers' JVMs have compiled what it uses.
+func (b *bench) warmed(s side) side {
+	return side{s.name, func() (outcome, error) {
+		if !b.warm[s.name] {
+			if _, err := s.run(); err != nil {
+				return outcome{}, fmt.Errorf("warming up: %w", err)
+			}
+			b.warm[s.name] = true
+		}
+		return s.run()
+	}}
+}
+
+// answerSide times a question, and then checks its answer.
+func answerSide[Answer any](name string, ask func() (Answer, error), check func(Answer) error) side {
+	return side{name, func() (outcome, error) {
+		began := time.Now()
+		answer, err := ask()
+		result := outcome{seconds: time.Since(began).Seconds()}
+		if err != nil {
+			return result, err
+		}
+		return result, check(answer)
+	}}
+}
+
+// timeQueries asks each side's query in turn.
+func (b *bench) timeQueries(sides ...side) ([]outcomes, error) {
+	if _, err := inTurn(warmQueries, sides...); err != nil {
+		return nil, err
+	}
+	settle()
+	return inTurn(roundQueries*b.rounds, sides...)
+}
