@@ -2,6 +2,7 @@ package timeseries
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -28,6 +29,12 @@ func (s *series) readGrain(text string) (int64, error) {
 		steps = append(steps, r.name)
 	}
 	return 0, problem.BadRequest("grain is %q; give a duration of up to 366d that is a multiple of one of the steps: %s", text, strings.Join(steps, ", "))
+}
+
+func expired(r *resolution, gap query.Span) query.Warning {
+	stamp := func(t int64) string { return time.Unix(t, 0).UTC().Format(time.RFC3339) }
+	return query.Warning{Code: "expired", Message: fmt.Sprintf("the range from %s to %s is left out, as the resolution %s no longer has all of it; "+
+		"ask for a later range, or for a grain that is a multiple of a step with a longer retention", stamp(gap.From), stamp(gap.To), r.name)}
 }
 
 // chooseResolution surveys the resolution that answers best: of those that fit the grain, the ones that have
@@ -76,8 +83,12 @@ func (q *question) chooseResolution(ctx context.Context) (*survey, []query.Warni
 	if best.retention > 0 {
 		kept.From = max(kept.From, widen(query.Span{To: best.horizon(now)}, max(q.grain, best.step)).To)
 	}
-	if kept.From > q.span.From && q.span.From > query.AllTime.From {
-		warnings = append(warnings, query.Expired(query.Span{From: q.span.From, To: min(kept.From, q.span.To)}, time.UTC))
+	gap := query.Span{From: q.span.From, To: min(kept.From, q.span.To)}
+	if gap.From <= query.AllTime.From && kept.From > now.Unix() { // even the present bucket is left out
+		gap.From = kept.From - max(q.grain, best.step)
+	}
+	if gap.From > query.AllTime.From && gap.From < gap.To {
+		warnings = append(warnings, expired(best, gap))
 	}
 	s, err := q.survey(ctx, best, kept)
 	return s, warnings, err

@@ -25,18 +25,16 @@ type flusher struct {
 	now     time.Time
 
 	mutations []store.Mutation
-	// entries are the new entries of the index, by partition.
-	entries map[string]*store.Mutation
-	scratch []byte
+	// entries says which of the mutations has the new entries of a partition of the index.
+	entries map[indexPartition]int
 }
 
 func (w *flusher) store(ctx context.Context, b *batch) error {
 	slots := b.table.Slots()
 	b.table.Sort(slots)
-	shape := shapeName(b.shape)
 	for len(slots) > 0 {
 		slice, first := aggregate.CutBucket(b.table.Key(slots[0]))
-		at := place{shape, b.resolution, b.resolution.epochOf(first)}
+		at := b.placeOf(first)
 		n, last := 1, first
 		for ; n < len(slots); n++ {
 			next, bucket := aggregate.CutBucket(b.table.Key(slots[n]))
@@ -49,7 +47,7 @@ func (w *flusher) store(ctx context.Context, b *batch) error {
 		if err != nil {
 			return err
 		}
-		u.note(b, first, last, w.index(at, slice, len(b.shape.Dimensions), u))
+		u.note(b, first, last, w.index(at, slice, b.shape, u))
 		for column := range b.columns {
 			if err := w.storeColumn(at, slice, b, column, slots[:n]); err != nil {
 				return err
@@ -61,10 +59,10 @@ func (w *flusher) store(ctx context.Context, b *batch) error {
 }
 
 // identity hashes what tells a slice's row, or its entry in the index, from all others.
-func (w *flusher) identity(at place, slice []byte, metric aggregate.ID, t int64) [16]byte {
-	key := append(append(append(w.scratch[:0], at.shape...), 0), slice...)
-	w.scratch = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(key, int64(at.resolution.ID)), int64(metric)), t)
-	return xxh3.Hash128(w.scratch).Bytes()
+func (r *recorder) identity(at place, slice []byte, metric aggregate.ID, t int64) [16]byte {
+	key := append(append(append(r.scratch[:0], at.shape...), 0), slice...)
+	r.scratch = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(key, int64(at.resolution.ID)), int64(metric)), t)
+	return xxh3.Hash128(r.scratch).Bytes()
 }
 
 // storeColumn writes one metric of one slice, for some slots that are in order and in one epoch.
@@ -104,12 +102,4 @@ func (w *flusher) overwrite(identity [16]byte, start int64, state aggregate.Stat
 	w.rows.put(identity, open, len(open.committed.states)+len(added.states))
 	key := store.Key{store.Int(start), store.Int(int64(w.writer.Partition)), store.Int(open.begun)}
 	return store.Row{Clustering: key, Value: open.encode(open.begun)}, nil
-}
-
-func (w *flusher) finish() ([]store.Mutation, error) {
-	for _, entries := range w.entries {
-		w.mutations = append(w.mutations, *entries)
-	}
-	usages, err := w.flushUsages()
-	return append(w.mutations, usages...), err
 }

@@ -64,7 +64,7 @@ func (q *question) findSlices(ctx context.Context, access *query.Access, sites [
 		projectors[at.shape] = access.Projector(at.Dimensions)
 		fixed, subsets := q.subsets(at.Shape)
 		for _, subset := range subsets {
-			if fixed == 1<<len(at.Dimensions)-1 {
+			if fixed == entriesOf(at.Shape) {
 				if err := add(found{site: at, slice: subset}); err != nil {
 					return nil, err
 				}

@@ -2,7 +2,6 @@ package timeseries
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/widerow/widerow/internal/aggregate"
@@ -17,12 +16,22 @@ const entryFormat = 1
 // maxSubsets bounds the combinations of a query's values that are looked up one by one.
 const maxSubsets = 1024
 
+// entriesOf counts the entries that a slice has in an epoch's index.
+func entriesOf(shape aggregate.Shape) int { return 1<<len(shape.Dimensions) - 1 }
+
+// indexPartition is the key of a partition of the index, in a form that can key a map.
+type indexPartition struct {
+	place
+	subset       string
+	fixed, shard int
+}
+
 // index enters a slice in an epoch's index, under every subset of its values but the whole, which needs no
 // looking up. It says whether the slice is new, as far as this writer remembers.
 //
 // Each writer counts the bytes that it has entered in the epoch, and moves to the next shard whenever they reach
 // its part of a partition. So no partition outgrows that, and a small index has one shard however many writers it has.
-func (w *flusher) index(at place, slice []byte, dimensions int, u *usage) (added bool) {
+func (w *flusher) index(at place, slice []byte, shape aggregate.Shape, u *usage) (added bool) {
 	identity := w.identity(at, slice, 0, at.epoch)
 	_, known := w.indexed.get(identity)
 	if w.indexed.put(identity, struct{}{}, 0); known {
@@ -35,14 +44,16 @@ func (w *flusher) index(at place, slice []byte, dimensions int, u *usage) (added
 	if u.Bytes += len(entry.Clustering[0].Text) + len(entry.Value) + entryOverhead; u.Bytes > w.indexBytes/int(w.topic.Partitions) {
 		u.Shard, u.Bytes = u.Shard+1, 0
 	}
-	for fixed := range 1<<dimensions - 1 {
-		key := at.index(subsetOf(slice, fixed), fixed, u.Shard)
-		name := fmt.Sprint(key)
-		if w.entries[name] == nil {
+	for fixed := range entriesOf(shape) {
+		subset := subsetOf(slice, fixed)
+		partition := indexPartition{at, string(subset), fixed, u.Shard}
+		i, found := w.entries[partition]
+		if !found {
 			ttl := at.resolution.ttl(at.epoch+at.resolution.epochSeconds(), w.now)
-			w.entries[name] = &store.Mutation{Table: index, Partition: key, Timestamp: w.version, TTL: ttl}
+			i, w.entries[partition] = len(w.mutations), len(w.mutations)
+			w.mutations = append(w.mutations, store.Mutation{Table: index, Partition: at.index(subset, fixed, u.Shard), Timestamp: w.version, TTL: ttl})
 		}
-		w.entries[name].Rows = append(w.entries[name].Rows, entry)
+		w.mutations[i].Rows = append(w.mutations[i].Rows, entry)
 	}
 	return true
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// rowBytes is about what a flush holds for each row until it is written.
+// rowBytes is about what a flush holds for each row, of points or of the index, until it is written.
 const rowBytes = 600
 
 // recorder is the second stage: it merges the increments of its slices from all partitions, and stores them.
@@ -27,18 +27,37 @@ type recorder struct {
 	indexed cache[struct{}]
 	usages  map[epochKey]*usage
 	adder   adder
+	scratch []byte
 }
 
 // batch is the increments of one shape at one resolution since the last flush.
 type batch struct {
 	resolution *resolution
 	shape      aggregate.Shape
+	shapeName  string
 	columns    []aggregate.Column
 	// revision is the oldest of either stage, since what one's spec lacks is missing from the result.
 	revision aggregate.Revision
 	table    *aggregate.Table
-	// series counts, roughly, the slices that have a run of steps in the table.
-	series int
+	// runs counts, roughly, the runs of steps in the table, and indexBytes is what its new slices' entries will hold.
+	runs, indexBytes int
+}
+
+func (b *batch) placeOf(t int64) place {
+	return place{b.shapeName, b.resolution, b.resolution.epochOf(t)}
+}
+
+// held is the memory of the batch, and of the writes that a flush makes of it.
+func (b *batch) held() int {
+	rows := 0
+	for _, column := range b.columns {
+		if isSketch(column.State) {
+			rows += b.table.Len()
+		} else {
+			rows += b.runs
+		}
+	}
+	return b.table.Held() + rows*rowBytes + b.indexBytes
 }
 
 func (s *series) newRecorder(writer workload.Writer) (*recorder, error) {
@@ -60,13 +79,14 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 		if res.ID >= in.Revision || res.step%in.Step != 0 { // their router's spec lacks this resolution
 			continue
 		}
-		if err := r.batchOf(res, in).add(in, r.spec, res.horizon(r.now())); err != nil {
+		b := r.batchOf(res, in)
+		if err := b.add(in, r.spec, r.slotsOf(b, in.keys)); err != nil {
 			return err
 		}
 	}
 	r.held = 0
 	for _, b := range r.batches {
-		r.held += b.table.Held() + b.series*rowBytes*len(b.columns)
+		r.held += b.held()
 	}
 	return nil
 }
@@ -77,26 +97,41 @@ func (r *recorder) batchOf(res *resolution, in *increments) *batch {
 			return b
 		}
 	}
-	b := &batch{resolution: res, shape: in.Shape, revision: r.spec.Revision, table: aggregate.NewTable(nil)}
+	b := &batch{resolution: res, shape: in.Shape, shapeName: shapeName(in.Shape), revision: r.spec.Revision, table: aggregate.NewTable(nil)}
 	r.batches = append(r.batches, b)
 	return b
 }
 
-func (b *batch) add(in *increments, spec *aggregate.Spec, horizon int64) error {
-	b.revision = min(b.revision, in.Revision)
-	slots := make([]uint32, len(in.keys))
+// slotsOf finds the slots of a record's keys, which are in order, and notes the writes that the new ones will cause.
+func (r *recorder) slotsOf(b *batch, keys [][]byte) []uint32 {
+	res, slots := b.resolution, make([]uint32, len(keys))
+	horizon := res.horizon(r.now())
 	var key, counted []byte
-	for i, routed := range in.keys {
+	var runEnd, epochEnd int64
+	for i, routed := range keys {
 		slice, bucket := aggregate.CutBucket(routed)
 		if slots[i] = aggregate.Skip; bucket < horizon {
 			continue
 		}
-		key = aggregate.AppendBucket(append(key[:0], slice...), floor(bucket, b.resolution.step))
-		known := b.table.Len()
-		if slots[i] = b.table.Slot(key); b.table.Len() > known && string(slice) != string(counted) {
-			b.series, counted = b.series+1, slice
+		key = aggregate.AppendBucket(append(key[:0], slice...), floor(bucket, res.step))
+		known, same := b.table.Len(), string(slice) == string(counted)
+		if slots[i] = b.table.Slot(key); b.table.Len() == known || same && bucket < runEnd {
+			continue
 		}
+		at := b.placeOf(bucket)
+		if !same || bucket >= epochEnd {
+			if _, indexed := r.indexed.get(r.identity(at, slice, 0, at.epoch)); !indexed {
+				b.indexBytes += entriesOf(b.shape) * (rowBytes + min(len(slice), 2*maxKeyedBytes))
+			}
+		}
+		epochEnd = at.epoch + res.epochSeconds()
+		b.runs, counted, runEnd = b.runs+1, slice, min(bucket+maxRowSteps*res.step, epochEnd)
 	}
+	return slots
+}
+
+func (b *batch) add(in *increments, spec *aggregate.Spec, slots []uint32) error {
+	b.revision = min(b.revision, in.Revision)
 	for i, column := range in.Columns {
 		if len(in.columns[i]) == 0 || spec.Removed(column.ID) {
 			continue
@@ -117,7 +152,7 @@ func (b *batch) add(in *increments, spec *aggregate.Spec, horizon int64) error {
 func (r *recorder) Held() int { return r.held }
 
 func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
-	w := &flusher{recorder: r, version: f.Version, now: r.now(), entries: map[string]*store.Mutation{}}
+	w := &flusher{recorder: r, version: f.Version, now: r.now(), entries: map[indexPartition]int{}}
 	for _, b := range r.batches {
 		if err := w.store(ctx, b); err != nil {
 			return err
@@ -126,11 +161,11 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	r.batches, r.held = nil, 0
 	r.rows.trim(f.Share)
 	r.indexed.trim(f.Share)
-	mutations, err := w.finish()
+	usages, err := w.flushUsages()
 	if err != nil {
 		return err
 	}
-	f.Stages = [][]store.Mutation{mutations}
+	f.Stages = [][]store.Mutation{append(w.mutations, usages...)}
 	f.State, err = json.Marshal(r.state)
 	return err
 }

@@ -13,8 +13,12 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// recordBytes leaves a record room for one more of the largest slices, or of the largest states.
-const recordBytes = 192 << 10
+const (
+	// recordBytes leaves a record room for one more of the largest slices, or of the largest states.
+	recordBytes = 192 << 10
+	// recordWrites bounds the rows and index entries that one record can cause, since its reader cannot flush halfway through it.
+	recordWrites = 8 << 10
+)
 
 // router is the first stage: it combines one partition's events, and emits the increments to their slices' writers.
 type router struct {
@@ -59,9 +63,10 @@ func (r *router) emit(f *workload.Flush, partition int32, g *aggregate.Grouping,
 	described := header{
 		Incarnation: r.spec.Incarnation, Revision: r.spec.Revision, Step: r.step, Shape: g.Shape(), Columns: aggregate.ColumnsOf(r.spec.Stored),
 	}
+	maxKeys := recordWrites / (len(r.resolutions) * (len(described.Columns) + entriesOf(described.Shape)))
 	for sizes := table.Sizes(slots); len(slots) > 0; {
 		in := increments{header: described}
-		for bytes := 0; len(in.keys) < len(slots) && bytes < recordBytes; {
+		for bytes := 0; len(in.keys) < min(len(slots), maxKeys) && bytes < recordBytes; {
 			bytes, in.keys = bytes+int(sizes[len(in.keys)]), append(in.keys, table.Key(slots[len(in.keys)]))
 		}
 		// One slice's states can be too large for a record, and then its columns go in several.

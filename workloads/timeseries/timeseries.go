@@ -77,12 +77,12 @@ func (s *series) inputs() []workload.Input {
 func (s *series) Describe() workload.Description {
 	groupings, metrics, resolutions := len(s.spec.Groupings), len(s.spec.Stored), len(s.resolutions)
 	cost := []string{
-		fmt.Sprintf("An event makes %d increments in memory (groupings: %d, stored metrics: %d), and no write of its own.", groupings*metrics, groupings, metrics),
-		fmt.Sprintf("A flush writes %d rows (stored metrics: %d, resolutions: %d) for each slice that had events.", metrics*resolutions, metrics, resolutions),
+		fmt.Sprintf("Increments in memory: %d (groupings: %d, stored metrics: %d). An event makes no write of its own.", groupings*metrics, groupings, metrics),
+		fmt.Sprintf("Rows that a flush writes for each slice that had events: %d (stored metrics: %d, resolutions: %d).", metrics*resolutions, metrics, resolutions),
 	}
 	for _, g := range s.spec.Groupings {
-		entries := 1<<len(g.Dimensions) - 1
-		cost = append(cost, fmt.Sprintf("A new slice of the grouping %s writes %d index entries (%d for each resolution), and again in each epoch that it has events in.",
+		entries := entriesOf(g.Shape())
+		cost = append(cost, fmt.Sprintf("Index entries for a new slice of the grouping %s: %d (%d for each resolution), and again in each epoch that it has events in.",
 			g.Name, entries*resolutions, entries))
 	}
 	return workload.Description{

@@ -82,6 +82,23 @@ func TestReadingsAndTheirGaps(t *testing.T) {
 		"query?where.sensor=3&grain=1m&fill=zero", ``)
 }
 
+func TestEachMetricIsFilledOnItsOwn(t *testing.T) {
+	r := start(t, "\n  dimensions: [{name: sensor}]\n  metrics: [{name: heat, type: last}, {name: battery, type: last}]"+minutes)
+	r.Send("events", at("10:00:00", `"sensor":1,"heat":20,"battery":90`), at("10:01:00", `"sensor":1,"heat":21`), at("10:03:00", `"sensor":2,"battery":50`))
+	expect(t, r,
+		"query?by=sensor&grain=1m&order=sensor&fill=previous", `10:00 "1" 20 90; 10:01 "1" 21 90; 10:02 "1" 21 90; 10:03 "1" 21 90; `+
+			`10:00 "2" null null; 10:01 "2" null null; 10:02 "2" null null; 10:03 "2" null 50`,
+		"query?grain=1m&fill=zero", `10:00 20 90; 10:01 21 0; 10:02 0 0; 10:03 0 50`)
+}
+
+func TestAGrainLongerThanItsRetentionSaysWhyItIsEmpty(t *testing.T) {
+	r := start(t, counting+"\n  resolutions: [{step: 1s, retention: 1m}]")
+	r.Send("events", `{"timestamp":"`+time.Now().Format(time.RFC3339)+`"}`)
+	if now := time.Now().Unix(); now%(366*24*60*60) > 120 {
+		expect(t, r, "query?grain=366d", "expired")
+	}
+}
+
 func TestTheResolutionFollowsTheGrainAndItsRetention(t *testing.T) {
 	r := start(t, counting+"\n  resolutions: [{step: 1m, retention: 1d}, {step: 1h}]")
 	recent, old := time.Now().UTC().Add(-2*time.Hour).Truncate(time.Hour), time.Now().UTC().Add(-72*time.Hour).Truncate(time.Hour)
@@ -139,6 +156,7 @@ func TestAKeyspaceThatWasDroppedCountsItsStreamOnce(t *testing.T) {
 type tally struct {
 	sync.Mutex
 	rows, reads map[string]int
+	largest     int                       // the rows of one write
 	partitions  map[string]map[string]int // bytes
 }
 
@@ -150,7 +168,10 @@ func tallied(t *testing.T, spec string, adjust func(workload.Workload)) (*rig.Ri
 		if call.Name == "Read" {
 			counts.reads[call.Table.Name]++
 		}
+		written := 0
 		for _, m := range call.Mutations {
+			written += len(m.Rows)
+			counts.largest = max(counts.largest, written)
 			for _, row := range m.Rows {
 				partition := fmt.Sprint(m.Table.Name, m.Partition)
 				if counts.rows[m.Table.Name]++; counts.partitions[partition] == nil {
@@ -182,6 +203,22 @@ func TestAPointIsOverwrittenInPlaceAndNeverRead(t *testing.T) {
 		t.Errorf("%d rows of points are stored, after writing %v and reading %v", stored, counts.rows, counts.reads)
 	}
 	expect(t, r, "query", "20")
+}
+
+func TestAFlushStaysSmallWhenAFewEventsCauseManyRows(t *testing.T) {
+	const events, mostRows = 1000, 128 << 20 / 8 / 600 // a writer's share of memory
+	r, counts := tallied(t, "\n  dimensions: [{name: a}, {name: b}, {name: c}, {name: d}, {name: e}, {name: f}]\n  metrics: [{name: events, type: count}]"+
+		"\n  resolutions: [{step: 1m}, {step: 5m}, {step: 1h}]", nil)
+	var lines []string
+	for i := range events {
+		lines = append(lines, at("10:00:00", fmt.Sprintf(`"a":%d`, i)))
+	}
+	r.Send("events", lines...)
+	r.Stop()
+	if counts.rows["slices"] != events*3*63 || counts.largest > mostRows+8<<10 {
+		t.Errorf("it wrote %v, and %d rows at once", counts.rows, counts.largest)
+	}
+	expect(t, r, "query?by=b", "null 1000")
 }
 
 func TestAWildcardReadsOnlyItsMatchesAndTheIndexStaysBounded(t *testing.T) {
