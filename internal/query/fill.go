@@ -9,25 +9,39 @@ import (
 	"github.com/widerow/widerow/internal/problem"
 )
 
-// filled tells the rows that Fill added from those with data.
+// filled gives values to the rows that Fill added, and to the null cells of the others.
 type filled struct {
-	// first is the first added slot. From there on, each has the values of its source, or else blank.
-	first   uint32
-	sources []uint32
-	blank   number.Number
+	mode string
+	// first is the first added slot.
+	first uint32
+	// slots has each slice's slots in order of time, one slice after another. Each slice has as many as buckets.
+	slots   []uint32
+	buckets int
 }
 
 func (f filled) over(measured func(uint32) number.Number) func(uint32) number.Number {
-	if len(f.sources) == 0 {
+	if len(f.slots) == 0 {
 		return measured
 	}
-	return func(slot uint32) number.Number {
-		if slot >= f.first {
-			if slot = f.sources[slot-f.first]; slot == aggregate.Skip {
-				return f.blank
-			}
+	has := func(slot uint32) bool { return slot < f.first && !measured(slot).IsNone() }
+	sources, source := make([]uint32, len(f.slots)), uint32(aggregate.Skip)
+	for i, slot := range f.slots {
+		if has(slot) {
+			source = slot
+		} else if f.mode != "previous" || i%f.buckets == 0 {
+			source = aggregate.Skip
 		}
-		return measured(slot)
+		sources[slot] = source
+	}
+	blank := number.None()
+	if f.mode == "zero" {
+		blank = number.Count(0)
+	}
+	return func(slot uint32) number.Number {
+		if sources[slot] == aggregate.Skip {
+			return blank
+		}
+		return measured(sources[slot])
 	}
 }
 
@@ -45,8 +59,8 @@ func (q *Request) CheckFill() error {
 	return problem.BadRequest("fill is %q; use none, null, zero or previous", q.Fill)
 }
 
-// Fill gives each slice of the result a row in every bucket of a span, where buckets are step seconds long.
-// An end that is open stops at the data. The new rows' metrics are null, zero, or the previous row's.
+// Fill gives each slice of the result a row in every bucket of a span, which is whole buckets of step seconds and holds all the rows.
+// An end that is open stops at the data. A metric that has no value in a row is null, zero, or its last before that.
 func (r *Rows) Fill(mode string, span Span, step int64) error {
 	if mode == "" || mode == "none" {
 		return nil
@@ -58,7 +72,7 @@ func (r *Rows) Fill(mode string, span Span, step int64) error {
 	for _, slot := range slots {
 		slice, bucket := aggregate.CutBucket(r.Table.Key(slot))
 		if data = (Span{min(data.From, bucket), max(data.To, bucket+step)}); len(all) == 0 || !bytes.Equal(all[len(all)-1], slice) {
-			all = append(all, bytes.Clone(slice))
+			all = append(all, bytes.Clone(r.Table.Key(slot))[:len(slice)]) // with room for a bucket
 		}
 	}
 	if len(r.access.keys) == 0 {
@@ -76,26 +90,18 @@ func (r *Rows) Fill(mode string, span Span, step int64) error {
 	if rows := (span.To - span.From) / step * int64(len(all)); rows > maxLimit {
 		return problem.BadRequest("fill would make %d rows, and the limit is %d; ask for a coarser grain, a shorter range or fewer slices", rows, maxLimit)
 	}
-	r.filled = filled{first: uint32(len(slots)), blank: number.None()}
-	if mode == "zero" {
-		r.filled.blank = number.Count(0)
+	r.filled = filled{mode: mode, first: uint32(len(slots)), buckets: int((span.To - span.From) / step)}
+	// Each metric's column has a slot number for each row.
+	if err := r.budget.Charge(4 * r.filled.buckets * len(all) * (1 + len(r.access.plan.metrics))); err != nil {
+		return err
 	}
 	for _, slice := range all {
-		r.fillSlice(slice, span, step, mode == "previous")
+		for bucket := span.From; bucket < span.To; bucket += step {
+			r.filled.slots = append(r.filled.slots, r.Table.Slot(aggregate.AppendBucket(slice, bucket)))
+		}
 		if err := r.Progress(nil); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *Rows) fillSlice(slice []byte, span Span, step int64, carry bool) {
-	source, key := uint32(aggregate.Skip), append(slice, make([]byte, aggregate.BucketBytes)...)
-	for bucket := span.From; bucket < span.To; bucket += step {
-		if slot := r.Table.Slot(aggregate.AppendBucket(key[:len(slice)], bucket)); slot >= r.filled.first {
-			r.filled.sources = append(r.filled.sources, source)
-		} else if carry {
-			source = slot
-		}
-	}
 }
