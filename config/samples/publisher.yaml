@@ -32,3 +32,20 @@ spec:
   - {name: editorial, dimensions: [category, author, device]}
   - {name: pages, dimensions: [url]}
   retention: {hour: 90d, day: 730d}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: TimeSeriesStore
+metadata:
+  name: traffic
+spec:
+  input:
+    streamRef: {name: pageviews}
+  dimensions:
+  - name: category
+  - name: device
+  metrics:
+  - {name: pageViews, type: count}
+  - {name: engagedSeconds, type: avg}
+  resolutions:
+  - {step: 1m, retention: 14d}
+  - {step: 1h}

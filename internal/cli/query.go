@@ -17,20 +17,21 @@ import (
 // The flags of `query` that are the HTTP parameters of the same name.
 var (
 	listParameters = []string{"by", "metrics", "order"}
-	textParameters = []string{"from", "to", "grain", "limit", "tenant"}
+	textParameters = []string{"from", "to", "grain", "fill", "limit", "tenant"}
 )
 
 func queryCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "query NAME",
-		Short: "Ask a cube for a report",
-		Long: `Ask a cube for a report. NAME may also be written cube/NAME.
+		Short: "Ask a cube or a series",
+		Long: `Ask a cube or a series. Where both have one name, write cube/NAME or series/NAME.
 
-Times are RFC 3339, a date in the cube's time zone, epoch milliseconds, or relative, such as now-7d.`,
+Times are RFC 3339, a date in the cube's time zone (UTC for a series), epoch milliseconds, or relative, such as now-7d.`,
 		Example: `  widerow query edits --by page --metrics edits --order -edits --limit 10
   widerow query edits --grain hour --metrics deleted --where channel=#en.wikipedia -o csv
-  widerow query audience --tenant acme --by device --from now-7d`,
+  widerow query audience --tenant acme --by device --from now-7d
+  widerow query series/traffic --tenant acme --by device --grain 5m --from now-1h --fill zero`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			parameters, err := queryParameters(cmd)
@@ -52,9 +53,10 @@ Times are RFC 3339, a date in the cube's time zone, epoch milliseconds, or relat
 	flags.StringArray("where", nil, "keep only `dimension=value`; repeat a dimension for \"or\"")
 	flags.String("from", "", "the first `time` (default: the beginning)")
 	flags.String("to", "", "the `time` to stop before (default: the end)")
-	flags.String("grain", "", "a row for each `bucket`: hour, day, week or month")
+	flags.String("grain", "", "a row for each `bucket`: hour, day, week or month for a cube; a duration such as 5m for a series")
+	flags.String("fill", "", "give a series' empty buckets a `value`: null, zero or previous")
 	flags.String("limit", "", "the most `rows` (default 10000)")
-	flags.String("tenant", "", "the `tenant`, for a cube that keeps them apart")
+	flags.String("tenant", "", "the `tenant`, for a workload that keeps them apart")
 	flags.StringVarP(&output, "output", "o", "table", "the `format`: table, json or csv")
 	return withServer(cmd)
 }
