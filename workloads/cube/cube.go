@@ -51,9 +51,14 @@ type sizes struct {
 	smallRunBytes int
 	// A query of more slices than rankFirstRows finds its winners before it reads their other metrics.
 	rankFirstRows int
+	// stagedBytes bounds the descriptions of staged runs that a query holds at once.
+	stagedBytes int
 }
 
-var defaultSizes = sizes{window: 5 * time.Minute, directoryBytes: 4 << 20, roundBytes: 64 << 20, smallRunBytes: 2 << 20, rankFirstRows: 10_000}
+var defaultSizes = sizes{
+	window: 5 * time.Minute, directoryBytes: 4 << 20, roundBytes: 64 << 20, smallRunBytes: 2 << 20,
+	rankFirstRows: 10_000, stagedBytes: 32 << 20,
+}
 
 func build(definition workload.Definition) (*cube, error) {
 	var spec v1alpha1.CubeDefinitionSpec

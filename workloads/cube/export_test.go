@@ -10,7 +10,7 @@ import (
 
 // Shrink makes a cube cut its work finely, so that a few events take every path.
 func Shrink(w workload.Workload, window time.Duration, roundBytes int) {
-	w.(*cube).sizes = sizes{window: window, directoryBytes: 1 << 20, roundBytes: roundBytes}
+	w.(*cube).sizes = sizes{window: window, directoryBytes: 1 << 20, roundBytes: roundBytes, stagedBytes: roundBytes / 32}
 }
 
 // SetClock sets the clock of a cube's queries and roll-ups.

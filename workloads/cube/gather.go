@@ -10,22 +10,52 @@ import (
 )
 
 // gather reads a grouping's blocks into the rows of the result.
-//
-// Where the result's rows come in the order of the stored slices, it reads the blocks in that order and keeps only
-// the best rows so far, so memory follows the limit and not the data. It then also ranks first, and reads
-// the other metrics only from the blocks of the winners.
 func (q *question) gather(ctx context.Context, grouping *aggregate.Grouping) (*query.Rows, error) {
 	access, shape := q.plan.Access(grouping), grouping.Shape()
-	sources := slices.DeleteFunc(q.view.sources, func(s *block.Source) bool { return s.Grouping != grouping.ID })
-	blocks, err := block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
+	// Batches of runs come in no order, so all their rows are kept.
+	var spilled *query.Rows
+	spill := func(sources []*block.Source) error {
+		if spilled == nil {
+			spilled = access.NewRows(q.plan.Stored(), q.budget)
+			if err := q.budget.Charge(block.ScanBytes); err != nil {
+				return err
+			}
+		}
+		blocks, err := q.list(ctx, sources, access, shape)
+		if err != nil {
+			return err
+		}
+		return q.merge(ctx, blocks, spilled, false)
+	}
+	sources, err := q.view.runs(ctx, q.keyspace, grouping, spill)
+	if err != nil {
+		return nil, err
+	}
+	if spilled != nil {
+		return spilled, spill(sources)
+	}
+	blocks, err := q.list(ctx, sources, access, shape)
+	if err != nil {
+		return nil, err
+	}
+	return q.rank(ctx, blocks, access, shape)
+}
+
+func (q *question) list(ctx context.Context, sources []*block.Source, access *query.Access, shape aggregate.Shape) ([]*block.Block, error) {
+	return block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
 		if s.Shape.Equal(shape) {
 			return access.Prefixes
 		}
 		return []string{q.plan.Tenant()}
 	})
-	if err != nil {
-		return nil, err
-	}
+}
+
+// rank reads all the blocks of a result.
+//
+// Where the result's rows come in the order of the stored slices, it reads the blocks in that order and keeps only
+// the best rows so far, so memory follows the limit and not the data. It then also ranks first, and reads
+// the other metrics only from the blocks of the winners.
+func (q *question) rank(ctx context.Context, blocks []*block.Block, access *query.Access, shape aggregate.Shape) (_ *query.Rows, err error) {
 	slicesRead, bytes := 0, 0
 	for _, b := range blocks {
 		slicesRead, bytes = slicesRead+b.Rows, bytes+b.Bytes()

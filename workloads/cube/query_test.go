@@ -118,3 +118,21 @@ func TestAQueryBeyondItsBudgetIsRefused(t *testing.T) {
 		t.Errorf("%.100s", answer)
 	}
 }
+
+func TestFlushesThatNoRollUpHasCoveredNeverOutgrowAQuery(t *testing.T) {
+	var groupings []string
+	for i := range 32 {
+		groupings = append(groupings, fmt.Sprintf("{name: g%d}", i))
+	}
+	r := start(t, "keyField: k, partitions: 64", counting+"\n  groupings: ["+strings.Join(groupings, ", ")+"]")
+	var fields []string
+	for k := range 600 {
+		fields = append(fields, fmt.Sprintf(`"k":%d`, k))
+	}
+	for range 100 { // some 200,000 runs, whose descriptions alone are more than a query's budget
+		r.Send("events", on(fields...)...)
+	}
+	if answer := ask(t, r, "").String(); answer != "60000" {
+		t.Errorf("got %s", answer)
+	}
+}

@@ -91,7 +91,7 @@ func (q *question) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	q.view = &view{wanted: q.plan.Groupings, budget: q.budget}
+	q.view = &view{wanted: q.plan.Groupings, budget: q.budget, stagedBytes: q.sizes.stagedBytes}
 	if c := (coverer{q.calendar, q.horizons(r)}); q.grain == total {
 		q.view.cover = c.whole(q.span)
 	} else {

@@ -24,16 +24,27 @@ type view struct {
 	snapshot checkpoint.Snapshot
 	wanted   []*aggregate.Grouping
 	budget   *query.Budget
+	// stagedBytes bounds the descriptions of staged runs, which pile up for as long as no roll-up runs.
+	stagedBytes int
 
-	mutex   sync.Mutex
-	sources []*block.Source
+	mutex         sync.Mutex
+	bases, staged sources
+	// unread are the windows whose runs were too many to keep in staged.
+	unread  []*window
+	tallies map[aggregate.ID]query.Stored
 	// oldest is the oldest revision that an event in the view was counted under.
 	oldest aggregate.Revision
 }
 
+// sources are runs, and the bytes that their descriptions are charged.
+type sources struct {
+	all   []*block.Source
+	bytes int
+}
+
 // load reads the root before the checkpoints, and both before any data, so that it sees whole flushes, each once.
 func (v *view) load(ctx context.Context, keyspace store.Keyspace, r *root) (err error) {
-	v.oldest = math.MaxInt
+	v.oldest, v.tallies = math.MaxInt, map[aggregate.ID]query.Stored{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	group.Go(func() error { return v.loadStaged(ctx, keyspace, r) })
@@ -44,7 +55,10 @@ func (v *view) load(ctx context.Context, keyspace store.Keyspace, r *root) (err 
 			}
 			group.Go(func() error {
 				return readPage(ctx, keyspace, page, p.Span, func(bucket int64, b *base) error {
-					return v.add(bases[p.grain], bucket, b.Revision, b.Runs)
+					v.mutex.Lock()
+					defer v.mutex.Unlock()
+					v.tally(b.Revision, b.Runs)
+					return v.keep(&v.bases, bases[p.grain], bucket, b.Runs)
 				})
 			})
 		}
@@ -60,36 +74,77 @@ func (v *view) loadStaged(ctx context.Context, keyspace store.Keyspace, r *root)
 	if err != nil {
 		return err
 	}
+	return v.eachFlush(ctx, keyspace, windows, func(f *flush) error {
+		v.tally(f.Revision, f.Runs)
+		if v.staged.bytes > v.stagedBytes {
+			v.unread = windows
+			v.takeStaged()
+		}
+		if v.unread != nil {
+			return nil
+		}
+		return v.keep(&v.staged, staged, 0, f.Runs)
+	})
+}
+
+// eachFlush calls visit, one call at a time, with the flushes of some windows that belong in the view.
+func (v *view) eachFlush(ctx context.Context, keyspace store.Keyspace, windows []*window, visit func(*flush) error) error {
 	return readWindows(ctx, keyspace, windows, func(f *flush) (bool, error) {
 		if !f.uncovered || !slices.ContainsFunc(f.Hours, v.cover.holds) {
 			return false, nil
 		}
-		return false, v.add(staged, 0, f.Revision, f.Runs)
+		v.mutex.Lock()
+		defer v.mutex.Unlock()
+		return false, visit(f)
 	})
 }
 
-func (v *view) add(table *store.Table, bucket int64, revision aggregate.Revision, runs []*block.Run) error {
-	v.mutex.Lock()
-	defer v.mutex.Unlock()
+func (v *view) tally(revision aggregate.Revision, runs []*block.Run) {
 	v.oldest = min(v.oldest, revision)
-	blocks := 0
+	for _, run := range runs {
+		stored := v.tallies[run.Grouping]
+		stored.Add(run.Shape, run.Rows())
+		v.tallies[run.Grouping] = stored
+	}
+}
+
+// keep adds the runs of the wanted groupings to a list.
+func (v *view) keep(list *sources, table *store.Table, bucket int64, runs []*block.Run) error {
+	bytes := 0
 	for _, run := range runs {
 		if slices.ContainsFunc(v.wanted, func(g *aggregate.Grouping) bool { return g.ID == run.Grouping }) {
-			v.sources = append(v.sources, &block.Source{Table: table, Run: run, Bucket: bucket})
+			list.all = append(list.all, &block.Source{Table: table, Run: run, Bucket: bucket})
 			for _, part := range run.Parts {
-				blocks += max(len(part.Blocks), 1)
+				bytes += max(len(part.Blocks), 1) * describedBytes
 			}
 		}
 	}
-	return v.budget.Charge(blocks * describedBytes)
+	list.bytes += bytes
+	return v.budget.Charge(bytes)
+}
+
+func (v *view) takeStaged() []*block.Source {
+	taken := v.staged
+	v.staged = sources{}
+	_ = v.budget.Charge(-taken.bytes) // returning bytes never fails
+	return taken.all
 }
 
 // stored tells what the view has of a grouping.
-func (v *view) stored(g *aggregate.Grouping) (stored query.Stored) {
-	for _, source := range v.sources {
-		if source.Grouping == g.ID {
-			stored.Add(source.Shape, source.Rows())
+func (v *view) stored(g *aggregate.Grouping) query.Stored { return v.tallies[g.ID] }
+
+// runs returns the runs of a grouping. If even that one has too many staged runs to hold, it first hands
+// some of them to spill, a batch at a time, and returns the rest.
+func (v *view) runs(ctx context.Context, keyspace store.Keyspace, g *aggregate.Grouping, spill func([]*block.Source) error) ([]*block.Source, error) {
+	v.wanted = []*aggregate.Grouping{g}
+	for windows := range slices.Chunk(v.unread, parallelReads) {
+		err := v.eachFlush(ctx, keyspace, windows, func(f *flush) error { return v.keep(&v.staged, staged, 0, f.Runs) })
+		if err == nil && v.staged.bytes > v.stagedBytes {
+			err = spill(v.takeStaged())
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return stored
+	return slices.DeleteFunc(slices.Concat(v.bases.all, v.staged.all), func(s *block.Source) bool { return s.Grouping != g.ID }), nil
 }
