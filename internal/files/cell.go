@@ -33,14 +33,20 @@ func parseNumber(text []byte, delimiter byte) (number.Number, error) {
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte{','})
 	n, ok := number.Parse(slices.Concat(whole, []byte{'.'}, fraction))
-	digits := bytes.TrimLeft(whole, "+-0")
 	switch {
 	case !ok:
 		return n, errNotNumber
-	case delimiter == ',' || len(fraction) == 3 && len(digits) >= 1 && len(digits) <= 3:
+	case delimiter == ',' || mayBeThousands(text, ','):
 		return n, errAmbiguous
 	}
 	return n, nil
+}
+
+// mayBeThousands says whether text is a number such as 1,234, whose one separator could be of either kind.
+func mayBeThousands(text []byte, separator byte) bool {
+	whole, fraction, _ := bytes.Cut(bytes.TrimLeft(text, "+-0"), []byte{separator})
+	const digits = "0123456789"
+	return len(fraction) == 3 && len(whole) >= 1 && len(whole) <= 3 && len(bytes.Trim(whole, digits))+len(bytes.Trim(fraction, digits)) == 0
 }
 
 func parseBoolean(text []byte) (string, error) {

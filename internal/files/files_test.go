@@ -137,10 +137,36 @@ func TestTables(t *testing.T) {
 	}
 }
 
+func TestWhatMayBeMisreadGetsANote(t *testing.T) {
+	for input, want := range map[string]string{
+		"t,pageName,n,ok,x1,a,2.5,true,y":                   "--data-binary", // as curl -d sends two lines
+		"t;pageName;n;ok\n1;a;1.200;\n1;a;-12.345;\n":       `column "n" has cells like 1.234`,
+		"t;pageName;n;ok\n1;1.200;1;\n":                     `column "pageName" has cells like 1.234`,
+		"t;pageName;n;ok\n1;a.txt;0.125;\n1;a;1234.567;\n":  "",
+		"t;pageName;n;ok;unread\n1;a;1.25;;1.200\n1;a;1;;x": "",
+		"t,pageName,n,ok\n1,a,1.200,\n":                     "",
+		"t,pageName,n,ok\n":                                 "",
+	} {
+		reader, err := files.Open(strings.NewReader(input), files.Options{Format: files.CSV, Columns: columns})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for item, err := reader.Next(); err == nil; item, err = reader.Next() {
+			if _, err := reader.Event(item); err != nil {
+				t.Errorf("%q: %v", input, err)
+			}
+		}
+		if notes := reader.Notes(); len(notes) != min(len(want), 1) || want != "" && !strings.Contains(notes[0], want) {
+			t.Errorf("%q: got the notes %q, want %q", input, notes, want)
+		}
+	}
+}
+
 func TestUnreadable(t *testing.T) {
 	whole := zipped(strings.Repeat("{\"a\":1}\n", 100))
 	for input, want := range map[string]string{
 		"when,page\n1,a\n":                 `has the column "t"`,
+		"n,t2.5,1":                         "--data-binary",
 		"t,page name,PAGE_NAME\n":          `two columns are the field "pageName"`,
 		"t" + strings.Repeat(",x", 20_000): "more than 16384 columns",
 		"PK\x03\x04 and so on":             "spreadsheet",

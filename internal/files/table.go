@@ -13,6 +13,8 @@ import (
 	"github.com/widerow/widerow/internal/number"
 )
 
+const oneLineRemedy = "if curl sent it, use --data-binary, as -d drops line breaks"
+
 // table reads the rows of CSV or TSV as events.
 type table struct {
 	*window
@@ -36,6 +38,8 @@ type column struct {
 	holds  v1alpha1.CellType
 	// watched says that something reads the column, and that no note has told of spaces around its text.
 	watched bool
+	// doubted says the same of a point that may separate thousands, where commas may be decimal.
+	doubted bool
 }
 
 func openTable(w *window, options Options) (*table, error) {
@@ -50,7 +54,11 @@ func openTable(w *window, options Options) (*table, error) {
 		return t, nil
 	}
 	if !header.hasTime {
-		return nil, missingTime(header, options.Columns.Time)
+		err := missingTime(header, options.Columns.Time)
+		if bytes.IndexByte(w.rest(), w.eol) < 0 {
+			err = fmt.Errorf("%w. The table is one line; %s", err, oneLineRemedy)
+		}
+		return nil, err
 	}
 	if title := w.take(header.start); !isBlankRows(title.Text) {
 		t.notes = append(t.notes, fmt.Sprintf("the header is line %d, and what is above it is skipped", w.line))
@@ -65,6 +73,9 @@ func openTable(w *window, options Options) (*table, error) {
 	if missing := options.Columns.missing(names); len(missing) > 0 {
 		t.notes = append(t.notes, fmt.Sprintf("no column is named %q, so the events lack what the stream or its workloads read there", missing))
 	}
+	if !w.has(0) && w.failure() == nil {
+		t.notes = append(t.notes, "nothing follows the header, not even a line break; "+oneLineRemedy)
+	}
 	t.declare(header.names, names, options.Columns)
 	return t, nil
 }
@@ -74,6 +85,7 @@ func (t *table) declare(written, names []string, expected Columns) {
 	for i, name := range names {
 		member, _ := jsontext.AppendQuote(nil, name) // nameColumns checked the UTF-8
 		c := column{name: name, member: append(member, ':'), watched: slices.Contains(expected.Fields, name)}
+		c.doubted = c.watched && t.delimiter == ';'
 		if typed := slices.IndexFunc(expected.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
 			c.holds = expected.Types[typed].Type
 		}
@@ -145,6 +157,11 @@ func (t *table) event() ([]byte, error) {
 
 // appendCell appends a cell as its column's type or, with an error, as text.
 func (t *table) appendCell(dst []byte, c *column, text []byte) ([]byte, error) {
+	if c.doubted && mayBeThousands(bytes.TrimSpace(text), '.') {
+		c.doubted = false
+		t.notes = append(t.notes, fmt.Sprintf("column %q has cells like 1.234, in which the point is read as a decimal point; "+
+			"if it separates thousands, export the numbers without it", c.name))
+	}
 	var mistake error
 	switch c.holds {
 	case v1alpha1.CellNumber:
