@@ -167,7 +167,7 @@ func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, li
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	status := resource.WorkloadStatus()
-	backend := workload.Backend{Keyspace: link.Store.Keyspace(status.Keyspace), Log: link.Log}
+	backend := workload.Backend{Store: link.Store, Keyspace: link.Store.Keyspace(status.Keyspace), Log: link.Log}
 	report, err := progress.Measure(ctx, backend, built.Describe().Inputs)
 	if err != nil {
 		return fmt.Errorf("measuring the lag: %w", err)

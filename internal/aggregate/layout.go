@@ -55,10 +55,8 @@ func evolve(stored json.RawMessage, fixed map[string]string) (*evolution, error)
 	if err := store.CheckFormat("layout", e.stored.Format, layoutFormat); err != nil {
 		return nil, err
 	}
-	for _, what := range slices.Sorted(maps.Keys(fixed)) {
-		if was := e.stored.Fixed[what]; was != fixed[what] {
-			return nil, &workload.Misfit{What: what, Stored: cmp.Or(was, "unset"), Now: cmp.Or(fixed[what], "unset")}
-		}
+	if err := workload.CheckMeaning(e.stored.Fixed, fixed); err != nil {
+		return nil, err
 	}
 	e.next = layout{
 		Format: layoutFormat, Revision: e.stored.Revision, Incarnation: e.stored.Incarnation, Fixed: fixed,

@@ -67,6 +67,8 @@ type Progress struct {
 	// Outbox is the version of the last flush that emitted records. Until Drained, they may not all be produced.
 	Outbox  int64 `json:"outbox,omitempty"`
 	Drained bool  `json:"drained,omitempty"`
+	// Unfinished says that the last flush left work that was due to the next.
+	Unfinished bool `json:"unfinished,omitempty"`
 
 	// Rejected and Lost count events over the writer's life. LastLoss starts with a time in RFC 3339.
 	Rejected int64  `json:"rejected,omitempty"`
@@ -80,6 +82,9 @@ type Progress struct {
 
 // Undrained says whether records of the last flush may still have to be produced.
 func (p Progress) Undrained() bool { return p.Outbox != 0 && !p.Drained }
+
+// Settled says that all that the committed events cause for now has been produced.
+func (p Progress) Settled() bool { return !p.Undrained() && !p.Unfinished }
 
 // Counts says whether data that the writer marked with version is committed.
 func (c Checkpoint) Counts(version int64) bool {

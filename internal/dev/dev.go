@@ -150,7 +150,7 @@ func (p *process) schedule(ctx context.Context, definition workload.Definition, 
 	if err != nil {
 		return p.Manifests.Blame(definition, err)
 	}
-	backend := workload.Backend{Keyspace: p.store.Keyspace(definition.Keyspace()), Log: p.log}
+	backend := workload.Backend{Store: p.store, Keyspace: p.store.Keyspace(definition.Keyspace()), Log: p.log}
 	for {
 		next := times.Next(time.Now().UTC())
 		if next.IsZero() { // such as 30 February

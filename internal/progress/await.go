@@ -73,7 +73,7 @@ func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string,
 		}
 		for partition := range done {
 			c := snapshot[checkpoint.WriterOf(input, int32(partition))]
-			done[partition] = done[partition] || behind(c, topic, partition) == 0 && !c.Undrained()
+			done[partition] = done[partition] || behind(c, topic, partition) == 0 && c.Settled()
 		}
 		if !slices.Contains(done, false) {
 			return nil

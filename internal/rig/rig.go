@@ -115,7 +115,7 @@ func (r *Rig) Build(i int) (workload.Workload, workload.Backend) {
 	if r.Adjust != nil {
 		r.Adjust(built)
 	}
-	return built, workload.Backend{Keyspace: r.Store.Keyspace(r.Catalog.Workloads[i].Keyspace()), Log: r.Log}
+	return built, workload.Backend{Store: r.Store, Keyspace: r.Store.Keyspace(r.Catalog.Workloads[i].Keyspace()), Log: r.Log}
 }
 
 // Restart replaces the workers.

@@ -101,7 +101,7 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 	}
 	r.description = built.Describe()
 	r.perTenant = r.description.PerTenant
-	r.backend = workload.Backend{Keyspace: s.options.Store.Keyspace(definition.Keyspace()), Log: s.options.Log}
+	r.backend = workload.Backend{Store: s.options.Store, Keyspace: s.options.Store.Keyspace(definition.Keyspace()), Log: s.options.Log}
 	for _, own := range built.Routes(r.backend) {
 		rule := oneTenant
 		if own.AllTenants {

@@ -3,17 +3,56 @@ package worker
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/widerow/widerow/internal/repeat"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// commit flushes everything since the last commit under the lease's version, and then makes it count.
+// confirmTimeout is how long a commit waits to hear that its writer has caught up.
+const confirmTimeout = time.Second
+
+// commit makes everything since the last commit count, in as many flushes as the processor needs.
 func (w *writer) commit(ctx context.Context) error {
-	flush := &workload.Flush{Version: w.lease.Version, CaughtUp: w.caughtUp, Share: w.share(), State: w.progress.State, Emitted: w.rejects}
+	for {
+		if err := w.flush(ctx); err != nil || !w.progress.Unfinished {
+			return err
+		}
+	}
+}
+
+// confirm asks the log whether the writer has read the whole partition. What its reader last heard
+// may be old: the process may have been paused since, or cut off from the log.
+func (w *writer) confirm(ctx context.Context) bool {
+	if !w.caughtUp {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	asked := w.now().UnixMilli()
+	topic, err := w.Log.Describe(ctx, w.input.Topic)
+	if err != nil || topic.ID != w.progress.TopicID || int(w.claim.Partition) >= len(topic.Partitions) {
+		return false
+	}
+	if topic.Partitions[w.claim.Partition].End > w.progress.Offset {
+		return false
+	}
+	w.through = max(w.through, asked)
+	return true
+}
+
+// flush writes what the writer holds under the lease's version, and commits it.
+func (w *writer) flush(ctx context.Context) error {
+	caughtUp := w.confirm(ctx)
+	flush := &workload.Flush{
+		Version: w.lease.Version, Through: w.through, CaughtUp: caughtUp, Share: w.share(), State: w.progress.State, Emitted: w.rejects,
+	}
 	if err := w.processor.Flush(ctx, flush); err != nil {
 		return err
+	}
+	if w.progress.Unfinished, w.wake = flush.Unfinished, flush.Wake; !flush.Unfinished {
+		w.progress.Through = max(w.progress.Through, flush.Through)
 	}
 	w.markBacklog(flush.Emitted)
 	own, seen, err := w.repeats.Flush(flush.Version)

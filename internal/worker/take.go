@@ -18,7 +18,10 @@ func (w *worker) take(ctx context.Context, input workload.Input, claim stream.Cl
 	if taken.lease, err = checkpoint.Take(ctx, w.backend.Keyspace, taken.id, w.owner, w.now); err != nil {
 		return nil, err
 	}
-	taken.progress, taken.lastCommit = taken.lease.Progress, w.now()
+	taken.progress, taken.through, taken.lastCommit = taken.lease.Progress, taken.lease.Through, w.now()
+	if len(taken.progress.State) > 0 { // the processor may be waiting for time to pass
+		taken.wake = w.now().Add(w.Definition.FlushInterval())
+	}
 	for _, step := range []func(context.Context) error{taken.restore, taken.settle, taken.seek} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -36,7 +39,10 @@ func (w *writer) restore(ctx context.Context) (err error) {
 	if w.repeats, err = repeat.Restore(ctx, w.backend.Keyspace, w.id, w.lease.Checkpoint, window); err != nil {
 		return err
 	}
-	w.processor, err = w.Workload.Restore(ctx, workload.Writer{Backend: w.backend, ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint})
+	w.processor, err = w.Workload.Restore(ctx, workload.Writer{
+		Backend: w.backend, ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint, Voided: w.lease.Voided,
+		Logger: w.Logger.With("writer", w.id),
+	})
 	return err
 }
 

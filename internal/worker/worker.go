@@ -72,7 +72,7 @@ func newWorker(config Config) *worker {
 	config.Logger = cmp.Or(config.Logger, slog.Default()).With("workload", config.Definition.String())
 	return &worker{
 		Config:   config,
-		backend:  workload.Backend{Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
+		backend:  workload.Backend{Store: config.Store, Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
 		internal: config.Workload.Describe().Topics,
 		owner:    host + "/" + rand.Text()[:8],
 		now:      time.Now,

@@ -38,6 +38,10 @@ type writer struct {
 	caughtUp   bool
 	lastCommit time.Time
 	hurried    int64
+	// through is the time, in Unix milliseconds, before which all that arrived has been read.
+	through int64
+	// wake is when the processor wants its next flush, if it does.
+	wake time.Time
 	pending
 }
 
@@ -70,9 +74,17 @@ func (w *writer) run(ctx, finishing context.Context) error {
 	}
 }
 
-// due is when the next commit is. Events wait a flush interval from when they were read. Those that had
-// already waited that long in the topic go as soon as the writer catches up, so a backlog ends promptly.
+// due is when the next commit is.
 func (w *writer) due() time.Time {
+	if due := w.dueForEvents(); w.wake.IsZero() || due.Before(w.wake) {
+		return due
+	}
+	return w.wake
+}
+
+// dueForEvents leaves the processor's wishes aside. Events wait a flush interval from when they were read. Those that had
+// already waited that long in the topic go as soon as the writer catches up, so a backlog ends promptly.
+func (w *writer) dueForEvents() time.Time {
 	interval := w.Definition.FlushInterval()
 	if w.deadline.IsZero() {
 		return w.lastCommit.Add(max(idleCommit, interval))
@@ -116,7 +128,7 @@ func (w *writer) consume(ctx context.Context, batch stream.Batch) error {
 		if err := w.apply(ctx, record); err != nil {
 			return err
 		}
-		w.progress.Offset, w.progress.Through = record.Offset+1, max(w.progress.Through, record.Arrival)
+		w.progress.Offset, w.through = record.Offset+1, max(w.through, record.Arrival)
 		if w.processor.Held()+w.repeats.Held()+w.rejectBytes >= share {
 			if err := w.commit(ctx); err != nil {
 				return err
@@ -124,9 +136,7 @@ func (w *writer) consume(ctx context.Context, batch stream.Batch) error {
 		}
 	}
 	w.progress.Offset = max(w.progress.Offset, batch.Next)
-	if w.caughtUp = w.progress.Offset >= batch.End && (batch.End >= 0 || len(batch.Records) == 0); w.caughtUp && batch.End >= 0 {
-		w.progress.Through = now.UnixMilli()
-	}
+	w.caughtUp = w.progress.Offset >= batch.End && (batch.End >= 0 || len(batch.Records) == 0)
 	if w.deadline.IsZero() && w.progress.Offset != w.lease.Offset {
 		w.deadline = w.now().Add(w.Definition.FlushInterval())
 	}

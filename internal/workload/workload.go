@@ -5,6 +5,7 @@ package workload
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -45,6 +46,8 @@ type Description struct {
 	PerTenant bool
 	// Cost tells people what one event costs, a sentence a line.
 	Cost []string
+	// Warnings tell people what is valid and probably not what they meant.
+	Warnings []string
 }
 
 // Compaction names tables whose deleted partitions only a major compaction clears. None of them may be Expires.
@@ -69,6 +72,8 @@ type Input struct {
 type Backend struct {
 	Keyspace store.Keyspace
 	Log      stream.Log
+	// Store opens the keyspaces of the workloads that this one reads.
+	Store store.Store
 }
 
 // Writer is an input partition that has just been taken.
@@ -80,6 +85,9 @@ type Writer struct {
 	// Checkpoint is as of the take. It tells which of this writer's versions count, and its State is
 	// what the last committed flush left.
 	Checkpoint checkpoint.Checkpoint
+	// Voided is the version under which the previous owner may have written without committing, or zero.
+	Voided int64
+	Logger *slog.Logger
 }
 
 // Counts says whether what this writer stored under a version is committed, for a processor that reads
@@ -105,7 +113,10 @@ type Processor interface {
 type Flush struct {
 	// Version marks all that the flush writes, and is its write timestamp.
 	Version int64
-	// CaughtUp says that the writer has read its whole partition.
+	// Through is a time in Unix milliseconds. The writer has read all that arrived before it. A processor lowers it
+	// if it has yet to act on the passing of that much time.
+	Through int64
+	// CaughtUp says that the log has just confirmed that the partition holds nothing more, so Through is now.
 	CaughtUp bool
 	// Share is the bytes that the writer may hold before it must flush. It suits as the size of a cache too.
 	Share int
@@ -115,6 +126,11 @@ type Flush struct {
 	Stages [][]store.Mutation
 	// Emitted are produced after the commit, in order, and at least once. Workloads skip the repeats.
 	Emitted []Emitted
+	// Unfinished says that more is due than one flush should carry. The writer flushes again at once,
+	// and those who wait for it go on waiting.
+	Unfinished bool
+	// Wake, if set, asks for the next flush by then, even if no event comes.
+	Wake time.Time
 }
 
 // Emitted is a record that a flush sends on.

@@ -1,0 +1,46 @@
+package event
+
+import (
+	"encoding/json"
+	"reflect"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/cel-go/common/types"
+	"google.golang.org/protobuf/types/known/structpb"
+)
+
+// JSON reads any value as compact JSON, which is valid as long as the event is. Absent and null are nil.
+func (e *Event) JSON(source *Source) ([]byte, error) {
+	if source.program != nil {
+		return e.evaluateJSON(source)
+	}
+	s := e.spans[e.locate(source).span]
+	switch s.kind {
+	case kindNull:
+		return nil, nil
+	case kindArray, kindObject:
+		compact := jsontext.Value(e.field(source).bytes).Clone()
+		if err := compact.Compact(); err != nil {
+			return nil, Reject("%q cannot be kept (%v); send plain JSON", source, err)
+		}
+		return compact, nil
+	default:
+		return e.Raw[s.start:s.end], nil
+	}
+}
+
+func (e *Event) evaluateJSON(source *Source) ([]byte, error) {
+	result, err := e.run(source)
+	if err != nil || result == types.NullValue {
+		return nil, err
+	}
+	if n, whole := result.(types.Int); whole { // CEL would quote one that a double cannot hold
+		return strconv.AppendInt(nil, int64(n), 10), nil
+	}
+	native, err := result.ConvertToNative(reflect.TypeFor[*structpb.Value]())
+	if value, ok := native.(*structpb.Value); ok && err == nil {
+		return json.Marshal(value.AsInterface())
+	}
+	return nil, Reject("the expression %q gave a %s, which JSON cannot hold; convert it with string()", source, result.Type().TypeName())
+}

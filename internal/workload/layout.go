@@ -1,0 +1,43 @@
+package workload
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/widerow/widerow/internal/store"
+)
+
+const layoutFormat = 1
+
+// FixedLayout returns the Layout of a kind whose data has one meaning for ever: some settings, by their place
+// in the spec. If a stored layout has others, the error is a *Misfit.
+func FixedLayout(stored json.RawMessage, meaning map[string]string) (json.RawMessage, error) {
+	type layout struct {
+		Format int               `json:"format"`
+		Fixed  map[string]string `json:"fixed"`
+	}
+	if len(stored) == 0 {
+		return json.Marshal(layout{layoutFormat, meaning})
+	}
+	var was layout
+	if err := json.Unmarshal(stored, &was); err != nil {
+		return nil, fmt.Errorf("the stored layout: %w", err)
+	}
+	if err := store.CheckFormat("layout", was.Format, layoutFormat); err != nil {
+		return nil, err
+	}
+	return stored, CheckMeaning(was.Fixed, meaning)
+}
+
+// CheckMeaning returns a *Misfit for the first setting that is not what it was.
+func CheckMeaning(was, now map[string]string) error {
+	for _, what := range slices.Sorted(maps.Keys(now)) {
+		if was[what] != now[what] {
+			return &Misfit{What: what, Stored: cmp.Or(was[what], "unset"), Now: cmp.Or(now[what], "unset")}
+		}
+	}
+	return nil
+}
