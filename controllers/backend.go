@@ -53,7 +53,7 @@ func (b backends) converge(ctx context.Context, backend *v1alpha1.Backend) (sett
 	if tokens != nil {
 		tokensErr = gravest(tokensErr, b.apply(ctx, backend, access))
 	}
-	err := gravest(tokensErr, b.publishCatalog(ctx, backend), b.runAPI(ctx, backend, secrets))
+	err := gravest(tokensErr, b.publishCatalog(ctx, backend), b.runAPI(ctx, backend, secrets), secrets.publishJMX(ctx))
 	if err != nil {
 		return settled{}, err
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -44,6 +46,31 @@ func (c *credentials) connection(ctx context.Context) (*corev1.Secret, error) {
 		return nil, stalled(reasonInvalidSpec, "%v", err)
 	}
 	return secret, nil
+}
+
+// publishJMX keeps the Secret with nodetool's login for as long as the Backend gives one.
+func (c *credentials) publishJMX(ctx context.Context) error {
+	login := children.JMXLogin(c.backend.Spec)
+	if login == nil {
+		left := secretMetadata()
+		err := c.client.Get(ctx, client.ObjectKeyFromObject(children.JMX(c.backend, nil)), left)
+		if err == nil && metav1.IsControlledBy(left, c.backend) {
+			err = c.client.Delete(ctx, children.JMX(c.backend, nil))
+		}
+		return client.IgnoreNotFound(err)
+	}
+	files := map[string][]byte{}
+	for _, key := range slices.Sorted(maps.Keys(login)) {
+		content, err := c.read(ctx, login[key])
+		if err != nil {
+			return err
+		}
+		files[key] = content
+	}
+	if err := pod.CheckLogin(files); err != nil {
+		return stalled(reasonInvalidSpec, "spec.cassandra.compaction: %v", err)
+	}
+	return c.apply(ctx, c.backend, children.JMX(c.backend, files))
 }
 
 // tokens returns the tokens that can be used, and an error for one that cannot. After a failure to read,

@@ -30,16 +30,20 @@ func published[T workload.Stream | workload.Definition](ctx context.Context, rea
 	if err := reader.Get(ctx, key, &configMap); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if !publishedBy(&configMap, member) {
-		return nil, nil
+	return publishedIn[T](ctx, &configMap, member), nil
+}
+
+func publishedIn[T workload.Stream | workload.Definition](ctx context.Context, configMap *corev1.ConfigMap, member v1alpha1.Resource) *T {
+	if !publishedBy(configMap, member) {
+		return nil
 	}
 	spec := new(T)
 	if err := json.Unmarshal([]byte(configMap.Data[children.DefinitionKey]), spec); err != nil {
 		// Someone has edited it. The member's next reconcile mends it, and the others must not wait for that.
-		log.FromContext(ctx).Error(err, "Ignoring a damaged definition", "configMap", key)
-		return nil, nil
+		log.FromContext(ctx).Error(err, "Ignoring a damaged definition", "configMap", client.ObjectKeyFromObject(configMap))
+		return nil
 	}
-	return spec, nil
+	return spec
 }
 
 func publishedBy(configMap *corev1.ConfigMap, member v1alpha1.Resource) bool {

@@ -42,6 +42,8 @@ import (
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
@@ -68,6 +70,8 @@ type operator struct {
 	pool   *pool
 	// keyspaces has a *sync.Mutex for each keyspace's name.
 	keyspaces sync.Map
+	// emitters has one for each namespace.
+	emitters sync.Map
 }
 
 // NewScheme knows the kinds of this group, and those of their children.
@@ -107,7 +111,7 @@ func cacheOptions(namespaces []string) cache.Options {
 	options := cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&appsv1.Deployment{}: managed, &batchv1.CronJob{}: managed, &corev1.ConfigMap{}: managed,
+			&appsv1.Deployment{}: managed, &batchv1.CronJob{}: managed, &batchv1.Job{}: managed, &corev1.ConfigMap{}: managed,
 			&corev1.Service{}: managed, &corev1.ServiceAccount{}: managed, &discoveryv1.EndpointSlice{}: managed,
 			&rbacv1.Role{}: managed, &rbacv1.RoleBinding{}: managed,
 			secretMetadata(): {Transform: withoutAnnotations},

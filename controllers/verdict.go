@@ -24,6 +24,7 @@ const (
 
 	reasonWaitingForBackend    = "WaitingForBackend"
 	reasonWaitingForStream     = "WaitingForStream"
+	reasonWaitingForWorkload   = "WaitingForWorkload"
 	reasonWaitingForCredential = "WaitingForCredential"
 	reasonWaitingForSchema     = "WaitingForSchema"
 	reasonWaitingForTopic      = "WaitingForTopic"
@@ -37,13 +38,16 @@ const (
 
 	reasonInvalidSpec     = "InvalidSpec"
 	reasonMisfit          = "Misfit"
+	reasonCycle           = "Cycle"
 	reasonKeyspaceClaimed = "KeyspaceClaimed"
 	reasonNameTaken       = "NameTaken"
 	reasonRolloutFailed   = "RolloutFailed"
 
-	reasonDataDropped = "DataDropped"
-	reasonDataKept    = "DataKept"
-	reasonEventsLost  = "EventsLost"
+	reasonDataDropped  = "DataDropped"
+	reasonDataKept     = "DataKept"
+	reasonEventsLost   = "EventsLost"
+	reasonJobSucceeded = "JobSucceeded"
+	reasonJobFailed    = "JobFailed"
 )
 
 // sort says how a reconcile ended. Of several, the last in this order is reported.
@@ -89,6 +93,10 @@ func judge(outcome settled, err error) *verdict {
 		v.sort, v.reason = sortStalled, reasonMisfit
 	case has[*field.Error](err), apierrors.IsInvalid(err):
 		v.sort, v.reason = sortStalled, reasonInvalidSpec
+	case has[*workload.Cycle](err):
+		v.sort, v.reason = sortStalled, reasonCycle
+	case has[*workload.MissingWorkload](err), has[*workload.BrokenWorkload](err):
+		v.sort, v.reason = sortWaiting, reasonWaitingForWorkload
 	case has[*workload.MissingStream](err):
 		v.sort, v.reason = sortWaiting, reasonWaitingForStream
 	case errors.Is(err, store.ErrMissing):

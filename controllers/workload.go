@@ -4,23 +4,24 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
 	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/internal/provision"
 	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads"
 )
 
 // workloadsOf reconciles the workloads of one kind, from what the kind declares.
@@ -36,12 +37,27 @@ func (workloadsOf) lifecycle(resource v1alpha1.Workload) v1alpha1.Lifecycle {
 }
 
 func (w workloadsOf) register(mgr manager.Manager) error {
-	ofStreams := predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[children.LabelKind] == children.KindStream })
-	return newController(mgr, w.empty()).
+	wake := w.wake(w.kind.Name)
+	_, dependent := w.empty().(v1alpha1.Dependent)
+	needed := predicate.NewPredicateFuncs(func(o client.Object) bool {
+		return o.GetLabels()[children.LabelKind] == children.KindStream || dependent && o.GetLabels()[children.LabelKeyspace] != ""
+	})
+	ofThisKind := predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[children.LabelKind] == w.kind.Short })
+	controller := newController(mgr, w.empty()).
 		Owns(&corev1.ConfigMap{}).Owns(&appsv1.Deployment{}).Owns(&batchv1.CronJob{}).
-		Watches(&corev1.ConfigMap{}, w.wake(w.kind.Name), builder.WithPredicates(ofStreams)).
-		Watches(&v1alpha1.Backend{}, w.wake(w.kind.Name)).
-		Complete(loop[v1alpha1.Workload]{w.operator, w})
+		Watches(&batchv1.Job{}, handler.EnqueueRequestsFromMapFunc(labelledOwner), builder.WithPredicates(ofThisKind)).
+		Watches(&corev1.ConfigMap{}, wake, builder.WithPredicates(needed)).
+		Watches(&v1alpha1.Backend{}, wake)
+	if dependent {
+		for _, kind := range workloads.Kinds() {
+			controller = controller.Watches(kind.New(), wake, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+		}
+	}
+	return controller.Complete(loop[v1alpha1.Workload]{w.operator, w})
+}
+
+func labelledOwner(_ context.Context, child client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: child.GetNamespace(), Name: child.GetLabels()[children.LabelName]}}}
 }
 
 func (w workloadsOf) converge(ctx context.Context, resource v1alpha1.Workload) (settled, error) {
@@ -67,9 +83,15 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	if err != nil {
 		return none, err
 	}
-	if _, err := w.kind.Build(definition); err != nil { // a mistake shows even while the servers are away
+	built, err := w.kind.Build(definition) // a mistake shows even while the servers are away
+	if err != nil {
 		return none, err
 	}
+	releaseOutputs, err := w.claimOutputs(ctx, definition, built)
+	if err != nil {
+		return none, err
+	}
+	defer releaseOutputs()
 	link, err := w.link(ctx, definition.Namespace, definition.Common.BackendRef)
 	if err != nil {
 		return none, err
@@ -88,7 +110,7 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	return definition, w.apply(ctx, resource, children.Definition(definition))
 }
 
-// define joins the resource with what its streams have in force.
+// define joins the resource with what its streams, and the workloads that it needs, have in force.
 func (w workloadsOf) define(ctx context.Context, resource v1alpha1.Workload) (none workload.Definition, _ error) {
 	var streams []workload.Stream
 	for _, ref := range resource.StreamRefs() {
@@ -110,7 +132,11 @@ func (w workloadsOf) define(ctx context.Context, resource v1alpha1.Workload) (no
 		}
 		streams = append(streams, *inForce)
 	}
-	return w.kind.Define(resource, streams)
+	definition, err := w.kind.Define(resource, streams)
+	if err != nil {
+		return none, err
+	}
+	return w.relate(ctx, definition)
 }
 
 // run makes the pods of the definition that is in force, and reports on them.
@@ -130,34 +156,11 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 		return err
 	}
 	status.Replicas = workers.Status.ReadyReplicas
-	var cronJobs []string
-	for _, job := range built.Describe().Jobs {
-		cronJob := w.pods(link).CronJob(definition, resource.CommonSpec(), job)
-		if err := w.apply(ctx, resource, cronJob); err != nil {
-			return err
-		}
-		cronJobs = append(cronJobs, cronJob.Name)
-	}
-	if err := gravest(w.pruneCronJobs(ctx, resource, cronJobs), w.measure(ctx, resource, link, built), rolledOut(workers)); err != nil {
+	jobs := w.pods(link).Jobs(definition, resource.CommonSpec(), built.Describe())
+	if err := gravest(w.schedule(ctx, resource, jobs), w.measure(ctx, resource, link, built), rolledOut(workers)); err != nil {
 		return err
 	}
 	return w.serving(ctx, link.backend, children.Revision(definition))
-}
-
-func (w workloadsOf) pruneCronJobs(ctx context.Context, resource v1alpha1.Workload, keep []string) error {
-	var list batchv1.CronJobList
-	mine := client.MatchingLabels{children.LabelKind: w.kind.Short, children.LabelName: resource.GetName()}
-	if err := w.client.List(ctx, &list, client.InNamespace(resource.GetNamespace()), mine); err != nil {
-		return err
-	}
-	for i := range list.Items {
-		if cronJob := &list.Items[i]; metav1.IsControlledBy(cronJob, resource) && !slices.Contains(keep, cronJob.Name) {
-			if err := w.client.Delete(ctx, cronJob, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, link link, built workload.Workload) error {

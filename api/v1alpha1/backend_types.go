@@ -105,7 +105,7 @@ type Cassandra struct {
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 
-	// Compaction says how a major compaction is started. No current kind uses it.
+	// Compaction says how a major compaction is started. Without it, none is scheduled.
 	// +optional
 	Compaction *Compaction `json:"compaction,omitempty"`
 }
@@ -133,7 +133,8 @@ type Compaction struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.username) == has(self.password)",message="set both username and password, or neither"
 type Nodetool struct {
-	// Image is a container image that has nodetool.
+	// Image is a container image that has nodetool on its PATH. It runs as user 999.
+	// +kubebuilder:default="docker.io/library/cassandra:5.0"
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	// +optional

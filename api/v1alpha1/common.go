@@ -298,4 +298,47 @@ type WorkloadStatus struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	LastLoss string `json:"lastLoss,omitempty"`
+
+	// Jobs says how each scheduled job last ended.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Jobs []JobStatus `json:"jobs,omitempty"`
+}
+
+// JobOutcome is how a job last ended, or why it has not.
+type JobOutcome string
+
+// The outcomes.
+const (
+	JobSucceeded    JobOutcome = "Succeeded"
+	JobFailed       JobOutcome = "Failed"
+	JobNotRunYet    JobOutcome = "NotRunYet"
+	JobNotScheduled JobOutcome = "NotScheduled"
+)
+
+// JobStatus is the last run of a scheduled job.
+type JobStatus struct {
+	// Name is that of the job, such as rollup or compaction.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Outcome is Succeeded, Failed, NotRunYet or NotScheduled.
+	// +kubebuilder:validation:MaxLength=63
+	Outcome JobOutcome `json:"outcome"`
+
+	// LastJob names the Job of that run.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	LastJob string `json:"lastJob,omitempty"`
+
+	// FinishedAt is when that run ended.
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+
+	// Message says why it failed, or is not scheduled.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Message string `json:"message,omitempty"`
 }

@@ -60,6 +60,23 @@ func Connection(b *v1alpha1.Backend, connection pod.Connection, files map[string
 	return secret(b, names.Connection(b.Name), "connection", data)
 }
 
+// JMX is the Secret with nodetool's login. Only compaction jobs mount it, so a change to it rolls no pod.
+func JMX(b *v1alpha1.Backend, files map[string][]byte) *corev1.Secret {
+	return secret(b, names.JMX(b.Name), CompactionJob, files)
+}
+
+// JMXLogin returns where each key of that Secret comes from, or nil if the Backend needs none.
+func JMXLogin(spec v1alpha1.BackendSpec) map[string]Source {
+	driver := spec.Cassandra.Compaction
+	if driver == nil || driver.Nodetool == nil || driver.Nodetool.Username == nil {
+		return nil
+	}
+	return map[string]Source{
+		pod.UsernameKey: SourceOf("cassandra.compaction.nodetool.username", *driver.Nodetool.Username),
+		pod.PasswordKey: SourceOf("cassandra.compaction.nodetool.password", *driver.Nodetool.Password),
+	}
+}
+
 type sources []Source
 
 func (s *sources) add(file string, credential *v1alpha1.Credential) string {

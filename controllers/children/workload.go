@@ -2,7 +2,6 @@ package children
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -53,35 +52,6 @@ func replicas(spec *v1alpha1.WorkloadSpec) int32 {
 		return spec.Workers.Autoscaling.MinReplicas
 	}
 	return 1
-}
-
-// CronJob runs one of a workload's jobs, on the nodes that its workers may use.
-func (p Pods) CronJob(d workload.Definition, spec *v1alpha1.WorkloadSpec, job workload.Job) *batchv1.CronJob {
-	// Rules that spread the workers apart would leave a job no node.
-	placement := spec.Workers.Pod
-	placement.Affinity, placement.TopologySpreadConstraints = nil, nil
-	if affinity := spec.Workers.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		placement.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
-	}
-	template := p.workloadTemplate(d, "job", placement, "job", job.Name)
-	template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	return &batchv1.CronJob{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "CronJob"},
-		ObjectMeta: ownerOf(d).meta(names.CronJob(d.Kind, d.Name, job.Name), "job"),
-		Spec: batchv1.CronJobSpec{
-			Schedule:          job.Schedule,
-			TimeZone:          new("Etc/UTC"),
-			Suspend:           new(spec.Suspend),
-			ConcurrencyPolicy: batchv1.ForbidConcurrent,
-			// Under Forbid, a pod that can never start would otherwise block every later run.
-			JobTemplate: batchv1.JobTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: template.Labels},
-				Spec:       batchv1.JobSpec{BackoffLimit: new(int32(2)), ActiveDeadlineSeconds: new(int64(6 * 60 * 60)), Template: template},
-			},
-			SuccessfulJobsHistoryLimit: new(int32(1)),
-			FailedJobsHistoryLimit:     new(int32(2)),
-		},
-	}
 }
 
 func (p Pods) workloadTemplate(d workload.Definition, component string, placement v1alpha1.Pod, args ...string) corev1.PodTemplateSpec {

@@ -89,7 +89,7 @@ func (k kinds) load(scheme *runtime.Scheme, path string) error {
 }
 
 // admit fills in an object's defaults and returns its mistakes, by the API server's steps for a create.
-func (k *kind) admit(object *unstructured.Unstructured) []error {
+func (k *kind) admit(object *unstructured.Unstructured, namespace string) []error {
 	delete(object.Object, "status")
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
@@ -103,7 +103,7 @@ func (k *kind) admit(object *unstructured.Unstructured) []error {
 		meta = &metav1.ObjectMeta{}
 	}
 	if meta.Namespace == "" {
-		meta.Namespace = metav1.NamespaceDefault
+		meta.Namespace = namespace
 	}
 	if err := objectmeta.SetObjectMeta(object.Object, meta); err != nil {
 		return []error{err}

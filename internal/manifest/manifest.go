@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 )
@@ -26,30 +28,36 @@ type identity struct{ kind, namespace, name string }
 
 // Load reads files, the YAML and JSON files directly in folders, and standard input for "-".
 // Objects of other API groups are skipped. The error lists every mistake, a line each.
-func Load(paths []string) (*Set, error) {
+func Load(paths []string) (*Set, error) { return LoadIn(metav1.NamespaceDefault, paths) }
+
+// LoadIn is Load, with the namespace of the resources that name none.
+func LoadIn(namespace string, paths []string) (*Set, error) {
+	if faults := validation.IsDNS1123Label(namespace); len(faults) > 0 {
+		return nil, fmt.Errorf("%q cannot name a namespace: %s", namespace, strings.Join(faults, "; "))
+	}
 	var documents []document
 	var mistakes []error
 	for _, path := range paths {
 		found, err := readPath(path)
 		documents, mistakes = append(documents, found...), append(mistakes, err)
 	}
-	return admitAll(documents, mistakes)
+	return admitAll(namespace, documents, mistakes)
 }
 
 // Parse is Load for the content of one file.
 func Parse(name string, content []byte) (*Set, error) {
 	documents, err := split(name, content)
-	return admitAll(documents, []error{err})
+	return admitAll(metav1.NamespaceDefault, documents, []error{err})
 }
 
-func admitAll(documents []document, mistakes []error) (*Set, error) {
+func admitAll(namespace string, documents []document, mistakes []error) (*Set, error) {
 	kinds, err := loadKinds()
 	if err != nil {
 		return nil, err
 	}
 	set := &Set{origins: map[identity]document{}}
 	for _, doc := range documents {
-		mistakes = append(mistakes, set.add(kinds, doc))
+		mistakes = append(mistakes, set.add(kinds, namespace, doc))
 	}
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err
@@ -57,13 +65,13 @@ func admitAll(documents []document, mistakes []error) (*Set, error) {
 	return set, nil
 }
 
-func (s *Set) add(kinds kinds, doc document) error {
+func (s *Set) add(kinds kinds, namespace string, doc document) error {
 	object := &unstructured.Unstructured{Object: doc.object}
 	kind, err := kinds.find(object)
 	if kind == nil {
 		return doc.blame(err)
 	}
-	if mistakes := kind.admit(object); len(mistakes) > 0 {
+	if mistakes := kind.admit(object, namespace); len(mistakes) > 0 {
 		return doc.blame(mistakes...)
 	}
 	id := identity{object.GetKind(), object.GetNamespace(), object.GetName()}

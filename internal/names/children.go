@@ -20,6 +20,9 @@ func Catalog(backend string) string { return backend + "-api-catalog" }
 // Connection names the Secret from which pods learn how to reach a Backend's servers.
 func Connection(backend string) string { return backend + "-connection" }
 
+// JMX names the Secret with the login of a Backend's nodetool.
+func JMX(backend string) string { return backend + "-jmx" }
+
 // Member names the ConfigMap of a stream or a workload, and a workload's Deployment. Kind is the short name.
 func Member(kind, name string) string { return name + "-" + kind }
 

@@ -71,6 +71,9 @@ func backendPart(b *v1alpha1.Backend) (part, error) {
 		children.Pods{Backend: b}.API(), children.Service(b), children.AdminToken(b, ""),
 		children.Access(b, nil), children.Connection(b, connection, nil), catalog,
 	}, children.Identity(b)...)
+	if children.JMXLogin(b.Spec) != nil {
+		made = append(made, children.JMX(b, nil))
+	}
 	return part{title: title(children.KindBackend, b.Namespace, b.Name), objects: objects(made...)}, nil
 }
 
@@ -97,8 +100,12 @@ func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, er
 	}
 	pods := children.Pods{Backend: backend}
 	described.objects = objects(pods.Workers(d, &d.Common), children.Definition(d))
-	for _, job := range description.Jobs {
-		described.objects = append(described.objects, objects(pods.CronJob(d, &d.Common, job))[0]+", on the schedule "+job.Schedule)
+	for _, job := range pods.Jobs(d, &d.Common, description) {
+		line := fmt.Sprintf("No CronJob for the %s, as these manifests give Backend %s no cassandra.compaction", job.Name, backend.Name)
+		if job.CronJob != nil {
+			line = objects(job.CronJob)[0] + ", on the schedule " + job.CronJob.Spec.Schedule
+		}
+		described.objects = append(described.objects, line)
 	}
 	return described, nil
 }

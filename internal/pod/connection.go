@@ -167,11 +167,21 @@ func (s Settings) Open(ctx context.Context) (Servers, error) {
 // Close closes both.
 func (s Servers) Close() error { return errors.Join(s.Log.Close(), s.Store.Close()) }
 
-// connect opens the Connection in a file. Relative names of credentials start from that file's folder.
+// connect opens the Connection in a file.
 func connect(ctx context.Context, path string) (Servers, error) {
-	connection, err := readJSON[Connection](path)
+	settings, err := readSettings(path)
 	if err != nil {
 		return Servers{}, err
+	}
+	// The servers outlive ctx, as a worker still commits once it is told to stop.
+	return settings.Open(context.WithoutCancel(ctx))
+}
+
+// readSettings reads the Connection in a file. Relative names of credentials start from that file's folder.
+func readSettings(path string) (Settings, error) {
+	connection, err := readJSON[Connection](path)
+	if err != nil {
+		return Settings{}, err
 	}
 	settings, err := connection.Settings(func(name string) ([]byte, error) {
 		if !filepath.IsAbs(name) {
@@ -180,10 +190,9 @@ func connect(ctx context.Context, path string) (Servers, error) {
 		return os.ReadFile(name)
 	})
 	if err != nil {
-		return Servers{}, fmt.Errorf("%s: %w", path, err)
+		return Settings{}, fmt.Errorf("%s: %w", path, err)
 	}
-	// The servers outlive ctx, as a worker still commits once it is told to stop.
-	return settings.Open(context.WithoutCancel(ctx))
+	return settings, nil
 }
 
 func readJSON[T any](path string) (value T, err error) {

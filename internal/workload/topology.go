@@ -35,6 +35,9 @@ func flowOf(w Workload) (f flow) {
 	return f
 }
 
+// Emits says whether a workload sends events to a stream.
+func Emits(w Workload) bool { return len(flowOf(w).outputs) > 0 }
+
 // NewTopology takes one definition of each workload. Their Related is ignored.
 func NewTopology(kinds []Kind, all []Definition) *Topology {
 	return &Topology{kinds: kinds, all: all, flows: map[[2]string]flow{}}

@@ -19,6 +19,12 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
   - apps
   resources:
   - deployments
@@ -39,6 +45,13 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
   - watch
 - apiGroups:
   - discovery.k8s.io

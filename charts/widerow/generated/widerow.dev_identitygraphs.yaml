@@ -1463,6 +1463,40 @@ spec:
                 description: ConsumerGroup is the Kafka group that the workers join.
                 maxLength: 255
                 type: string
+              jobs:
+                description: Jobs says how each scheduled job last ended.
+                items:
+                  description: JobStatus is the last run of a scheduled job.
+                  properties:
+                    finishedAt:
+                      description: FinishedAt is when that run ended.
+                      format: date-time
+                      type: string
+                    lastJob:
+                      description: LastJob names the Job of that run.
+                      maxLength: 253
+                      type: string
+                    message:
+                      description: Message says why it failed, or is not scheduled.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      description: Name is that of the job, such as rollup or compaction.
+                      maxLength: 63
+                      type: string
+                    outcome:
+                      description: Outcome is Succeeded, Failed, NotRunYet or NotScheduled.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  - outcome
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               keyspace:
                 description: Keyspace holds the workload's tables.
                 maxLength: 48

@@ -1360,7 +1360,7 @@ spec:
                 properties:
                   compaction:
                     description: Compaction says how a major compaction is started.
-                      No current kind uses it.
+                      Without it, none is scheduled.
                     properties:
                       managementAPI:
                         description: ManagementAPI reaches each node through K8ssandra's
@@ -1378,7 +1378,9 @@ spec:
                         description: Nodetool reaches each node over JMX.
                         properties:
                           image:
-                            description: Image is a container image that has nodetool.
+                            default: docker.io/library/cassandra:5.0
+                            description: Image is a container image that has nodetool
+                              on its PATH. It runs as user 999.
                             maxLength: 512
                             minLength: 1
                             type: string

@@ -1,0 +1,117 @@
+package children
+
+import (
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// CompactionJob is the name of the job that a Description's Compaction asks for.
+const CompactionJob = "compaction"
+
+const (
+	programFolder = "/opt/widerow"
+	loginFolder   = "/etc/widerow/jmx"
+	// nodetoolUser is `cassandra` in the official image, which would start as root.
+	nodetoolUser = 999
+)
+
+// Scheduled is one of a workload's jobs.
+type Scheduled struct {
+	Name string
+	// CronJob is nil for a compaction where the Backend has no driver.
+	CronJob *batchv1.CronJob
+}
+
+// Jobs are all that a workload runs on a schedule.
+func (p Pods) Jobs(d workload.Definition, spec *v1alpha1.WorkloadSpec, description workload.Description) []Scheduled {
+	var jobs []Scheduled
+	for _, job := range description.Jobs {
+		jobs = append(jobs, Scheduled{job.Name, p.CronJob(d, spec, job)})
+	}
+	if asked := description.Compaction; asked != nil {
+		jobs = append(jobs, Scheduled{CompactionJob, p.compaction(d, spec, asked.Schedule)})
+	}
+	return jobs
+}
+
+// CronJob runs one of a workload's own jobs.
+func (p Pods) CronJob(d workload.Definition, spec *v1alpha1.WorkloadSpec, job workload.Job) *batchv1.CronJob {
+	return p.cronJob(d, spec, job.Name, job.Schedule, "job", job.Name)
+}
+
+func (p Pods) compaction(d workload.Definition, spec *v1alpha1.WorkloadSpec, schedule string) *batchv1.CronJob {
+	driver := p.Backend.Spec.Cassandra.Compaction
+	if driver == nil {
+		return nil
+	}
+	// The workers' memory is for their sessions, and a node compacts with its own.
+	light := spec.DeepCopy()
+	light.Workers.Resources = corev1.ResourceRequirements{}
+	cronJob := p.cronJob(d, light, CompactionJob, schedule, "compact")
+	job := &cronJob.Spec.JobTemplate.Spec
+	job.BackoffLimit = new(int32(0)) // a retry would compact the healthy nodes again
+	if container := &job.Template.Spec.Containers[0]; driver.ManagementAPI != nil {
+		container.Args = append(container.Args, fmt.Sprint("--management-api=", driver.ManagementAPI.Port))
+	} else {
+		p.withNodetool(&job.Template, driver.Nodetool)
+	}
+	return cronJob
+}
+
+// withNodetool moves a pod's program into the image that has nodetool.
+func (p Pods) withNodetool(template *corev1.PodTemplateSpec, nodetool *v1alpha1.Nodetool) {
+	const program = programFolder + "/widerow"
+	container := &template.Spec.Containers[0]
+	install := container.DeepCopy()
+	install.Name, install.Args = "install", []string{"compact", "install", program}
+	install.VolumeMounts = []corev1.VolumeMount{{Name: "program", MountPath: programFolder}}
+	template.Spec.InitContainers = []corev1.Container{*install}
+	mount(template, "program", programFolder, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+
+	container.Image, container.ImagePullPolicy, container.Command = nodetool.Image, "", []string{program}
+	container.Args = append(container.Args, fmt.Sprint("--nodetool=", nodetool.Port))
+	container.SecurityContext.RunAsUser = new(int64(nodetoolUser))
+	// In memory, as nodetool's password file goes there.
+	mount(template, "tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	container.VolumeMounts[len(container.VolumeMounts)-1].ReadOnly = false
+	if nodetool.Username != nil {
+		container.Args = append(container.Args, "--login="+loginFolder)
+		mount(template, "jmx", loginFolder, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: names.JMX(p.Backend.Name)}})
+	}
+}
+
+// cronJob runs a command on the nodes that the workload's workers may use.
+func (p Pods) cronJob(d workload.Definition, spec *v1alpha1.WorkloadSpec, name, schedule string, args ...string) *batchv1.CronJob {
+	// Rules that spread the workers apart would leave a job no node.
+	placement := spec.Workers.Pod
+	placement.Affinity, placement.TopologySpreadConstraints = nil, nil
+	if affinity := spec.Workers.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		placement.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
+	}
+	template := p.workloadTemplate(d, "job", placement, args...)
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return &batchv1.CronJob{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "CronJob"},
+		ObjectMeta: ownerOf(d).meta(names.CronJob(d.Kind, d.Name, name), "job"),
+		Spec: batchv1.CronJobSpec{
+			Schedule:          schedule,
+			TimeZone:          new("Etc/UTC"),
+			Suspend:           new(spec.Suspend),
+			ConcurrencyPolicy: batchv1.ForbidConcurrent,
+			// Under Forbid, a pod that can never start would otherwise block every later run.
+			JobTemplate: batchv1.JobTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: template.Labels},
+				Spec:       batchv1.JobSpec{BackoffLimit: new(int32(2)), ActiveDeadlineSeconds: new(int64(6 * 60 * 60)), Template: template},
+			},
+			SuccessfulJobsHistoryLimit: new(int32(1)),
+			FailedJobsHistoryLimit:     new(int32(2)),
+		},
+	}
+}
