@@ -1,8 +1,8 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -27,6 +27,14 @@ type keyspace struct {
 	name string
 }
 
+// part is rows of one partition that go in one request, perhaps with other parts.
+type part struct {
+	*store.Mutation
+	insert string
+	rows   []store.Row
+	bytes  int
+}
+
 func (k keyspace) Write(ctx context.Context, mutations ...store.Mutation) error {
 	for _, mutation := range mutations {
 		if err := mutation.Check(); err != nil {
@@ -35,23 +43,32 @@ func (k keyspace) Write(ctx context.Context, mutations ...store.Mutation) error 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelWrites)
-	inserts := map[*store.Table]string{}
-	for _, m := range mutations {
+	send := func(parts ...part) { group.Go(func() error { return k.insertParts(ctx, parts) }) }
+	inserts, shared := map[*store.Table]string{}, sharedBatches{}
+	for i := 0; i < len(mutations) && ctx.Err() == nil; i++ {
+		m := &mutations[i]
 		if m.Delete {
-			group.Go(func() error { return k.deletePartition(ctx, m) })
+			group.Go(func() error { return k.deletePartition(ctx, *m) })
 			continue
 		}
 		if inserts[m.Table] == "" {
-			inserts[m.Table] = insertInto(k.name, m.Table) + " USING TTL ?"
+			inserts[m.Table] = insertInto(k.name, m.Table) + " USING TTL ? AND TIMESTAMP ?"
 		}
-		for insert, rest := inserts[m.Table], m.Rows; len(rest) > 0; {
+		for rest := m.Rows; len(rest) > 0; {
 			count, bytes := firstBatch(m.Partition, rest)
-			part := m
-			part.Rows, rest = rest[:count], rest[count:]
-			group.Go(func() error { return k.insertRows(ctx, insert, part, bytes) })
+			p := part{Mutation: m, insert: inserts[m.Table], rows: rest[:count], bytes: bytes}
+			if rest = rest[count:]; len(mutations) == 1 || p.sharedSize() > sharedBytes/2 {
+				send(p)
+			} else if full := shared.add(k.replica(ctx, p), p); full != nil {
+				send(full...)
+			}
 		}
 	}
-	return group.Wait()
+	for _, batch := range shared {
+		send(batch.parts...)
+	}
+	interrupted := ctx.Err()
+	return cmp.Or(group.Wait(), interrupted)
 }
 
 // firstBatch says how many of the rows go in one request, and their size.
@@ -73,22 +90,31 @@ func keyBytes(key store.Key) (bytes int) {
 	return bytes
 }
 
-func (k keyspace) insertRows(ctx context.Context, insert string, m store.Mutation, bytes int) error {
-	partition, ttl := slices.Clip(bind(nil, m.Partition...)), ttlSeconds(m.TTL, time.Now())
-	args := func(row store.Row) []any {
+// statements appends an insert for each of the part's rows.
+func (p part) statements(entries []gocql.BatchEntry, now time.Time) []gocql.BatchEntry {
+	ttl := ttlSeconds(p.TTL, now)
+	for _, row := range p.rows {
 		if row.Value == nil {
 			row.Value = []byte{} // Nil would be null, which is a tombstone.
 		}
-		return append(bind(partition, row.Clustering...), row.Value, ttl)
+		args := make([]any, 0, len(p.Partition)+len(row.Clustering)+3)
+		args = append(bind(bind(args, p.Partition...), row.Clustering...), row.Value, ttl, p.Timestamp)
+		entries = append(entries, gocql.BatchEntry{Stmt: p.insert, Args: args})
+	}
+	return entries
+}
+
+func (k keyspace) insertParts(ctx context.Context, parts []part) error {
+	entries, bytes, now := make([]gocql.BatchEntry, 0, len(parts)), 0, time.Now()
+	for _, p := range parts {
+		entries, bytes = p.statements(entries, now), bytes+p.bytes
 	}
 	return k.retry(ctx, bytes, k.routed(func(s *session) error {
-		if len(m.Rows) == 1 {
-			return s.Query(insert, args(m.Rows[0])...).WithTimestamp(m.Timestamp).WithContext(ctx).Exec()
+		if len(entries) == 1 {
+			return s.Query(entries[0].Stmt, entries[0].Args...).WithContext(ctx).Exec()
 		}
-		batch := s.NewBatch(gocql.UnloggedBatch).WithTimestamp(m.Timestamp).WithContext(ctx)
-		for _, row := range m.Rows {
-			batch.Query(insert, args(row)...)
-		}
+		batch := s.NewBatch(gocql.UnloggedBatch).WithContext(ctx)
+		batch.Entries = entries
 		return s.ExecuteBatch(batch)
 	}))
 }

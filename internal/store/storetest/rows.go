@@ -97,6 +97,40 @@ func pages(s suite) {
 	s.wantError("read with an ended context", s.keyspace.Read(ended, query, ignore), context.Canceled)
 }
 
+// scattered writes many partitions of many sizes at once. Each mutation keeps its own table, timestamp and TTL,
+// whichever others share its request.
+func scattered(s suite) {
+	const count = 300
+	value := func(n int) string { return strings.Repeat("v", n*n%2500) }
+	at := func(n int, m store.Mutation) store.Mutation {
+		m.Partition = store.Key{store.Text(s.Name() + strconv.Itoa(n))}
+		return m
+	}
+	var first, second []store.Mutation
+	for n := range count {
+		brief := at(n, s.put(2, "brief", 0))
+		brief.TTL = time.Second
+		first = append(first, at(n, s.put(1, value(n), int64(2*n+1))), brief,
+			store.Mutation{Table: single, Partition: store.Key{store.Blob([]byte(strconv.Itoa(n)))}, Timestamp: s.now, Rows: []store.Row{{}}})
+		second = append(second, at(n, s.put(1, "second", int64(2*n+n%2*2))))
+	}
+	s.write(first...)
+	s.write(second...)
+	time.Sleep(2 * time.Second)
+	for n := range count {
+		rows := s.read(store.Query{Table: plain, Partition: second[n].Partition})
+		if want := []string{value(n), "second"}[n%2]; len(rows) != 1 || string(rows[0].Value) != want {
+			s.Fatalf("partition %d has %d rows, want one of %d bytes", n, len(rows), len(want))
+		}
+		if rows := s.read(store.Query{Table: single, Partition: first[3*n+2].Partition}); len(rows) != 1 {
+			s.Fatalf("partition %d of the other table has %d rows, want 1", n, len(rows))
+		}
+	}
+	ended, cancel := context.WithCancel(s.Context())
+	cancel()
+	s.wantError("write with an ended context", s.keyspace.Write(ended, first...), context.Canceled)
+}
+
 func limits(s suite) {
 	sized := func(partition, clustering, value int) store.Mutation {
 		return store.Mutation{
