@@ -26,11 +26,61 @@ type IdentityGraph struct {
 }
 
 // IdentityGraphSpec describes a graph.
+//
+// +kubebuilder:validation:XValidation:rule="self.left.name != self.right.name",message="the two sides need different names",fieldPath=".right.name"
 type IdentityGraphSpec struct {
 	WorkloadSpec `json:",inline"`
 
 	// Input gives the events that link ids.
 	Input Input `json:"input"`
+
+	// Left is one sort of id. An event that has an id of each side links the two.
+	Left Side `json:"left"`
+
+	// Right is the other sort of id.
+	Right Side `json:"right"`
+
+	// BlockedValues are ids that link nothing, on either side, besides the usual junk such as "undefined".
+	// Case, and white space and quotes at the ends, do not matter. A change applies to stored edges too.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	BlockedValues []string `json:"blockedValues,omitempty"`
+
+	// MaxDegree is the default for both sides' maxDegree.
+	// +kubebuilder:default=1000
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	MaxDegree int32 `json:"maxDegree,omitempty"`
+
+	// Retention is how long after its arrival an event still links its ids. If unset, it does for ever.
+	// +optional
+	Retention Duration `json:"retention,omitempty"`
+}
+
+// Side is one of a graph's two sorts of id.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.field) && has(self.expression))",message="set field or expression, not both"
+type Side struct {
+	// Name is the side's name in URLs and results.
+	Name Name `json:"name"`
+
+	// Field holds the id, and defaults to Name.
+	// +optional
+	Field FieldPath `json:"field,omitempty"`
+
+	// Expression computes the id, in place of Field.
+	// +optional
+	Expression Expression `json:"expression,omitempty"`
+
+	// MaxDegree is the most neighbours that an id of this side may have. One with more is a hub, and joins no one.
+	// A change applies to stored edges too.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	MaxDegree int32 `json:"maxDegree,omitempty"`
 }
 
 // CommonStatus implements Resource.

@@ -76,6 +76,16 @@ spec:
                 required:
                 - name
                 type: object
+              blockedValues:
+                description: |-
+                  BlockedValues are ids that link nothing, on either side, besides the usual junk such as "undefined".
+                  Case, and white space and quotes at the ends, do not matter. A change applies to stored edges too.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
               deletionPolicy:
                 default: Retain
                 description: DeletionPolicy says whether the data outlives this resource.
@@ -112,6 +122,87 @@ spec:
                 required:
                 - streamRef
                 type: object
+              left:
+                description: Left is one sort of id. An event that has an id of each
+                  side links the two.
+                properties:
+                  expression:
+                    description: Expression computes the id, in place of Field.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  field:
+                    description: Field holds the id, and defaults to Name.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  maxDegree:
+                    description: |-
+                      MaxDegree is the most neighbours that an id of this side may have. One with more is a hub, and joins no one.
+                      A change applies to stored edges too.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  name:
+                    description: Name is the side's name in URLs and results.
+                    maxLength: 63
+                    pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: set field or expression, not both
+                  rule: '!(has(self.field) && has(self.expression))'
+              maxDegree:
+                default: 1000
+                description: MaxDegree is the default for both sides' maxDegree.
+                format: int32
+                maximum: 10000
+                minimum: 1
+                type: integer
+              retention:
+                description: Retention is how long after its arrival an event still
+                  links its ids. If unset, it does for ever.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration above zero, such as 30s, 1h30m or 90d
+                  rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && self.matches('[1-9]')
+              right:
+                description: Right is the other sort of id.
+                properties:
+                  expression:
+                    description: Expression computes the id, in place of Field.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  field:
+                    description: Field holds the id, and defaults to Name.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  maxDegree:
+                    description: |-
+                      MaxDegree is the most neighbours that an id of this side may have. One with more is a hub, and joins no one.
+                      A change applies to stored edges too.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  name:
+                    description: Name is the side's name in URLs and results.
+                    maxLength: 63
+                    pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: set field or expression, not both
+                  rule: '!(has(self.field) && has(self.expression))'
               storageName:
                 description: |-
                   StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
@@ -1393,7 +1484,13 @@ spec:
                   rule: '!(has(self.replicas) && has(self.autoscaling))'
             required:
             - input
+            - left
+            - right
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .right.name
+              message: the two sides need different names
+              rule: self.left.name != self.right.name
           status:
             default: {}
             description: WorkloadStatus is the status of every workload.

@@ -1,0 +1,174 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/erasure"
+)
+
+type side uint8
+
+const (
+	left side = iota
+	right
+)
+
+// String is the side's place in the spec. It stands in stored keys, so that a side can be renamed.
+func (s side) String() string { return [...]string{"left", "right"}[s] }
+
+type node struct {
+	tenant string
+	side   side
+	id     string
+}
+
+func (n node) opposite(id string) node { return node{n.tenant, n.side ^ 1, id} }
+
+func (n node) subject() erasure.Subject { return erasure.SubjectOf(n.tenant, n.side.String(), n.id) }
+
+func (n node) compare(other node) int {
+	return cmp.Or(cmp.Compare(n.side, other.side), strings.Compare(n.id, other.id), strings.Compare(n.tenant, other.tenant))
+}
+
+// sighting sums up some events of one edge.
+type sighting struct {
+	// first and last are event times, in nanoseconds.
+	first, last int64
+	// arrival is the latest of their arrivals, in milliseconds.
+	arrival int64
+}
+
+func (s *sighting) add(other sighting) {
+	*s = sighting{min(s.first, other.first), max(s.last, other.last), max(s.arrival, other.arrival)}
+}
+
+// overflow stands in the place of the neighbours that a node had no room for. As an id it is junk.
+const overflow = ""
+
+// half is an edge as one of its two nodes stores it.
+type half struct {
+	node     node
+	neighbor string
+	sighting
+}
+
+// halfOverhead is the memory that a half takes besides its ids, with its share of a flush's mutations.
+const halfOverhead = 448
+
+func (h half) held() int { return halfOverhead + 3*(len(h.node.tenant)+len(h.node.id)+len(h.neighbor)) }
+
+func (h half) far() node { return h.node.opposite(h.neighbor) }
+
+// merge sorts halves by node, neighbour and arrival, and leaves one for each period. It works in place.
+func (r retention) merge(halves []half) []half {
+	slices.SortFunc(halves, func(a, b half) int {
+		if a.node != b.node {
+			return a.node.compare(b.node)
+		}
+		return cmp.Or(strings.Compare(a.neighbor, b.neighbor), cmp.Compare(a.arrival, b.arrival))
+	})
+	merged := halves[:0]
+	for same := range runs(halves, func(a, b *half) bool {
+		return a.neighbor == b.neighbor && a.node == b.node && r.period(a.arrival) == r.period(b.arrival)
+	}) {
+		merged = append(merged, total(same))
+	}
+	return merged
+}
+
+func total(halves []half) half {
+	sum := halves[0]
+	for _, h := range halves[1:] {
+		sum.add(h.sighting)
+	}
+	return sum
+}
+
+// runs cuts a slice where an element is not like the first of its run.
+func runs[T any](all []T, like func(a, b *T) bool) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for rest := all; len(rest) > 0; {
+			end := 1
+			for end < len(rest) && like(&rest[0], &rest[end]) {
+				end++
+			}
+			if !yield(rest[:end:end]) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
+// history is one node's merged halves with one neighbour, oldest first.
+type history []half
+
+func (h history) latest() int64 { return h[len(h)-1].arrival }
+
+// rank groups one node's merged halves by neighbour: those of the latest period first, and then by id. Past g.kept,
+// the rest become one history of overflow. That expires no later than any that is kept, and no sooner than any
+// that is dropped, so a node overflows exactly while it has too many neighbours.
+func (g *graph) rank(halves []half) []history {
+	var ranked []history
+	var dropped []half
+	for same := range runs(halves, func(a, b *half) bool { return a.neighbor == b.neighbor }) {
+		if same[0].neighbor == overflow {
+			dropped = same
+		} else {
+			ranked = append(ranked, same)
+		}
+	}
+	slices.SortStableFunc(ranked, func(a, b history) int {
+		return cmp.Compare(g.retention.period(b.latest()), g.retention.period(a.latest()))
+	})
+	if len(ranked) > g.kept {
+		for _, h := range ranked[g.kept:] {
+			dropped = append(dropped, h[len(h)-1])
+		}
+		ranked = ranked[:g.kept]
+	}
+	if len(dropped) > 0 {
+		ranked = append(ranked, history{{node: dropped[0].node, neighbor: overflow, sighting: sighting{arrival: total(dropped).arrival}}})
+	}
+	return ranked
+}
+
+// markers holds when nodes were last erased.
+type markers map[node]int64
+
+// findMarkers looks up both ends of the halves.
+func findMarkers(ctx context.Context, index *erasure.Index, halves ...[]half) (markers, error) {
+	earliest, named := map[erasure.Subject]int64{}, map[node]erasure.Subject{}
+	for _, some := range halves {
+		for _, h := range some {
+			if !index.Reaches(h.arrival) {
+				continue
+			}
+			for _, n := range [2]node{h.node, h.far()} {
+				subject, known := named[n]
+				if !known {
+					subject = n.subject()
+					named[n], earliest[subject] = subject, h.arrival
+				}
+				earliest[subject] = min(earliest[subject], h.arrival)
+			}
+		}
+	}
+	times, err := index.Find(ctx, earliest)
+	found := markers{}
+	for n, subject := range named {
+		if marker, erased := times[subject]; erased {
+			found[n] = marker
+		}
+	}
+	return found, err
+}
+
+// eraseNear says whether the half's own node was erased after it arrived.
+func (m markers) eraseNear(h half) bool { return h.arrival <= m[h.node] }
+
+func (m markers) erase(h half) bool { return m.eraseNear(h) || h.arrival <= m[h.far()] }

@@ -1,0 +1,65 @@
+package identity
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/widerow/widerow/internal/problem"
+)
+
+const defaultLimit, maxLimit = 1000, 10_000
+
+// request is a call about one node.
+type request struct {
+	node  node
+	query url.Values
+}
+
+// readRequest refuses a parameter that is not known, which would otherwise be silently ignored.
+func (g *graph) readRequest(r *http.Request, tenant string, known []string) (request, error) {
+	query, known := r.URL.Query(), append([]string{"tenant"}, known...)
+	for name := range query {
+		if !slices.Contains(known, name) {
+			return request{}, problem.BadRequest("there is no parameter %.40q here; there are %s", name, strings.Join(known, ", "))
+		}
+	}
+	id := r.PathValue("id")
+	if id == "" && !strings.HasSuffix(r.URL.EscapedPath(), "/") {
+		id = "/"
+	}
+	n, err := g.nodeNamed(tenant, r.PathValue("side"), id)
+	return request{n, query}, err
+}
+
+func (g *graph) sideNamed(name string) (side, error) {
+	names := g.Sides()
+	if i := slices.Index(names[:], name); i >= 0 {
+		return side(i), nil
+	}
+	return 0, problem.New(http.StatusNotFound, "the graph has no side %.80q; its sides are %s and %s", name, names[left], names[right])
+}
+
+func storable(id string) bool { return id != "" && len(id) <= maxIDBytes && utf8.ValidString(id) }
+
+func (g *graph) nodeNamed(tenant, sideName, id string) (node, error) {
+	s, err := g.sideNamed(sideName)
+	if err == nil && !storable(id) {
+		err = problem.BadRequest("%.80q is no id; give one of 1 to %d bytes of UTF-8, percent-encoded", id, maxIDBytes)
+	}
+	return node{tenant, s, id}, err
+}
+
+func (r request) limit(name string, absent int) (int, error) {
+	if !r.query.Has(name) {
+		return absent, nil
+	}
+	limit, err := strconv.Atoi(r.query.Get(name))
+	if err != nil || limit < 1 || limit > maxLimit {
+		return 0, problem.BadRequest("%s is %.40q; give a whole number from 1 to %d", name, r.query.Get(name), maxLimit)
+	}
+	return limit, nil
+}
