@@ -86,6 +86,12 @@ func (c *cluster) kubectl(args ...string) string {
 	return c.run("kubectl", args...)
 }
 
+func (c *cluster) apply(manifests string) {
+	c.t.Helper()
+	_, err := c.try(manifests, "kubectl", "apply", "-f", "-")
+	c.must(err)
+}
+
 func (c *cluster) field(object, jsonPath string) string {
 	c.t.Helper()
 	return c.kubectl("get", object, "-o", "jsonpath={"+jsonPath+"}")
@@ -130,9 +136,7 @@ spec:
 
 // startAgent gives the test a way to the Service that works on any cluster.
 func (c *cluster) startAgent() {
-	manifest := fmt.Sprintf(agentPod, agentImage, "http://default-api:8080", c.field("backend/default", ".spec.cassandra.hosts[0]"))
-	_, err := c.try(manifest, "kubectl", "apply", "-f", "-")
-	c.must(err)
+	c.apply(fmt.Sprintf(agentPod, agentImage, "http://default-api:8080", c.field("backend/default", ".spec.cassandra.hosts[0]")))
 	c.kubectl("wait", "--for=condition=Ready", "pod/agent", timeout)
 
 	forward := exec.CommandContext(c.t.Context(), "kubectl", "--namespace", c.namespace, "port-forward", "--address=127.0.0.1", "pod/agent", ":8080")

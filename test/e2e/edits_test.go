@@ -91,6 +91,14 @@ func cell[T any](c *cluster, row map[string]json.RawMessage, column string) (val
 	return value
 }
 
+func decodeAll[T any](c *cluster, lines [][]byte) []T {
+	decoded := make([]T, len(lines))
+	for i, line := range lines {
+		c.must(json.Unmarshal(line, &decoded[i]))
+	}
+	return decoded
+}
+
 // checkTables compares the three reports with a naive count of the events, and with the published ones if given.
 func (c *cluster) checkTables(lines [][]byte, published string) {
 	c.t.Helper()
@@ -122,9 +130,7 @@ func (c *cluster) checkTables(lines [][]byte, published string) {
 
 func (c *cluster) count(table table, lines [][]byte) map[string]int64 {
 	sums := map[string]int64{}
-	for _, line := range lines {
-		var e edit
-		c.must(json.Unmarshal(line, &e))
+	for _, e := range decodeAll[edit](c, lines) {
 		key, value := table.of(e)
 		sums[key] += value
 	}

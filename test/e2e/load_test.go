@@ -13,26 +13,47 @@ import (
 )
 
 const (
-	eventsPath = "/v1/streams/edits/events"
-	pace       = 500 * time.Millisecond
+	pace = 500 * time.Millisecond
+	// stampMark, in an event, stands for the time at which it is sent.
+	stampMark = `"timestamp":"0001-01-01T00:00:00Z"`
 )
 
-// load sends events at a steady pace, and follows the cube's checkpoints as it goes.
+// target is a workload, and the stream that it reads.
+type target struct {
+	// resource is its name for kubectl, and kind is its short kind.
+	resource, kind, stream string
+	writers                int
+}
+
+func (t target) eventsPath() string { return "/v1/streams/" + t.stream + "/events" }
+
+// workers selects its worker pods.
+func (t target) workers() string {
+	_, name, _ := strings.Cut(t.resource, "/")
+	return "app.kubernetes.io/component=worker,widerow.dev/kind=" + t.kind + ",widerow.dev/name=" + name
+}
+
+// load sends events at a steady pace, and follows a workload's checkpoints as it goes.
 type load struct {
 	*cluster
+	target
 	keyspace string
 	batches  [][][]byte
-	// acknowledged counts the events that are in the topic.
-	acknowledged int64
+	// sent are the events that are in the topic.
+	sent [][]byte
 	// offsets has every position that each writer was seen to commit.
 	offsets map[checkpoint.Writer]map[int64]bool
 }
 
-func (c *cluster) newLoad(lines [][]byte, batches int) *load {
+func (c *cluster) newLoad(to target, batches [][][]byte) *load {
 	return &load{
-		cluster: c, keyspace: c.field("cube/edits", ".status.keyspace"),
-		batches: slices.Collect(slices.Chunk(lines, len(lines)/batches)), offsets: map[checkpoint.Writer]map[int64]bool{},
+		cluster: c, target: to, keyspace: c.field(to.resource, ".status.keyspace"),
+		batches: batches, offsets: map[checkpoint.Writer]map[int64]bool{},
 	}
+}
+
+func inBatches(lines [][]byte, batches int) [][][]byte {
+	return slices.Collect(slices.Chunk(lines, len(lines)/batches))
 }
 
 func (c *cluster) send(path string, lines [][]byte) {
@@ -45,8 +66,11 @@ func (c *cluster) send(path string, lines [][]byte) {
 
 func (l *load) sendBatch() {
 	l.t.Helper()
-	l.send(eventsPath, l.batches[0])
-	l.acknowledged += int64(len(l.batches[0]))
+	stamp, first := `"timestamp":"`+time.Now().UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano)+`"`, len(l.sent)
+	for _, line := range l.batches[0] {
+		l.sent = append(l.sent, bytes.Replace(line, []byte(stampMark), []byte(stamp), 1))
+	}
+	l.send(l.eventsPath(), l.sent[first:])
 	l.batches = l.batches[1:]
 }
 
@@ -65,12 +89,29 @@ func (l *load) flowUntil(what string, reserve int, holds func(state) bool) {
 func (l *load) finish() {
 	l.t.Helper()
 	l.flowUntil("all is sent", 0, func(state) bool { return len(l.batches) == 0 })
-	l.send(eventsPath+"?wait=true", nil)
+	l.send(l.eventsPath()+"?wait=true", nil)
+}
+
+// finishAfterTenFlushes leaves the other batches unsent.
+func (l *load) finishAfterTenFlushes() {
+	l.t.Helper()
+	l.flowUntil("the load spans ten flushes", 0, func(state) bool { return l.flushes() >= 10 || len(l.batches) == 0 })
+	l.batches = nil
+	l.finish()
+	l.checkFlushes()
+}
+
+func (l *load) checkFlushes() {
+	l.t.Helper()
+	if l.t.Logf("the load of %d events spanned %d flushes", len(l.sent), l.flushes()); l.flushes() < 10 {
+		l.t.Error("that is too few")
+	}
 }
 
 // state sums up the checkpoints.
 type state struct {
-	committed int64
+	// committed counts events of the stream.
+	committed int
 	voids     int
 	// owners counts the writers that each pod holds.
 	owners map[string]int
@@ -80,12 +121,14 @@ func (l *load) state() state {
 	l.t.Helper()
 	s := state{owners: map[string]int{}}
 	for writer, c := range call[checkpoint.Snapshot](l.cluster, http.MethodGet, "/checkpoints/"+l.keyspace, nil) {
-		s.committed += c.Offset
 		s.voids += len(c.Void)
 		if pod, _, held := strings.Cut(c.Owner, "/"); held {
 			s.owners[pod]++
 		}
-		if l.offsets[writer] == nil {
+		if strings.HasPrefix(string(writer), "slices/") { // a series' second stage reads increments
+			continue
+		}
+		if s.committed += int(c.Offset); l.offsets[writer] == nil {
 			l.offsets[writer] = map[int64]bool{}
 		}
 		l.offsets[writer][c.Offset] = true
@@ -106,7 +149,7 @@ func (l *load) leaveUncommitted(reserve int) {
 	l.t.Helper()
 	l.sendBatch()
 	before := l.state().committed
-	l.flowUntil("a flush is committed", reserve, func(s state) bool { return s.committed > before || s.committed == l.acknowledged })
+	l.flowUntil("a flush is committed", reserve, func(s state) bool { return s.committed > before || s.committed == len(l.sent) })
 	time.Sleep(pace) // for the other writers' commits
 	l.sendBatch()
 	time.Sleep(pace) // for the workers to read it
