@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -21,7 +22,10 @@ func planCommand() *cobra.Command {
 			"consumer groups, child objects and the cost of an event. Names depend on each resource's metadata.namespace.",
 		Example: "  widerow plan -f backend.yaml -f cubes/\n  widerow plan -f manifests/ --cql > schema.cql",
 		RunE: func(cmd *cobra.Command, more []string) error {
-			set, err := manifest.Load(append(paths, more...))
+			if paths = append(paths, more...); len(paths) == 0 {
+				return errors.New("name the manifests with -f")
+			}
+			set, err := manifest.Load(paths)
 			if err != nil {
 				return err
 			}
@@ -39,6 +43,5 @@ func planCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a manifest, a folder of them, or - for standard input")
 	cmd.Flags().BoolVar(&onlyCQL, "cql", false, "print only the CQL, for cqlsh -f")
-	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	return cmd
 }

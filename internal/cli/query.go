@@ -50,7 +50,7 @@ Times are RFC 3339, a date in the cube's time zone (UTC for a series), epoch mil
 	flags.StringSlice("by", nil, "the `dimensions` to group by, with commas between")
 	flags.StringSlice("metrics", nil, "the `metrics` to show (default all)")
 	flags.StringSlice("order", nil, "the `columns` to sort by; a leading - puts the largest first")
-	flags.StringArray("where", nil, "keep only `dimension=value`; repeat a dimension for \"or\"")
+	flags.StringArray("where", nil, "keep only `dimension=value`; repeat a dimension for \"or\", as a comma is plain text")
 	flags.String("from", "", "the first `time` (default: the beginning)")
 	flags.String("to", "", "the `time` to stop before (default: the end)")
 	flags.String("grain", "", "a row for each `bucket`: hour, day, week or month for a cube; a duration such as 5m for a series")

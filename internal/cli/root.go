@@ -2,10 +2,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -31,6 +33,7 @@ func rootCommand() *cobra.Command {
   widerow dev -f config/samples/wikipedia.yaml
   widerow send edits edits.ndjson.gz --wait
   widerow query edits --by channel --metrics added --order -added --limit 5`,
+		Version:       cmp.Or(version(), "unknown"),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -40,6 +43,12 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(demoCommand(), devCommand(), sendCommand(), queryCommand(), tailCommand(), rollupCommand())
 	root.AddCommand(clusterCommands()...)
 	return root
+}
+
+// version is what the Go toolchain recorded: a tag, or else the commit.
+func version() string {
+	info, _ := debug.ReadBuildInfo() // every build of a module has it
+	return info.Main.Version
 }
 
 // arguments is cobra.RangeArgs, with an error that shows the usage.

@@ -23,6 +23,7 @@ func Routes(path string, answer Answerer) []workload.Route {
 		if err != nil {
 			return err
 		}
+		result.Warnings = append(result.Warnings, request.suspectTimes()...)
 		return result.write(w)
 	}
 	return []workload.Route{

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +35,18 @@ func (q *Request) Span(zone *time.Location, now time.Time) (Span, error) {
 	}
 	within := func(t time.Time) int64 { return min(max(t.Unix(), AllTime.From), AllTime.To) }
 	return Span{within(from), within(to.Add(time.Second - 1))}, nil
+}
+
+// suspectTimes warns of a year, a date or epoch seconds that was read as epoch milliseconds.
+func (q *Request) suspectTimes() (warnings []Warning) {
+	const march1973 = 1e11
+	for _, bound := range [][2]string{{"from", q.From.text}, {"to", q.To.text}} {
+		if n, err := strconv.ParseInt(bound[1], 10, 64); err == nil && n > 0 && n < march1973 {
+			warnings = append(warnings, Warning{"suspectTime", fmt.Sprintf("%s is %d, which as epoch milliseconds is %s; "+
+				"for epoch seconds add 000, and write a date like 2024-03-09", bound[0], n, time.UnixMilli(n).UTC().Format(time.RFC3339))})
+		}
+	}
+	return warnings
 }
 
 func readTime(name, text string, zone *time.Location, now time.Time, unset int64) (time.Time, error) {

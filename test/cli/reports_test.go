@@ -70,6 +70,7 @@ null                            3
 	u.expect("query sails", "", 1, `"sails"`, "cube/sales")
 	u.expect("query sales --by colour", "", 1, "colour", "shop")
 	u.expect("query sales --where shop", "", 1, "dimension=value")
+	u.expect("query sales --to 1710000000", "", 0, "warning: to is 1710000000, which as epoch milliseconds is 1970-01-20")
 	u.expect("query sales -o xml", "", 1, "table, json or csv")
 	u.expect("query", "", 1, "widerow query NAME")
 }
