@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // SessionAssembler joins the fragments of each session, and emits one event when the session is over.
 //
@@ -70,6 +73,11 @@ type SessionAssemblerSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Fields []SessionField `json:"fields,omitempty"`
+
+	// PartitionMemory bounds the open sessions of each input partition, from 64Ki to 1Gi. Past it, sessions close early.
+	// The default is such that one worker can hold every partition.
+	// +optional
+	PartitionMemory *resource.Quantity `json:"partitionMemory,omitempty"`
 
 	// Compaction clears deleted fragments from Cassandra's disks, through the Backend's compaction driver.
 	// +kubebuilder:default={}

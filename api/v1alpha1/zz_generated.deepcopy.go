@@ -1036,6 +1036,11 @@ func (in *SessionAssemblerSpec) DeepCopyInto(out *SessionAssemblerSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.PartitionMemory != nil {
+		in, out := &in.PartitionMemory, &out.PartitionMemory
+		x := (*in).DeepCopy()
+		*out = &x
+	}
 	out.Compaction = in.Compaction
 }
 

@@ -26,6 +26,7 @@ type Event struct {
 	exploded *node // where array stood
 	array    span
 	cursor   int // the end of the current element
+	kept     int // the bytes of scratch that outlive an element
 	err      error
 
 	activation activation
@@ -38,6 +39,7 @@ type value struct {
 }
 
 // Next moves to the next element that passes the input's filter. When it returns false, check Err.
+// What was read from an element is valid until the next call.
 func (e *Event) Next() bool {
 	for e.err == nil && e.advance() {
 		if e.schema.filter == nil {
@@ -61,13 +63,14 @@ func (e *Event) advance() bool {
 		return e.elements == 1
 	}
 	if e.elements == 1 {
-		e.exploded = e.locate(explode)
+		e.kept, e.exploded = len(e.scratch), e.locate(explode)
 		e.array = e.spans[e.exploded.span]
 		if e.array.kind != kindArray && e.array.kind != kindNull {
 			e.err = Reject("%q is not an array, so the input cannot explode it; send an array, or remove explode", explode)
 		}
 		e.cursor = int(e.array.start)
 	}
+	e.scratch = e.scratch[:e.kept]
 	if e.array.kind != kindArray || e.Raw[e.cursor] == ']' {
 		return false
 	}
@@ -166,7 +169,8 @@ func (e *Event) Number(source *Source) (number.Number, error) {
 	}
 	n, ok := number.Parse(v.bytes)
 	if !ok {
-		return n, Reject("%q is %s, where a number is needed; write it like -1234.5, with no separators or units, below 1e290",
+		return n, Reject("%q is %s, where a number is needed; write it like -1234.5, with no separators or units, below 1e290; "+
+			"for a table with decimal commas or NA, declare the column a number in the stream's fieldTypes",
 			source, excerpt(v.bytes))
 	}
 	return n, nil

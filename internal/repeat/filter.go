@@ -1,12 +1,12 @@
 package repeat
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // Filter is what one writer has seen. It is committed with the writer's flushes, so it survives a take.
@@ -57,12 +57,13 @@ type ID struct {
 }
 
 // Identify returns the ID of an event by its own id, or else by its request's mark. Tenants do not share IDs.
-func (f *Filter) Identify(tenant, id, mark []byte) ID {
+// Nor do keys, or the answer would depend on which of them share a partition.
+func (f *Filter) Identify(tenant, key, id, mark []byte) ID {
 	identity := ID{bit: 1}
-	f.scratch = append(binary.AppendUvarint(f.scratch[:0], uint64(len(tenant))), tenant...)
+	f.scratch = wire.AppendBytes(f.scratch[:0], tenant)
 	switch {
 	case len(id) > 0:
-		f.scratch = append(append(f.scratch, 0), id...)
+		f.scratch = append(wire.AppendBytes(append(f.scratch, 0), key), id...)
 	case len(mark) == markBytes && mark[0] == requestMark:
 		low := mark[markBytes-1]
 		f.scratch = append(append(f.scratch, mark[:markBytes-1]...), low/32)

@@ -32,7 +32,7 @@ func TestTheWindowMatchesAMapOfArrivals(t *testing.T) {
 		for range random.IntN(400) {
 			now += random.Int64N(40)
 			name := strconv.Itoa(random.IntN(5000))
-			id := filter.Identify(nil, []byte(name), nil)
+			id := filter.Identify(nil, nil, []byte(name), nil)
 			want := now-arrived[name] <= 60_000
 			if filter.Seen(id, now) != want {
 				t.Fatalf("%s arrived %d ms ago", name, now-arrived[name])
@@ -58,7 +58,7 @@ func TestTheWindowMatchesAMapOfArrivals(t *testing.T) {
 
 func TestAFullWindowForgetsTheOldestAndSaysSo(t *testing.T) {
 	filter := newFilter("w", time.Hour)
-	id := func(i int) ID { return filter.Identify(nil, binary.AppendUvarint(nil, uint64(i)), nil) }
+	id := func(i int) ID { return filter.Identify(nil, nil, binary.AppendUvarint(nil, uint64(i)), nil) }
 	const n = maxSlots
 	for i := range n {
 		filter.Seen(id(i), 1e12+int64(i/1000))

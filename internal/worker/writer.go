@@ -158,7 +158,7 @@ func (w *writer) apply(ctx context.Context, record *stream.Record) error {
 		return w.processor.Apply(ctx, &event.Event{Raw: record.Value, Arrival: record.Arrival})
 	}
 	ev, err := w.decoder.Decode(record.Value, record.Arrival)
-	id := w.repeats.Identify(ev.Tenant, ev.ID, record.Mark)
+	id := w.repeats.Identify(ev.Tenant, ev.Key, ev.ID, record.Mark)
 	if w.repeats.Seen(id, record.Arrival) {
 		w.skipped++
 		return nil

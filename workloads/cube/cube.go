@@ -8,10 +8,8 @@ package cube
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -79,8 +77,8 @@ func build(definition workload.Definition) (*cube, error) {
 	if c.grace, err = spec.Rollup.GracePeriod.Parse(); err != nil {
 		return nil, field.Invalid(path.Child("rollup", "gracePeriod"), spec.Rollup.GracePeriod, err.Error())
 	}
-	if _, err := cron.ParseStandard(c.schedule); err != nil || strings.Contains(c.schedule, "TZ=") {
-		return nil, field.Invalid(path.Child("rollup", "schedule"), c.schedule, `must be a cron schedule in UTC, such as "*/5 * * * *" or "@hourly"`)
+	if err := workload.CheckSchedule(c.schedule, path.Child("rollup", "schedule")); err != nil {
+		return nil, err
 	}
 	fixed := map[string]string{"spec.timeZone": string(spec.TimeZone), "spec.weekStart": spec.WeekStart}
 	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, aggregate.Own{Fixed: fixed}); err != nil {

@@ -1,11 +1,32 @@
-// Package session is the kind SessionAssembler.
+// Package session joins the fragments of each key into sessions, and emits one event for each.
+//
+// Open sessions live in memory, and the store is a log that only a take reads. A fragment is ripe once it is further
+// behind the watermark than any that could still be accepted. Only ripe fragments are joined, in the order of their
+// times, so sessions do not depend on the order of arrival, on flushes or on takes.
 package session
 
 import (
-	"errors"
+	"encoding/json"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/workload"
+)
+
+const (
+	// maxSpan bounds the spec's durations, so that adding one to a time cannot overflow.
+	maxSpan = 366 * 24 * time.Hour
+
+	minPartitionMemory, maxPartitionMemory = 64 << 10, 1 << 30
 )
 
 // Kind returns the kind SessionAssembler.
@@ -13,6 +34,131 @@ func Kind() workload.Kind {
 	return workload.Kind{
 		Name: "SessionAssembler", Short: "session", Path: "sessions",
 		New:   func() v1alpha1.Workload { return &v1alpha1.SessionAssembler{} },
-		Build: func(workload.Definition) (workload.Workload, error) { return nil, errors.ErrUnsupported },
+		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
 	}
 }
+
+type assembler struct {
+	name      string
+	input     workload.Input
+	output    workload.Output
+	perTenant bool
+	layout    json.RawMessage
+	fields    *fieldSet
+	closeWhen *event.Source
+
+	gap, maxDuration, lateness time.Duration
+	maxFragments               uint64
+	// partitionMemory is zero where the spec leaves it to the worker.
+	partitionMemory int
+	flushInterval   time.Duration
+	compaction      string
+}
+
+func build(definition workload.Definition) (*assembler, error) {
+	var spec v1alpha1.SessionAssemblerSpec
+	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
+		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	}
+	a := &assembler{name: definition.Name, flushInterval: definition.FlushInterval(), compaction: spec.Compaction.Schedule}
+	path := field.NewPath("spec")
+	if err := a.readLimits(spec, path); err != nil {
+		return nil, err
+	}
+	if err := workload.CheckSchedule(a.compaction, path.Child("compaction", "schedule")); err != nil {
+		return nil, err
+	}
+	if err := a.connect(definition, spec, path); err != nil {
+		return nil, err
+	}
+	var err error
+	if a.closeWhen, err = a.input.Schema.Filter(spec.CloseWhen, path.Child("closeWhen")); err != nil {
+		return nil, err
+	}
+	layout, err := evolve(definition, spec.Input, path.Child("input"))
+	if err != nil {
+		return nil, err
+	}
+	if a.fields, err = (compiler{a.input.Schema, layout}).fields("", spec.Fields, path.Child("fields")); err != nil {
+		return nil, err
+	}
+	a.layout, err = json.Marshal(layout)
+	return a, err
+}
+
+func (a *assembler) readLimits(spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
+	if a.gap, err = readSpan(spec.InactivityGap, path.Child("inactivityGap")); err != nil {
+		return err
+	}
+	if a.maxDuration, err = readSpan(spec.MaxDuration, path.Child("maxDuration")); err != nil {
+		return err
+	}
+	if a.lateness, err = readSpan(spec.AllowedLateness, path.Child("allowedLateness")); err != nil {
+		return err
+	}
+	a.maxFragments = uint64(spec.MaxFragments)
+	if memory := spec.PartitionMemory; memory != nil {
+		if memory.CmpInt64(minPartitionMemory) < 0 || memory.CmpInt64(maxPartitionMemory) > 0 {
+			return field.Invalid(path.Child("partitionMemory"), memory.String(), "must be from 64Ki to 1Gi; for more, give the stream more partitions")
+		}
+		a.partitionMemory = int(memory.Value())
+	}
+	return nil
+}
+
+func readSpan(text interface{ Parse() (time.Duration, error) }, path *field.Path) (time.Duration, error) {
+	span, err := text.Parse()
+	if err != nil || span > maxSpan {
+		return 0, field.Invalid(path, text, "must be a duration of at most 366d, such as 30m")
+	}
+	return span, nil
+}
+
+// connect compiles the input and the output, and checks that their streams suit sessions.
+func (a *assembler) connect(definition workload.Definition, spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
+	if a.input, a.perTenant, err = definition.Input("fragments", spec.Input, path.Child("input")); err != nil {
+		return err
+	}
+	if name := spec.Input.StreamRef.Name; definition.Streams[name].Spec.KeyField == "" {
+		return field.Invalid(path.Child("input", "streamRef"), name, "that stream has no keyField; set it to the field that a session's fragments share")
+	}
+	if a.output, err = definition.Output(spec.OutputRef, path.Child("outputRef")); err != nil {
+		return err
+	}
+	tenant := string(definition.Streams[spec.OutputRef.Name].Spec.TenantField)
+	declared := slices.ContainsFunc(spec.Fields, func(f v1alpha1.SessionField) bool { return strings.HasPrefix(tenant+".", string(f.Name)+".") })
+	if tenant != "" && tenant != "key" && !declared && (tenant != "tenant" || !a.perTenant) {
+		return field.Invalid(path.Child("outputRef"), spec.OutputRef.Name, fmt.Sprintf("that stream's tenantField is %s, which sessions lack; "+
+			"they have the declared fields, and `tenant` if this resource is PerTenant", tenant))
+	}
+	return nil
+}
+
+// budget is the memory that one partition's open sessions may take. It does not depend on the number of workers,
+// so any worker can take over every partition, and a rescale closes no session.
+func (a *assembler) budget(partitions int) int {
+	if a.partitionMemory > 0 {
+		return a.partitionMemory
+	}
+	const unlimited, otherUses = 768 << 20, 256 << 20
+	total := int64(unlimited)
+	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
+		total = max(limit/4, (limit-otherUses)/5*4)
+	}
+	return int(min(max(total/int64(partitions), minPartitionMemory), maxPartitionMemory))
+}
+
+func (a *assembler) Describe() workload.Description {
+	return workload.Description{
+		Layout: a.layout, Tables: []*store.Table{fragments}, Inputs: []workload.Input{a.input}, Outputs: []string{a.output.Topic},
+		Compaction: &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
+		Holds:      a.maxDuration + a.lateness, PerTenant: a.perTenant,
+		Cost: []string{
+			"A fragment makes no read and no write of its own. What the fields take from it stays in memory until its session is emitted.",
+			"A flush writes one row for each MiB of change to the sessions that are still open, and one for each 512 KiB of those that it emits.",
+		},
+	}
+}
+
+// Routes returns none: sessions are read from the output stream.
+func (a *assembler) Routes(workload.Backend) []workload.Route { return nil }

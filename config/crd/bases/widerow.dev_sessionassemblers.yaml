@@ -325,6 +325,15 @@ spec:
                 required:
                 - name
                 type: object
+              partitionMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  PartitionMemory bounds the open sessions of each input partition, from 64Ki to 1Gi. Past it, sessions close early.
+                  The default is such that one worker can hold every partition.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               storageName:
                 description: |-
                   StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,

@@ -1,0 +1,84 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/widerow/widerow/internal/wire"
+)
+
+// part is one fragment, or the head: the ripe fragments of a key's open session, joined. A key has one head at most.
+type part struct {
+	head bool
+	// closes says that closeWhen holds for its last fragment.
+	closes     bool
+	start, end int64
+	fragments  uint64
+	// ordinal is a fragment's place among the elements of its event. That of a head tells apart
+	// the sessions of one key that start at the same time.
+	ordinal uint64
+	// states are as object.appendStored writes them.
+	states []byte
+	// encoded is the whole part, framed.
+	encoded []byte
+}
+
+const headFlag, closesFlag = 1, 2
+
+// appendHeader appends what comes before the part's states, and returns where the frame starts.
+func (p *part) appendHeader(dst []byte) (_ []byte, start int) {
+	dst, start = openFrame(dst)
+	dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(append(dst, 0), uint64(p.start)), p.ordinal)
+	if p.closes {
+		dst[start] |= closesFlag
+	}
+	if p.head {
+		dst[start] |= headFlag
+		dst = binary.AppendUvarint(binary.AppendVarint(dst, p.end-p.start), p.fragments)
+	}
+	return dst, start
+}
+
+// readParts appends a key's parts, in the order that they are joined in.
+func readParts(parts []part, encoded []byte) ([]part, error) {
+	all := wire.NewReader(encoded)
+	for all.Len() > 0 {
+		from := len(encoded) - all.Len()
+		r := wire.NewReader(all.Bytes())
+		flags := r.Uvarint()
+		p := part{head: flags&headFlag != 0, closes: flags&closesFlag != 0, start: int64(r.Uint64()), ordinal: r.Uvarint(), fragments: 1}
+		if p.end = p.start; p.head {
+			p.end, p.fragments = p.start+r.Varint(), r.Uvarint()
+		}
+		p.states, p.encoded = r.Take(uint64(r.Len())), encoded[from:len(encoded)-all.Len()]
+		if r.Err() != nil {
+			return nil, r.Err()
+		}
+		parts = append(parts, p)
+	}
+	slices.SortFunc(parts, compareParts)
+	return parts, nil
+}
+
+// compareParts puts the head first, and fragments in the order of their times. Ties do not go by arrival,
+// which differs from run to run. One that closes the session goes last, so that it cuts off none of the others.
+func compareParts(a, b part) int {
+	switch {
+	case a.head != b.head:
+		return trueLast(b.head)
+	case a.start != b.start:
+		return cmp.Compare(a.start, b.start)
+	case a.closes != b.closes:
+		return trueLast(a.closes)
+	}
+	return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), bytes.Compare(a.states, b.states))
+}
+
+func trueLast(first bool) int {
+	if first {
+		return 1
+	}
+	return -1
+}

@@ -1,0 +1,145 @@
+package session_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/rig"
+)
+
+func embedded(t *testing.T) *rig.Rig {
+	t.Parallel()
+	s, l := rig.Embedded(t)
+	return rig.New(t, s, l)
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+func rejects(r *rig.Rig) string { return r.OK(http.MethodGet, "/v1/streams/fragments/rejects", "") }
+
+func TestAFragmentOutOfOrderBridgesAGap(t *testing.T) {
+	r := embedded(t).Apply(manifests("", "inactivityGap: 5s"))
+	for _, second := range []int{10, 12, 20, 16} {
+		r.Send("fragments", fragment("a", second))
+	}
+	r.Send("fragments", fragment("b", 10), fragment("b", 15), fragment("b", 21))
+	expect(t, r, "[]")
+	tick(t, r, later)
+	expect(t, r, "[a 10-20 4 inactivityGap b 10-15 2 inactivityGap b 21-21 1 inactivityGap]")
+}
+
+func TestSessionsCloseBesideAPartitionThatNeverHasARecord(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 2", "inactivityGap: 1h"))
+	r.Send("fragments", fragment("a", 0), fragment("a", 10_000))
+	expect(t, r, "[a 0-0 1 inactivityGap]")
+}
+
+func TestAnIdlePartitionRunsOnWithTheClockAlsoAfterATake(t *testing.T) {
+	r := embedded(t).Apply(manifests("", "inactivityGap: 300ms\nallowedLateness: 0s"))
+	r.Send("fragments", fragment("a", 0))
+	r.Restart()
+	eventually(t, "the session closes", func() bool { return len(emitted(t, r)) > 0 })
+	expect(t, r, "[a 0-0 1 inactivityGap]")
+}
+
+func TestABacklogThatWaitsIsNotLate(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", "inactivityGap: 1h\nallowedLateness: 1s"))
+	r.Send("fragments", fragment("a", 0))
+	r.Stop()
+	r.OK(http.MethodPost, "/v1/streams/fragments/events", fragment("a", 0)+fragment("a", 1))
+	time.Sleep(1500 * time.Millisecond)
+	r.Restart()
+	tick(t, r, later)
+	expect(t, r, "[a 0-1 3 inactivityGap]")
+}
+
+func TestAKeyThatNeverStopsIsCut(t *testing.T) {
+	r := embedded(t).Apply(manifests("", "inactivityGap: 20s\nmaxDuration: 1m"))
+	var lines []string
+	for second := 0; second <= 300; second += 10 {
+		lines = append(lines, fragment("a", second))
+	}
+	r.Send("fragments", lines...)
+	expect(t, r, "[a 0-60 7 maxDuration a 70-130 7 maxDuration a 140-200 7 maxDuration]")
+}
+
+func TestBadFragmentsAreRejectedAndChangeNothing(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", "fields: [{name: depth, type: max}, {name: note, type: last}]"))
+	ahead := fmt.Sprintf(`{"view":"b","timestamp":%d}`, time.Now().Add(30*time.Minute).Unix())
+	r.Send("fragments", fragment("a", 100, `"depth":"7"`), fragment("a", 70), fragment("a", 39), fragment("", 100), fragment("a", 900, `"depth":"deep"`),
+		fragment("a", 901, `"note":"`+strings.Repeat("x", 200_000)+`"`), fragment("a", 101), ahead, fmt.Sprintf(`{"view":"b","timestamp":%d}`, time.Now().Unix()))
+	expect(t, r, "[a 70-101 3 inactivityGap]")
+	listed := rejects(r)
+	for _, reason := range []string{"the fragment is late", "has no key", "where a number is needed", "more than 128 KiB"} {
+		if strings.Count(listed, reason) != 1 {
+			t.Errorf("the rejects should say %q once: %.2000s", reason, listed)
+		}
+	}
+}
+
+func TestFieldsTakeAnyValue(t *testing.T) {
+	r := embedded(t).Apply(strings.Replace(manifests("", `fields:
+- {name: shape, type: first}
+- {name: items, type: collect}
+- {name: pair, type: last, expression: '[event.items, event.items == 2]'}
+- {name: big, type: sum}
+- {name: absent, type: first}
+- {name: lowest, type: min}
+- {name: byItem, type: group, field: items}`), "filter: '!has(event.tick)'", "explode: items", 1))
+	r.Send("fragments", fragment("a", 1, `"items":[3,"3",2],"shape":{ "w": [1, null] },"big":3000000000000000001`), fragment("a", 0, `"items":[]`))
+	tick(t, r, later)
+	const at = `"2024-03-09T00:00:01Z"`
+	want := `"timestamp":` + at + `,"key":"a","end":` + at + `,"durationSeconds":0,"fragments":3,"closedBy":"inactivityGap","shape":{"w":[1,null]},"items":[3,"3",2],` +
+		`"pair":[2,true],"big":9000000000000000003,"absent":null,"lowest":null,"byItem":[{"key":"3","timestamp":` + at + `},{"key":"2","timestamp":` + at + `}]}`
+	if got := emitted(t, r); len(got) != 1 || !strings.HasSuffix(got[0].json, want) {
+		t.Fatalf("got %#v, want one that ends with %s", got, want)
+	}
+}
+
+func TestFieldsChangeWhileASessionIsOpen(t *testing.T) {
+	r := embedded(t).Apply(manifests("", "fields: [{name: gone, type: count}, {name: x, type: sum}, {name: changed, type: sum, field: x}]"))
+	r.Send("fragments", fragment("a", 0, `"x":1`), fragment("a", 100, `"x":2`))
+	r.Apply(manifests("", "fields: [{name: added, type: count}, {name: changed, type: collect, field: x}, {name: x, type: sum}]"))
+	r.Send("fragments", fragment("a", 110, `"x":4`))
+	tick(t, r, later)
+	if got := emitted(t, r); len(got) != 1 || !strings.HasSuffix(got[0].json, `"added":1,"changed":[4],"x":7}`) {
+		t.Fatalf("got %#v", got)
+	}
+	if err := r.Provision(manifests("tenantField: site", "")); err == nil || !strings.Contains(err.Error(), "spec.tenancy") {
+		t.Fatalf("a change of tenancy gave %v", err)
+	}
+}
+
+func TestMistakesInASpecNameTheirField(t *testing.T) {
+	for want, declared := range map[string]string{
+		"no keyField":                    strings.Replace(manifests("", ""), "keyField: view,", "", 1),
+		"tenantField is tenant":          strings.Replace(manifests("", ""), "partitions: 2", "tenantField: tenant", 1),
+		"timeFormat cannot read":         strings.Replace(manifests("", ""), "partitions: 2", "timeFormat: unix", 1),
+		"spec.maxDuration":               manifests("", "maxDuration: 400d"),
+		"spec.partitionMemory":           manifests("", "partitionMemory: 2Gi"),
+		"spec.closeWhen":                 manifests("", "closeWhen: 'event.type =='"),
+		"spec.compaction.schedule":       manifests("", "compaction: {schedule: often}"),
+		"spec.fields[0].fields[0].filte": manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: count, filter: '1'}]}]"),
+		"groups have one level":          manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: group}]}]"),
+		"choose another name":            manifests("", "fields: [{name: end, type: last}]"),
+	} {
+		set, err := manifest.Parse("test.yaml", []byte(strings.ReplaceAll(declared, "kind: ", "apiVersion: widerow.dev/v1alpha1\nkind: ")))
+		if err == nil {
+			_, err = set.Catalog()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
