@@ -82,7 +82,7 @@ func read(r *http.Request) (*Request, error) {
 	if len(bytes.TrimSpace(body)) > 0 {
 		if err := decodeStrictly(body, request); err != nil {
 			return nil, problem.BadRequest("the body is not a query (%v); send a JSON object with any of "+
-				"by, metrics, where, from, to, grain, fill, order, limit, format and tenant", err)
+				"by, metrics, where, from, to, grain, fill, order, limit, format and tenant; a condition in where takes in, prefix, not, gt, gte, lt and lte", err)
 		}
 	}
 	return request, nil

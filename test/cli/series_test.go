@@ -79,6 +79,7 @@ func TestTheSensorsSample(t *testing.T) {
 	u := newUser(t)
 	manifests, _ := u.sample("sensors.yaml")
 	u.expect("plan -f "+manifests, "", 0, "a new slice of the grouping sensors: 6 (3 for each resolution)", ".series.sensors.slices")
+	u.expect("plan -n plant "+u.sales("", ""), "", 0, "widerow.plant.sales")
 	u.dev("-f " + manifests)
 	u.expect("send readings - --wait", `timestamp,building,sensor,temperature,battery
 2024-03-09T10:00:07Z,north,t-1,20.5,87
