@@ -43,7 +43,7 @@ func (q *question) gather(ctx context.Context, grouping *aggregate.Grouping) (*q
 
 func (q *question) list(ctx context.Context, sources []*block.Source, access *query.Access, shape aggregate.Shape) ([]*block.Block, error) {
 	return block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
-		if s.Shape.Equal(shape) {
+		if s.Equal(shape) {
 			return access.Prefixes
 		}
 		return []string{q.plan.Tenant()}
@@ -63,7 +63,7 @@ func (q *question) rank(ctx context.Context, blocks []*block.Block, access *quer
 	if err := q.budget.Charge(min(bytes, block.ScanBytes)); err != nil {
 		return nil, err
 	}
-	ordered := access.Ordered && !slices.ContainsFunc(blocks, func(b *block.Block) bool { return !b.Source.Shape.Equal(shape) })
+	ordered := access.Ordered && !slices.ContainsFunc(blocks, func(b *block.Block) bool { return !b.Source.Equal(shape) })
 	if !ordered || slicesRead <= max(q.sizes.rankFirstRows, 4*q.plan.Limit) {
 		rows := access.NewRows(q.plan.Stored(), q.budget)
 		return rows, q.merge(ctx, blocks, rows, ordered)
