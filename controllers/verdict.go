@@ -48,6 +48,7 @@ const (
 	reasonEventsLost   = "EventsLost"
 	reasonJobSucceeded = "JobSucceeded"
 	reasonJobFailed    = "JobFailed"
+	reasonSpecWarning  = "SpecWarning"
 )
 
 // sort says how a reconcile ended. Of several, the last in this order is reported.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -104,10 +105,25 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	if err := link.err(); err != nil {
 		return none, err
 	}
-	if definition, _, err = provision.Workload(ctx, link.Store, link.Log, definition); err != nil {
+	if definition, built, err = provision.Workload(ctx, link.Store, link.Log, definition); err != nil {
 		return none, err
 	}
-	return definition, w.apply(ctx, resource, children.Definition(definition))
+	return definition, w.putInForce(ctx, resource, definition, built.Describe().Warnings)
+}
+
+// putInForce gives the warnings once for each change.
+func (w workloadsOf) putInForce(ctx context.Context, resource v1alpha1.Workload, definition workload.Definition, warnings []string) error {
+	before, err := published[workload.Definition](ctx, w.client, w.kind.Short, resource)
+	if err != nil {
+		return err
+	}
+	if err := w.apply(ctx, resource, children.Definition(definition)); err != nil {
+		return err
+	}
+	if len(warnings) > 0 && (before == nil || children.Revision(*before) != children.Revision(definition)) {
+		w.event(resource, corev1.EventTypeWarning, reasonSpecWarning, strings.Join(warnings, "\n"))
+	}
+	return nil
 }
 
 // define joins the resource with what its streams, and the workloads that it needs, have in force.

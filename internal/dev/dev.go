@@ -95,6 +95,11 @@ func (p *process) provision(ctx context.Context) error {
 		if err := provision.Stream(ctx, p.log, s); err != nil {
 			return fmt.Errorf("EventStream %s: %w", s.Name, err)
 		}
+		if held, err := p.log.Partitions(ctx, s.Topic().Name); err != nil {
+			return err
+		} else if s.Spec.Topic == "" && held > int(s.Spec.Partitions) {
+			p.Logger.Warn("partitions can only grow, so the stream keeps those that it has", "stream", s.Name, "has", held, "spec.partitions", s.Spec.Partitions)
+		}
 	}
 	p.built = make([]workload.Workload, len(p.catalog.Workloads))
 	for i, definition := range p.catalog.Workloads {
@@ -116,6 +121,9 @@ func (p *process) serve(ctx context.Context, listener net.Listener) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for i, definition := range p.catalog.Workloads {
+		for _, warning := range p.built[i].Describe().Warnings {
+			p.Logger.Warn(warning, "workload", definition.String())
+		}
 		if definition.Common.Suspend {
 			continue
 		}

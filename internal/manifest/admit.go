@@ -118,6 +118,9 @@ func (k *kind) admit(object *unstructured.Unstructured, namespace string) []erro
 			mistakes = append(mistakes, errors.New(invalid.Detail))
 			continue
 		}
+		if invalid.Type == field.ErrorTypeTypeInvalid && strings.Contains(invalid.Detail, "of type string") && invalid.BadValue != "object" && invalid.BadValue != "array" {
+			invalid.Detail += "; put the value in quotes"
+		}
 		mistakes = append(mistakes, invalid)
 	}
 	return mistakes

@@ -60,7 +60,7 @@ func TestMistakesNameFileResourceAndField(t *testing.T) {
 		{"name: totals", "name: Totals", "m.yaml:11: CubeDefinition Totals: metadata.name: Invalid value"},
 		{"name: totals", "name: to.tals", "m.yaml:8: CubeDefinition to.tals: metadata.name must have"},
 		{"timeField: at", "partitions: many", "m.yaml:6: EventStream views: spec.partitions: Invalid value"},
-		{"timeField: at", "timeField: no", "spec.timeField in body must be of type string"},
+		{"timeField: at", "timeField: no", `spec.timeField in body must be of type string: "boolean"; put the value in quotes`},
 		{"timeField: at", "retention: 1 week", "m.yaml:6: EventStream views: spec.retention: Invalid value: \"1 week\": must be a duration"},
 		{"timeField: at", "timeZone: Mars/Olympus", "m.yaml:6: EventStream views: spec.timeZone"},
 		{"type: count", "type: median", "m.yaml:18: CubeDefinition totals: spec.metrics[0].type: Unsupported value"},
@@ -111,6 +111,20 @@ func TestFolder(t *testing.T) {
 	catalog, err := set.Catalog()
 	if err != nil || len(catalog.Streams) != 2 || len(catalog.Workloads) != 1 || len(set.Backends) != 0 {
 		t.Errorf("got %d streams, %d workloads, %d Backends, %v", len(catalog.Streams), len(catalog.Workloads), len(set.Backends), err)
+	}
+}
+
+func TestNamespaceIsThatOfResourcesWithNone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "m.yaml")
+	if err := os.WriteFile(path, []byte(strings.Replace(valid, "name: totals", "name: totals\n  namespace: own", 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	set, err := manifest.LoadIn("shop", []string{path})
+	if err != nil || set.Streams[0].Namespace != "shop" || set.Workloads[0].GetNamespace() != "own" {
+		t.Errorf("got %+v, %v", set, err)
+	}
+	if _, err := manifest.LoadIn("Not one", []string{path}); err == nil || !strings.Contains(err.Error(), "cannot name a namespace") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -25,8 +25,8 @@ import (
 type Plan []part
 
 type part struct {
-	title                              string
-	topics, groups, objects, cost, cql []string
+	title                                               string
+	warnings, topics, groups, needs, objects, cost, cql []string
 }
 
 // New compiles a set of manifests. The error lists every mistake in them.
@@ -85,6 +85,10 @@ func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, er
 	description := built.Describe()
 	described := part{
 		title: title(d.Kind, d.Namespace, d.Name), topics: topics(description.Topics...), groups: []string{d.Group()}, cost: description.Cost,
+		warnings: description.Warnings,
+	}
+	for _, related := range d.Related {
+		described.needs = append(described.needs, related.String())
 	}
 	backend := &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Common.BackendRef.Name}}
 	if at := slices.IndexFunc(backends, func(b *v1alpha1.Backend) bool { return b.Namespace == d.Namespace && b.Name == backend.Name }); at >= 0 {
@@ -141,7 +145,8 @@ func objects(made ...client.Object) (lines []string) {
 func (p Plan) String() string {
 	parts := make([]string, len(p))
 	for i, described := range p {
-		parts[i] = described.title + "\n" + section("Topics", described.topics) + section("Consumer group", described.groups) +
+		parts[i] = described.title + "\n" + section("Warnings", described.warnings) + section("Topics", described.topics) +
+			section("Consumer group", described.groups) + section("Workloads that it needs", described.needs) +
 			section("Child objects", described.objects) + section("Cost of an event", described.cost) + section("CQL", described.cql)
 	}
 	return strings.Join(parts, "\n")

@@ -34,7 +34,7 @@ func (c *cluster) compact() {
 
 	c.setJMXLogin(username, wrong)
 	c.compactNow("compact-refused", "Failed")
-	if message := c.lastCompaction("message"); !strings.HasPrefix(message, "node ") || !strings.Contains(message, "Authentication failed") {
+	if message := c.lastCompaction("message"); !strings.HasPrefix(message, "node ") || !strings.Contains(message, "Invalid username or password") {
 		c.t.Errorf("a wrong password gave %q", message)
 	}
 	if tables := c.compactedTables(username, password, keyspace); len(tables) > 0 {
