@@ -1,6 +1,7 @@
 package event
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,20 +19,23 @@ import (
 	"github.com/widerow/widerow/api/v1alpha1"
 )
 
-const (
-	variable = "event"
-	// maxCost bounds one evaluation of an expression that loops. CEL counts about one for each operation.
-	maxCost = 100_000
-)
+// maxCost bounds one evaluation of an expression that loops. CEL counts about one for each operation.
+const maxCost = 100_000
 
 // program is a compiled expression. Each path that it reads, such as event.ad.id, is declared to CEL as
 // a variable of that name, so the scanner finds it and no map of the event is built.
 type program struct {
-	fields map[string]*Source
+	fields map[string]variable
 	fast   cel.Program
 	// traced records the value of each part, to tell what caused an error.
 	traced cel.Program
 	tree   *ast.AST
+}
+
+// variable is a field of one of a scope's objects.
+type variable struct {
+	object int
+	source *Source
 }
 
 var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
@@ -39,27 +43,31 @@ var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	has := cel.GlobalMacro(operators.Has, 1, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
 		return f.NewCall(operators.NotEquals, args[0], f.NewLiteral(types.NullValue)), nil
 	})
-	return cel.NewEnv(cel.Variable(variable, cel.DynType), cel.Macros(has), cel.CrossTypeNumericComparisons(true),
+	return cel.NewEnv(cel.Macros(has), cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals()), ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex())
 })
 
 // Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
 // A mistake is a *field.Error.
 func (s *Schema) Filter(text v1alpha1.Expression, path *field.Path) (*Source, error) {
-	return s.compile(text, path, true)
+	return s.scope().Filter(text, path)
 }
 
 // Expression is like Filter, for an expression that gives a value.
 func (s *Schema) Expression(text v1alpha1.Expression, path *field.Path) (*Source, error) {
-	return s.compile(text, path, false)
+	return s.scope().Expression(text, path)
 }
 
-func (s *Schema) compile(text v1alpha1.Expression, path *field.Path, boolean bool) (*Source, error) {
+func (s *Schema) scope() *Scope {
+	return &Scope{usage: "`event`, such as event.type == \"view\"", names: []string{"event"}, schemas: []*Schema{s}}
+}
+
+func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, boolean bool) (*Source, error) {
 	if text == "" {
 		return nil, nil
 	}
 	invalid := func(err error) error {
-		return field.Invalid(path, text, "must be CEL over `event`, such as event.type == \"view\": "+err.Error())
+		return field.Invalid(path, text, "must be CEL over "+s.usage+": "+err.Error())
 	}
 	environment, err := baseEnvironment()
 	if err != nil {
@@ -69,8 +77,8 @@ func (s *Schema) compile(text v1alpha1.Expression, path *field.Path, boolean boo
 	if issues.Err() != nil {
 		return nil, invalid(issues.Err())
 	}
-	p := &program{fields: map[string]*Source{variable: {flat: s.root, nested: s.root}}}
-	if environment, err = environment.Extend(s.declarePaths(parsed.NativeRep(), p.fields)...); err != nil {
+	p := &program{fields: map[string]variable{}}
+	if environment, err = environment.Extend(slices.Concat(s.declare(p.fields), s.declarePaths(parsed.NativeRep(), p.fields))...); err != nil {
 		return nil, invalid(err)
 	}
 	checked, issues := environment.Check(parsed)
@@ -86,8 +94,8 @@ func (s *Schema) compile(text v1alpha1.Expression, path *field.Path, boolean boo
 	return &Source{name: string(text), program: p}, nil
 }
 
-// declarePaths adds to fields the longest chains of selections on the event, and returns their declarations.
-func (s *Schema) declarePaths(tree *ast.AST, fields map[string]*Source) []cel.EnvOption {
+// declarePaths adds to fields the longest chains of selections on an object, and returns their declarations.
+func (s *Scope) declarePaths(tree *ast.AST, fields map[string]variable) []cel.EnvOption {
 	var declarations []cel.EnvOption
 	for _, selection := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
 		if parent, found := selection.Parent(); found && parent.Kind() == ast.SelectKind {
@@ -98,8 +106,9 @@ func (s *Schema) declarePaths(tree *ast.AST, fields map[string]*Source) []cel.En
 		for ; at.Kind() == ast.SelectKind; at = at.AsSelect().Operand() {
 			name = "." + at.AsSelect().FieldName() + name
 		}
-		if name = at.AsIdent() + name; strings.HasPrefix(name, variable+".") && fields[name] == nil {
-			fields[name] = s.Field(v1alpha1.FieldPath(name[len(variable)+1:]))
+		object, path := slices.Index(s.names, at.AsIdent()), v1alpha1.FieldPath(name[1:])
+		if name = at.AsIdent() + name; object >= 0 && fields[name].source == nil {
+			fields[name] = variable{object, s.schemas[object].Field(path)}
 			declarations = append(declarations, cel.Variable(name, cel.DynType))
 		}
 	}

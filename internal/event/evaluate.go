@@ -16,6 +16,8 @@ import (
 type activation struct {
 	event   *Event
 	program *program
+	// bindings is nil unless the program has more in scope than the event.
+	bindings *Bindings
 	// What the evaluation has read, which most often settles whether a null caused its error.
 	nulls, scalars, containers int
 }
@@ -23,11 +25,15 @@ type activation struct {
 func (a *activation) Parent() interpreter.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
-	source := a.program.fields[name]
-	if source == nil {
-		return nil, false
+	found := a.program.fields[name]
+	if found.source == nil {
+		value, declared := a.bindings.duration(name)
+		if declared {
+			a.scalars++
+		}
+		return value, declared
 	}
-	v := a.event.field(source)
+	v := a.field(found)
 	switch {
 	case v.kind == kindNull:
 		a.nulls++
@@ -39,10 +45,17 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	return toCEL(v), true
 }
 
+func (a *activation) field(v variable) value {
+	if v.object == 0 {
+		return a.event.field(v.source)
+	}
+	return a.bindings.objects[v.object].field(v.source)
+}
+
 // run evaluates an expression. An error that a null caused gives null.
 func (e *Event) run(source *Source) (ref.Val, error) {
 	a := &e.activation
-	*a = activation{event: e, program: source.program}
+	*a = activation{event: e, program: source.program, bindings: a.bindings}
 	result, _, err := source.program.fast.Eval(a)
 	if err == nil {
 		return result, nil
@@ -66,8 +79,8 @@ func (a *activation) causedByNull() bool {
 	}
 	isNull := func(operand ast.NavigableExpr) bool {
 		result, _ := details.State().Value(operand.ID())
-		if source := a.program.fields[operand.AsIdent()]; source != nil {
-			return a.event.field(source).kind == kindNull
+		if found := a.program.fields[operand.AsIdent()]; found.source != nil {
+			return a.field(found).kind == kindNull
 		}
 		return result == types.NullValue && operand.Kind() != ast.LiteralKind
 	}
