@@ -1,0 +1,161 @@
+package progress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// A barrier that is not passed is checked again after an eighth of the time that it has taken, within these bounds.
+const minRecheck, maxRecheck = 20 * time.Millisecond, 2 * time.Second
+
+// Hop is one input of a workload that a Barrier waits for.
+type Hop struct {
+	// Workload names it for people, such as "sessions/pageviews".
+	Workload, Keyspace string
+	Input              workload.Input
+	// Outputs are the topics that the workload emits to.
+	Outputs []string
+	// Holds says that the workload also emits as time passes, so that having read everything is not enough.
+	Holds bool
+}
+
+// Barrier tells up to what moment some workloads have committed all that had arrived, and all that this caused
+// them to emit to each other. It never blocks on them, and is safe for concurrent use.
+//
+// It works in rounds. In each, a hop notes the end of its topic once the hops that feed it are done,
+// and is done when its writers have committed that far and produced their outboxes.
+type Barrier struct {
+	hops []Hop
+
+	mutex  sync.Mutex
+	status Status
+	round  *round
+}
+
+// Status is how a Barrier stands.
+type Status struct {
+	// Through is the latest moment that it is known to have passed, in Unix milliseconds.
+	Through int64
+	// Checkpoints are those of the last hop's workload, from when it had passed that moment.
+	Checkpoints checkpoint.Snapshot
+	// WaitingFor names a workload that holds it back, and Retry is when it is worth asking again.
+	WaitingFor string
+	Retry      time.Time
+}
+
+type round struct {
+	began time.Time
+	// moment is what was asked for. Through is what the round will have shown, which is no earlier.
+	moment, through int64
+	goals           []goal
+}
+
+// goal is what a round waits for at one hop.
+type goal struct {
+	topic stream.Description
+	// open lists the partitions that have yet to reach the topic's bounds.
+	open     []int
+	snapshot checkpoint.Snapshot
+	started  bool
+}
+
+func (g goal) done() bool { return g.started && len(g.open) == 0 }
+
+// NewBarrier takes one or more hops, in an order where each comes after those that feed it.
+func NewBarrier(hops []Hop) *Barrier { return &Barrier{hops: hops} }
+
+// Check moves the barrier towards a moment, in Unix milliseconds, that is not after now.
+func (b *Barrier) Check(ctx context.Context, s store.Store, log stream.Log, moment int64, now time.Time) (Status, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for b.status.Through < moment && !now.Before(b.status.Retry) {
+		if b.round == nil {
+			b.round = &round{began: now, moment: moment, through: now.UnixMilli(), goals: make([]goal, len(b.hops))}
+		}
+		waitingFor, err := b.advance(ctx, s, log)
+		if err != nil {
+			return b.status, err
+		}
+		if waitingFor == "" {
+			b.status, b.round = Status{Through: b.round.through, Checkpoints: b.round.goals[len(b.hops)-1].snapshot}, nil
+			continue
+		}
+		b.status.WaitingFor, b.status.Retry = waitingFor, now.Add(min(max(now.Sub(b.round.began)/8, minRecheck), maxRecheck))
+	}
+	return b.status, nil
+}
+
+// advance checks each hop that can move, and names the first that is not done.
+func (b *Barrier) advance(ctx context.Context, s store.Store, log stream.Log) (waitingFor string, _ error) {
+	for i, hop := range b.hops {
+		g := &b.round.goals[i]
+		if g.done() || b.fed(i) {
+			continue
+		}
+		err := b.round.check(ctx, s.Keyspace(hop.Keyspace), log, hop, g)
+		// A workload that is declared and not yet provisioned is behind like any other.
+		if err != nil && !errors.Is(err, store.ErrMissing) && !errors.Is(err, stream.ErrMissing) {
+			return "", fmt.Errorf("checking how far %s has come: %w", hop.Workload, err)
+		}
+		if !g.done() && waitingFor == "" {
+			waitingFor = hop.Workload
+		}
+	}
+	return waitingFor, nil
+}
+
+// fed says whether a hop that is not done may still add to the topic of a later one.
+func (b *Barrier) fed(later int) bool {
+	for i, hop := range b.hops[:later] {
+		if !b.round.goals[i].done() && slices.Contains(hop.Outputs, b.hops[later].Input.Topic) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *round) check(ctx context.Context, keyspace store.Keyspace, log stream.Log, hop Hop, g *goal) (err error) {
+	if !g.started {
+		if g.topic, err = log.Describe(ctx, hop.Input.Topic); err != nil {
+			return err
+		}
+		for partition, bounds := range g.topic.Partitions {
+			if bounds.End > 0 {
+				g.open = append(g.open, partition)
+			}
+		}
+		g.started = true
+	}
+	snapshot, err := checkpoint.Load(ctx, keyspace)
+	if err != nil {
+		return err
+	}
+	g.snapshot = snapshot
+	g.open = slices.DeleteFunc(g.open, func(partition int) bool {
+		c := snapshot[checkpoint.WriterOf(hop.Input.Name, int32(partition))]
+		if behind(c, g.topic, partition) > 0 || !c.Settled() || hop.Holds && c.Through < r.moment {
+			return false
+		}
+		if hop.Holds {
+			r.through = min(r.through, c.Through)
+		}
+		return true
+	})
+	// The bounds of a topic that has been recreated would never be reached.
+	for _, partition := range g.open {
+		if id := snapshot[checkpoint.WriterOf(hop.Input.Name, int32(partition))].TopicID; id != "" && id != g.topic.ID {
+			*g = goal{}
+			break
+		}
+	}
+	return nil
+}
