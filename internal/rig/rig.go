@@ -4,11 +4,9 @@ package rig
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -66,17 +64,20 @@ type Rig struct {
 	Catalog workload.Catalog
 	// Adjust, if set, is called with each workload before its worker starts.
 	Adjust func(workload.Workload)
+	// Faults, if set, stands in the way of the workers that start from then on.
+	Faults Interceptor
 
 	t         *testing.T
 	namespace string
 	hurry     worker.Hurry
 	server    *server.Server
-	stop      func()
+	// workers are by their workloads' names, such as "cube/report".
+	workers map[string]*running
 }
 
 // New returns a rig in a namespace of its own, with nothing applied.
 func New(t *testing.T, s store.Store, l stream.Log) *Rig {
-	r := &Rig{Store: s, Log: l, t: t, namespace: testbed.Name(t), stop: func() {}}
+	r := &Rig{Store: s, Log: l, t: t, namespace: testbed.Name(t), workers: map[string]*running{}}
 	r.server = server.New(server.Options{Store: s, Log: l, Open: true, Hurry: r.hurry.Now})
 	t.Cleanup(r.Stop)
 	return r
@@ -89,11 +90,12 @@ func (r *Rig) Provision(manifests string) error {
 	for _, s := range catalog.Streams {
 		Must(r.t, provision.Stream(r.t.Context(), r.Log, s))
 	}
-	for i, definition := range catalog.Workloads {
-		var err error
-		if catalog.Workloads[i], _, err = provision.Workload(r.t.Context(), r.Store, r.Log, definition); err != nil {
+	for _, definition := range catalog.Workloads {
+		provisioned, _, err := provision.Workload(r.t.Context(), r.Store, r.Log, definition)
+		if err != nil {
 			return err
 		}
+		catalog.SetLayout(provisioned)
 	}
 	r.Catalog = catalog
 	return r.server.Load(catalog)
@@ -118,34 +120,17 @@ func (r *Rig) Build(i int) (workload.Workload, workload.Backend) {
 	return built, workload.Backend{Store: r.Store, Keyspace: r.Store.Keyspace(r.Catalog.Workloads[i].Keyspace()), Log: r.Log}
 }
 
-// Restart replaces the workers.
-func (r *Rig) Restart() {
-	r.t.Helper()
-	r.Stop()
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	for i, definition := range r.Catalog.Workloads {
-		built, _ := r.Build(i)
-		config := worker.Config{Definition: definition, Workload: built, Store: r.Store, Log: r.Log, Hurry: &r.hurry}
-		config.Logger = slog.New(slog.NewTextHandler(r.t.Output(), nil))
-		running.Go(func() {
-			if err := worker.Run(ctx, config); err != nil {
-				r.t.Error(err)
-			}
-		})
-	}
-	r.stop = func() { cancel(); running.Wait() }
-}
-
-// Stop stops the workers cleanly.
-func (r *Rig) Stop() { r.stop() }
-
 // Do makes a request of the API, and returns the status and the body.
-func (r *Rig) Do(method, target, body string) (int, string) {
+func (r *Rig) Do(method, target, body string) (int, string) { return r.DoAs(method, target, "", body) }
+
+// DoAs is Do with a content type.
+func (r *Rig) DoAs(method, target, contentType, body string) (int, string) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
 	defer cancel()
 	recorder := httptest.NewRecorder()
-	r.server.ServeHTTP(recorder, httptest.NewRequestWithContext(ctx, method, "http://localhost"+target, strings.NewReader(body)))
+	request := httptest.NewRequestWithContext(ctx, method, "http://localhost"+target, strings.NewReader(body))
+	request.Header.Set("Content-Type", contentType)
+	r.server.ServeHTTP(recorder, request)
 	return recorder.Code, recorder.Body.String()
 }
 
