@@ -14,7 +14,7 @@ import (
 
 // Kinds returns every kind of workload.
 func Kinds() []workload.Kind {
-	return []workload.Kind{cube.Kind(), timeseries.Kind(), session.Kind(), attribution.Kind(), identity.Kind()}
+	return []workload.Kind{cube.Kind(), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind()}
 }
 
 // Build compiles a definition of any kind.

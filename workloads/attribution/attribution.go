@@ -1,18 +1,133 @@
-// Package attribution is the kind AttributionModel.
+// Package attribution shares out each conversion among the touches that led to it.
+//
+// The writers of the touches' partitions append to each visitor's history, and read none. The writers of the
+// conversions' partitions queue them, and settle each once its delay is over and all that feeds the histories
+// has caught up: they read its history, and emit its credits in the commit that takes it off the queue.
 package attribution
 
 import (
-	"errors"
+	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/erasure"
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// Kind returns the kind AttributionModel.
-func Kind() workload.Kind {
+// The names of the inputs.
+const touchesInput, conversionsInput = "touches", "conversions"
+
+// Kind returns the kind AttributionModel. Related compiles the graph and the upstream workloads.
+func Kind(related workload.Builder) workload.Kind {
 	return workload.Kind{
 		Name: "AttributionModel", Short: "attribution", Path: "attribution",
 		New:   func() v1alpha1.Workload { return &v1alpha1.AttributionModel{} },
-		Build: func(workload.Definition) (workload.Workload, error) { return nil, errors.ErrUnsupported },
+		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
 	}
+}
+
+type attribution struct {
+	// name is the resource's, as in "attribution/ads".
+	name        string
+	touches     touchSource
+	conversions conversionSource
+	perTenant   bool
+	output      workload.Output
+	models      *models
+
+	lookback, settleDelay, retention time.Duration
+
+	// graph is nil unless histories are joined.
+	graph *graph
+	// relayed says that workloads emit the touches, so that an old one can arrive anew.
+	relayed bool
+	// barrier is shared by the writers of one worker, which all wait for the same workloads.
+	barrier *progress.Barrier
+
+	layout   []byte
+	warnings []string
+	limits   limits
+	now      func() time.Time
+}
+
+// limits are fields so that tests can reach them with little data.
+type limits struct {
+	// markBytes of a history's partition are counted as one mark, and fullMarks fill it.
+	markBytes, fullMarks int
+	// touches is the most that one conversion is shared among.
+	touches int
+}
+
+var defaultLimits = limits{markBytes: 128 << 10, fullMarks: 128, touches: 10_000}
+
+// touchSource says how touches are read from their stream.
+type touchSource struct {
+	workload.Input
+	visitor, time *event.Source
+	// fields are in order of name, so that reordering the spec changes no stored byte.
+	fields []touchField
+}
+
+type touchField struct {
+	name   string
+	source *event.Source
+}
+
+// conversionSource says how conversions are read from their stream.
+type conversionSource struct {
+	workload.Input
+	visitor, value *event.Source
+}
+
+func (a *attribution) Describe() workload.Description {
+	reads := 1 + int((a.lookback+bucketLength-1)/bucketLength)
+	whose := "its visitor's history"
+	if a.graph != nil {
+		whose = "the history of each visitor in its cluster"
+	}
+	return workload.Description{
+		Layout:  a.layout,
+		Tables:  slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
+		Inputs:  []workload.Input{a.touches.Input, a.conversions.Input},
+		Outputs: []string{a.output.Topic},
+		Holds:   a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
+		Cost: []string{
+			fmt.Sprintf("A flush writes one row for each visitor that had touches, which is kept for %s, and reads no history.", spell(a.retention)),
+			fmt.Sprintf("A conversion reads up to %d partitions of %s, and emits a credit for each touch that a model rewards (models: %d).",
+				reads, whose, len(a.models.list)),
+		},
+	}
+}
+
+func (a *attribution) Restore(ctx context.Context, writer workload.Writer) (workload.Processor, error) {
+	if writer.Input == touchesInput {
+		return a.newRecorder(ctx, writer)
+	}
+	return a.newSettler(writer)
+}
+
+// scopeOf returns the tenant under which an event's data is stored.
+func (a *attribution) scopeOf(tenant string) string {
+	if a.perTenant {
+		return tenant
+	}
+	return ""
+}
+
+// remaining is how much longer to keep what arrived at a time in Unix milliseconds. It may be negative.
+func (a *attribution) remaining(arrival int64, now time.Time) time.Duration {
+	return time.UnixMilli(arrival).Add(a.retention).Sub(now)
+}
+
+// spell writes a duration as a spec would.
+func spell(length time.Duration) string {
+	if length > 0 && length%day == 0 {
+		return fmt.Sprintf("%dd", length/day)
+	}
+	return length.String()
 }

@@ -77,6 +77,47 @@ spec:
                 required:
                 - name
                 type: object
+              conversions:
+                description: Conversions are what is shared out, such as purchases.
+                properties:
+                  explode:
+                    description: Explode makes one event for each element of this
+                      array, with the element in the array's place.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  filter:
+                    description: Filter keeps the events for which it is true. It
+                      applies after Explode.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  streamRef:
+                    description: StreamRef names the EventStream.
+                    properties:
+                      name:
+                        description: Name is the resource's name.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  valueField:
+                    description: ValueField holds a number, such as revenue, that
+                      is shared out with the conversion.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  visitorField:
+                    description: VisitorField says whose conversion it is. It defaults
+                      to the stream's keyField.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - streamRef
+                type: object
               deletionPolicy:
                 default: Retain
                 description: DeletionPolicy says whether the data outlives this resource.
@@ -84,6 +125,108 @@ spec:
                 - Retain
                 - Delete
                 type: string
+              identity:
+                description: Identity joins the histories of visitors that a graph
+                  links.
+                properties:
+                  graphRef:
+                    description: GraphRef names the IdentityGraph.
+                    properties:
+                      name:
+                        description: Name is the resource's name.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  maxNodes:
+                    default: 1000
+                    description: MaxNodes bounds the cluster that is walked for a
+                      conversion.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  side:
+                    description: Side names the side of the graph that the visitors
+                      are on.
+                    maxLength: 63
+                    pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                    type: string
+                required:
+                - graphRef
+                - side
+                type: object
+              lookback:
+                default: 30d
+                description: Lookback is how long before a conversion a touch counts,
+                  by their own times. Both ends are included.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration above zero, such as 30s, 1h30m or 90d
+                  rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && self.matches('[1-9]')
+              models:
+                description: Models each share out the whole of every conversion.
+                items:
+                  description: CreditModel is one way to share out a conversion.
+                  properties:
+                    eligible:
+                      description: |-
+                        Eligible leaves out the touches for which it is not true. It is CEL over `touch` (its fields),
+                        `conversion` (the event), `age` (the duration between them) and `ageSeconds`.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    halfLife:
+                      description: HalfLife is the age that halves a touch's weight
+                        in a timeDecay model. It defaults to 7d.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration above zero, such as 30s, 1h30m
+                          or 90d
+                        rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                          && self.matches('[1-9]')
+                    name:
+                      description: Name is the model's name in its credits.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                      type: string
+                    type:
+                      description: Type says how the conversion is shared.
+                      enum:
+                      - lastTouch
+                      - firstTouch
+                      - linear
+                      - positionBased
+                      - timeDecay
+                      - weighted
+                      type: string
+                    weight:
+                      description: Weight gives a touch's weight in a weighted model.
+                        It is CEL over the same variables as Eligible.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a model of type weighted needs a weight, and no other
+                      takes one
+                    rule: (self.type == 'weighted') == has(self.weight)
+                  - message: only a model of type timeDecay takes a halfLife
+                    rule: self.type == 'timeDecay' || !has(self.halfLife)
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               outputRef:
                 description: OutputRef names the EventStream that the credits go to.
                 properties:
@@ -95,6 +238,25 @@ spec:
                 required:
                 - name
                 type: object
+              retention:
+                description: |-
+                  Retention is how long touches and conversions are kept, from their arrival. It defaults to Lookback,
+                  SettleDelay and seven days, which is how long workers can be down without a touch expiring before it is read.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration above zero, such as 30s, 1h30m or 90d
+                  rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && self.matches('[1-9]')
+              settleDelay:
+                default: 1m
+                description: SettleDelay is how long after its arrival a conversion
+                  waits for its touches.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration, such as 0s, 30s, 1h30m or 90d
+                  rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
               storageName:
                 description: |-
                   StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
@@ -115,6 +277,81 @@ spec:
                 - PerTenant
                 - Shared
                 type: string
+              touches:
+                description: Touches are what can earn credit, such as ads seen or
+                  visits.
+                properties:
+                  explode:
+                    description: Explode makes one event for each element of this
+                      array, with the element in the array's place.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  fields:
+                    description: Fields are kept with the touch, and given in its
+                      credits.
+                    items:
+                      description: TouchField is a value that is kept with a touch.
+                      properties:
+                        expression:
+                          description: Expression computes the value, in place of
+                            Field.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        field:
+                          description: Field holds the value, and defaults to Name.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name is the member's name in `touch`.
+                          maxLength: 63
+                          pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set field or expression, not both
+                        rule: '!(has(self.field) && has(self.expression))'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  filter:
+                    description: Filter keeps the events for which it is true. It
+                      applies after Explode.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  streamRef:
+                    description: StreamRef names the EventStream.
+                    properties:
+                      name:
+                        description: Name is the resource's name.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  timeField:
+                    description: TimeField holds the touch's time, in the stream's
+                      timeFormat. It defaults to the event's time.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  visitorField:
+                    description: VisitorField says whose touch it is. It defaults
+                      to the stream's keyField.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - streamRef
+                type: object
               workers:
                 default: {}
                 description: Workers sizes and places the worker pods.
@@ -1375,8 +1612,15 @@ spec:
                 - message: set replicas or autoscaling, not both
                   rule: '!(has(self.replicas) && has(self.autoscaling))'
             required:
+            - conversions
+            - models
             - outputRef
+            - touches
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .outputRef
+              message: must name another stream than those of touches and conversions
+              rule: '!(self.outputRef.name in [self.touches.streamRef.name, self.conversions.streamRef.name])'
           status:
             default: {}
             description: WorkloadStatus is the status of every workload.

@@ -1,0 +1,101 @@
+package attribution
+
+import (
+	"encoding/binary"
+
+	"github.com/widerow/widerow/internal/number"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+// conversion is a conversion as it arrived.
+type conversion struct {
+	// key tells it from every other, and is the same on every replay.
+	key [16]byte
+	// tenant is the event's, also under Shared tenancy. It, id and visitor are empty where the event has none.
+	tenant, id, visitor string
+	moments
+	// element counts the conversions that its event gave before it.
+	element int64
+	value   number.Number
+	// event is JSON, with the element in an exploded array's place.
+	event []byte
+}
+
+func (c *conversion) append(dst []byte) []byte {
+	dst = wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(append(dst, c.key[:]...), c.tenant), c.id), c.visitor)
+	dst = binary.AppendVarint(appendMoments(dst, c.moments), c.element)
+	return wire.AppendBytes(c.value.AppendStored(dst), c.event)
+}
+
+func readConversion(r *wire.Reader) *conversion {
+	c := &conversion{}
+	copy(c.key[:], r.Take(uint64(len(c.key))))
+	c.tenant, c.id, c.visitor = string(r.Bytes()), string(r.Bytes()), string(r.Bytes())
+	c.moments, c.element, c.value, c.event = readMoments(r), r.Varint(), number.Read(r), r.Bytes()
+	return c
+}
+
+func appendMoments(dst []byte, at moments) []byte {
+	return binary.AppendVarint(binary.AppendVarint(dst, at.time), at.arrival)
+}
+
+func readMoments(r *wire.Reader) moments { return moments{r.Varint(), r.Varint()} }
+
+// path is the touches that a conversion is shared among, in order.
+type path struct {
+	touches []touch
+	caveats caveats
+}
+
+// caveats are the ways in which a path may lack touches. Their values are stored.
+type caveats uint64
+
+const (
+	touchesTruncated caveats = 1 << iota
+	clusterTruncated
+	settledLate
+)
+
+// settlement is what became of a conversion.
+type settlement struct {
+	// at is in Unix milliseconds.
+	at int64
+	path
+	verdicts []verdict
+}
+
+func (s *settlement) append(dst []byte) []byte {
+	dst = binary.AppendUvarint(binary.AppendVarint(dst, s.at), uint64(s.caveats))
+	dst = binary.AppendUvarint(dst, uint64(len(s.touches)))
+	for _, t := range s.touches {
+		dst = wire.AppendBytes(wire.AppendBytes(appendMoments(dst, t.moments), t.visitor), t.fields)
+	}
+	for _, v := range s.verdicts {
+		dst = wire.AppendBytes(binary.AppendUvarint(wire.AppendBytes(dst, v.model), uint64(v.failures)), v.failure)
+		dst = binary.AppendUvarint(dst, uint64(len(v.shares)))
+		for _, part := range v.shares {
+			dst = part.value.AppendStored(binary.AppendVarint(binary.AppendVarint(dst, int64(part.touch)), part.credit))
+		}
+	}
+	return dst
+}
+
+// readSettlement reads all that is left.
+func readSettlement(r *wire.Reader) *settlement {
+	s := &settlement{at: r.Varint()}
+	s.caveats = caveats(r.Uvarint())
+	for left := r.Uvarint(); left > 0 && r.Err() == nil; left-- {
+		s.touches = append(s.touches, touch{readMoments(r), string(r.Bytes()), r.Bytes()})
+	}
+	for r.Len() > 0 {
+		v := verdict{model: string(r.Bytes()), failures: int(r.Uvarint()), failure: string(r.Bytes())}
+		for left := r.Uvarint(); left > 0 && r.Err() == nil; left-- {
+			part := share{int(r.Varint()), r.Varint(), number.Read(r)}
+			if v.shares = append(v.shares, part); part.touch < noTouch || part.touch >= len(s.touches) {
+				r.Fail()
+			}
+		}
+		s.verdicts = append(s.verdicts, v)
+	}
+	return s
+}

@@ -1,0 +1,81 @@
+package attribution
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/number"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+// turn is an event's place among those of its partition: its arrival, and how many had come by then in that millisecond.
+type turn struct {
+	Arrival int64 `json:"arrival"`
+	Earlier int64 `json:"earlier"`
+}
+
+// next goes on counting where arrivals step back, as they can when a partition changes brokers.
+func (t turn) next(arrival int64) turn {
+	if arrival > t.Arrival {
+		return turn{Arrival: arrival}
+	}
+	return turn{t.Arrival, t.Earlier + 1}
+}
+
+func (s *settler) Apply(_ context.Context, ev *event.Event) error {
+	now, accepted, bytes := s.state.Turn.next(ev.Arrival), len(s.received), 0
+	for ev.Next() {
+		c, err := s.readConversion(ev)
+		if err == nil && bytes+len(c.event) > maxEventBytes {
+			err = event.Reject("the event's conversions each keep a copy of it, and those have more than %d bytes together; split the event", maxEventBytes)
+		}
+		if err != nil {
+			s.received = s.received[:accepted]
+			return err
+		}
+		c.element = int64(len(s.received) - accepted)
+		c.key = s.keyOf(c, now)
+		s.received, bytes = append(s.received, c), bytes+len(c.event)
+	}
+	if err := ev.Err(); err != nil {
+		s.received = s.received[:accepted]
+		return err
+	}
+	// A flush holds each conversion three times: as it is, in the queue, and in its record.
+	s.state.Turn, s.held = now, s.held+3*(bytes+rowBytes*(len(s.received)-accepted))
+	return nil
+}
+
+func (s *settler) Held() int { return s.held }
+
+func (s *settler) readConversion(ev *event.Event) (*conversion, error) {
+	visitor, err := readVisitor(ev, s.conversions.visitor)
+	if err != nil {
+		return nil, err
+	}
+	c := &conversion{
+		tenant: string(ev.Tenant), id: string(ev.ID), visitor: string(visitor),
+		moments: moments{ev.Time, ev.Arrival}, value: number.None(), event: slices.Clone(ev.Element()),
+	}
+	if s.conversions.value != nil {
+		c.value, err = ev.Number(s.conversions.value)
+	}
+	return c, err
+}
+
+// keyOf hashes a conversion's id and time or, where it has no id, its place in the stream.
+func (s *settler) keyOf(c *conversion, at turn) [16]byte {
+	spelled := wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(nil, s.name), c.tenant), c.id)
+	parts := []int64{c.time, c.element}
+	if c.id == "" {
+		parts = append(parts, int64(s.writer.Partition), at.Arrival, at.Earlier)
+	}
+	for _, part := range parts {
+		spelled = binary.AppendVarint(spelled, part)
+	}
+	return xxh3.Hash128(spelled).Bytes()
+}

@@ -1,0 +1,179 @@
+package attribution
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const (
+	maxVisitorBytes = 2048
+	// maxFieldsBytes bounds a touch's fields as JSON, and maxEventBytes all that is kept of one event.
+	maxFieldsBytes = 16 << 10
+	maxEventBytes  = 4 << 20
+
+	// rowBytes is about what a flush holds for each row, beside its key and value, until it is written.
+	rowBytes = 640
+	// flushNow is more than any writer may hold.
+	flushNow = 1 << 30
+)
+
+// recorder appends one partition's touches to their histories.
+type recorder struct {
+	*attribution
+	writer workload.Writer
+	sizes  *sizes
+	// listed has the buckets that this recorder has put in the list of them.
+	listed map[int64]bool
+
+	rows map[place]*historyRow
+	held int
+	// arrival is the latest since the last flush, and exposed the earliest erasure that could cover a touch held.
+	arrival, exposed int64
+
+	// staged are the touches of the current event, which are kept only if all are valid.
+	staged  []stagedTouch
+	scratch []byte
+}
+
+type stagedTouch struct {
+	place
+	time   int64
+	fields []byte
+}
+
+func (a *attribution) newRecorder(ctx context.Context, writer workload.Writer) (*recorder, error) {
+	sizes, err := a.loadSizes(ctx, writer)
+	return &recorder{attribution: a, writer: writer, sizes: sizes, listed: map[int64]bool{}, rows: map[place]*historyRow{}, exposed: math.MaxInt64}, err
+}
+
+func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
+	r.staged, r.scratch = r.staged[:0], r.scratch[:0]
+	for ev.Next() {
+		if err := r.stage(ev); err != nil {
+			return err
+		}
+	}
+	if err := ev.Err(); err != nil {
+		return err
+	}
+	for _, t := range r.staged {
+		row := r.rows[t.place]
+		if row == nil {
+			row = &historyRow{}
+			r.rows[t.place], r.held = row, r.held+rowBytes+len(t.tenant)+len(t.visitor)
+		}
+		before := cap(row.value)
+		row.add(moments{t.time, ev.Arrival}, t.fields)
+		r.held, r.exposed = r.held+cap(row.value)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
+		if len(row.value) > 2*r.limits.markBytes { // a history is measured only when it is flushed
+			r.held = max(r.held, flushNow)
+		}
+	}
+	r.arrival = max(r.arrival, ev.Arrival)
+	return nil
+}
+
+func (r *recorder) stage(ev *event.Event) error {
+	visitor, err := readVisitor(ev, r.touches.visitor)
+	if err != nil {
+		return err
+	}
+	if len(visitor) == 0 {
+		return event.Reject("the touch has no visitor; add %q, or leave such events out with spec.touches.filter", r.touches.visitor)
+	}
+	t := stagedTouch{time: ev.Time}
+	if last := len(r.staged) - 1; last >= 0 && r.staged[last].visitor == string(visitor) {
+		t.place = r.staged[last].place
+	} else if t.visitor = string(visitor); r.perTenant {
+		t.tenant = string(ev.Tenant)
+	}
+	if r.touches.time != nil {
+		if t.time, err = ev.TimeOf(r.touches.time); err != nil {
+			return err
+		}
+	}
+	if t.bucket = bucketOf(t.time); r.sizes.isFull(t.place) {
+		return event.Reject("the history of visitor %.100q has reached about %d MiB for the %s from %s, which is the limit; "+
+			"leave robots and placeholder ids out with spec.touches.filter",
+			t.visitor, r.limits.markBytes*r.limits.fullMarks>>20, spell(bucketLength), time.Unix(t.bucket, 0).UTC().Format(time.DateOnly))
+	}
+	t.fields, err = r.stageFields(ev)
+	r.staged = append(r.staged, t)
+	return err
+}
+
+func readVisitor(ev *event.Event, source *event.Source) ([]byte, error) {
+	visitor, _, err := ev.Text(source)
+	if len(visitor) > maxVisitorBytes {
+		return nil, event.Reject("%q, the visitor, has %d bytes, and the limit is %d; send a shorter id", source, len(visitor), maxVisitorBytes)
+	}
+	return visitor, err
+}
+
+// stageFields returns a touch's fields as a JSON object, which leaves out those that are null.
+func (r *recorder) stageFields(ev *event.Event) ([]byte, error) {
+	start := len(r.scratch)
+	r.scratch = append(r.scratch, '{')
+	for _, f := range r.touches.fields {
+		value, err := ev.JSON(f.source)
+		if err != nil {
+			return nil, err
+		}
+		if value == nil {
+			continue
+		}
+		if len(r.scratch) > start+1 {
+			r.scratch = append(r.scratch, ',')
+		}
+		r.scratch = append(append(append(append(r.scratch, '"'), f.name...), '"', ':'), value...) // a Name needs no escapes
+	}
+	r.scratch = append(r.scratch, '}')
+	switch size := len(r.scratch) - start; {
+	case size > maxFieldsBytes:
+		return nil, event.Reject("the touch's fields have %d bytes as JSON, and the limit is %d; send shorter values, or keep fewer fields", size, maxFieldsBytes)
+	case len(r.scratch) > maxEventBytes:
+		return nil, event.Reject("the event's touches have more than %d bytes of fields together; split the event", maxEventBytes)
+	}
+	return r.scratch[start:], nil
+}
+
+func (r *recorder) Held() int { return r.held }
+
+func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
+	if err := r.dropErased(ctx); err != nil {
+		return err
+	}
+	// A version is the time of the last commit. Under it, the deletion of an erased history could bury touches that came since.
+	now, timestamp := r.now(), max(f.Version, r.arrival*1000)
+	writer, version := store.Int(int64(r.writer.Partition)), store.Int(f.Version)
+	mutations := make([]store.Mutation, 0, len(r.rows))
+	list := store.Mutation{Table: buckets, Partition: bucketList, Timestamp: f.Version}
+	for at, row := range r.rows {
+		ttl := r.remaining(row.latest.arrival, now)
+		if ttl <= 0 {
+			continue
+		}
+		mutations = append(mutations, store.Mutation{
+			Table: histories, Partition: at.key(), Timestamp: timestamp, TTL: ttl,
+			Rows: []store.Row{{Clustering: store.Key{store.Int(row.latest.time), writer, version}, Value: row.value}},
+		})
+		r.sizes.add(at, len(row.value)+store.RowOverhead)
+		if !r.listed[at.bucket] {
+			r.listed[at.bucket] = true
+			list.Rows = append(list.Rows, store.Row{Clustering: store.Key{store.Int(at.bucket)}, Value: []byte{format}})
+		}
+	}
+	r.rows, r.held, r.arrival, r.exposed = map[place]*historyRow{}, 0, 0, math.MaxInt64
+	first, err := r.sizes.flush(ctx, f.Version, now)
+	if len(list.Rows) > 0 {
+		first = append(first, list)
+	}
+	// No touch is stored before it is counted, and its bucket can be found by an erasure.
+	f.Stages = [][]store.Mutation{first, mutations}
+	return err
+}

@@ -1,0 +1,144 @@
+package attribution
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// graph joins visitors.
+type graph struct {
+	workload.Graph
+	definition workload.Definition
+	side       string
+	maxNodes   int
+	perTenant  bool
+}
+
+func (c *compiler) readGraph() error {
+	identity, path := c.spec.Identity, specPath.Child("identity")
+	if identity == nil {
+		return nil
+	}
+	relative, err := c.definition.Named(c.related, "graph", identity.GraphRef.Name)
+	if err != nil {
+		return err
+	}
+	g := &graph{
+		Graph: relative.Workload.(workload.Graph), definition: relative.Definition,
+		side: string(identity.Side), maxNodes: int(identity.MaxNodes), perTenant: relative.Workload.Describe().PerTenant,
+	}
+	if sides := g.Sides(); !slices.Contains(sides[:], g.side) {
+		return field.NotSupported(path.Child("side"), g.side, sides[:])
+	}
+	if source := c.definition.Streams[c.spec.Conversions.StreamRef.Name]; g.perTenant && source.Spec.TenantField == "" {
+		return field.Invalid(path.Child("graphRef"), identity.GraphRef.Name, "that graph keeps tenants apart, and conversions have no tenant; "+
+			"set the graph's tenancy to Shared, or a tenantField on the stream "+source.Name)
+	}
+	c.graph = g
+	return nil
+}
+
+// linked returns a visitor, and then those that the graph joins with it. Tenant is the conversion's.
+func (g *graph) linked(ctx context.Context, s store.Store, tenant, visitor string) (visitors []string, truncated bool, _ error) {
+	if g == nil {
+		return []string{visitor}, false, nil
+	}
+	if !g.perTenant {
+		tenant = ""
+	}
+	visitors, truncated, err := g.Linked(ctx, s.Keyspace(g.definition.Keyspace()), tenant, g.side, visitor, g.maxNodes)
+	if err != nil {
+		return nil, false, fmt.Errorf("reading %s: %w", g.definition, err)
+	}
+	return visitors, truncated, nil
+}
+
+// follow finds all that a conversion waits for: what feeds the graph, the graph, what feeds the touches,
+// and last this workload's own writers of touches.
+func (c *compiler) follow() (err error) {
+	topics := []string{c.touches.Topic}
+	if c.graph != nil {
+		for _, input := range c.graph.Describe().Inputs {
+			topics = append(topics, input.Topic)
+		}
+	}
+	var r route
+	if r.upstream, err = c.definition.Upstream(c.related, topics...); err != nil {
+		return err
+	}
+	if c.graph != nil {
+		c.checkDelay(r.through(workload.Relative{Definition: c.graph.definition, Workload: c.graph.Graph}), "link")
+	}
+	own := r.to(c.touches.Topic)
+	c.checkDelay(own, "touch")
+	c.relayed = len(own.workloads) > 0
+	c.barrier = progress.NewBarrier(append(r.hops, progress.Hop{Workload: c.name, Keyspace: c.definition.Keyspace(), Input: c.touches.Input}))
+	return nil
+}
+
+func (c *compiler) checkDelay(longest chain, what string) {
+	if c.settleDelay < longest.holds {
+		c.warn("settleDelay is %s, but a %s can be held for %s upstream, in %s, so a conversion can be credited without it; "+
+			"raise settleDelay to %[3]s or more", spell(c.settleDelay), what, spell(longest.holds), strings.Join(longest.workloads, " and then "))
+	}
+}
+
+// route lists hops so that each comes after those that feed it.
+type route struct {
+	upstream []workload.Relative
+	hops     []progress.Hop
+	visited  map[string]chain
+}
+
+// chain is workloads that feed each other, and the longest that they can hold an event together.
+type chain struct {
+	workloads []string
+	holds     time.Duration
+}
+
+// longer prefers any chain to none.
+func longer(a, b chain) chain {
+	if b.holds > a.holds || len(a.workloads) == 0 {
+		return b
+	}
+	return a
+}
+
+// to adds the workloads that lead to a topic, and returns their longest chain.
+func (r *route) to(topic string) (longest chain) {
+	for _, relative := range r.upstream {
+		if slices.Contains(relative.Workload.Describe().Outputs, topic) {
+			longest = longer(longest, r.through(relative))
+		}
+	}
+	return longest
+}
+
+// through adds a workload after those that lead to it, and returns the longest chain that ends with it.
+func (r *route) through(relative workload.Relative) (longest chain) {
+	name, description := relative.Definition.String(), relative.Workload.Describe()
+	if known, visited := r.visited[name]; visited {
+		return known
+	}
+	if r.visited == nil {
+		r.visited = map[string]chain{}
+	}
+	r.visited[name] = chain{} // it may read its own internal topics
+	for _, input := range description.Inputs {
+		longest = longer(longest, r.to(input.Topic))
+		r.hops = append(r.hops, progress.Hop{
+			Workload: name, Keyspace: relative.Definition.Keyspace(), Input: input, Outputs: description.Outputs, Holds: description.Holds > 0,
+		})
+	}
+	r.visited[name] = chain{append(slices.Clip(longest.workloads), name), longest.holds + description.Holds}
+	return r.visited[name]
+}

@@ -1,0 +1,183 @@
+package attribution
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const (
+	day = 24 * time.Hour
+	// outageMargin is how late a conversion can be settled, at the default retention, with all its touches still there.
+	outageMargin = 7 * day
+	// maxDuration bounds lookback and settleDelay.
+	maxDuration = 3650 * day
+)
+
+var (
+	specPath        = field.NewPath("spec")
+	touchesPath     = specPath.Child("touches")
+	conversionsPath = specPath.Child("conversions")
+)
+
+// compiler is an attribution while it is built.
+type compiler struct {
+	*attribution
+	definition workload.Definition
+	spec       v1alpha1.AttributionModelSpec
+	related    workload.Builder
+}
+
+func build(definition workload.Definition, related workload.Builder) (*attribution, error) {
+	c := compiler{
+		attribution: &attribution{name: definition.String(), limits: defaultLimits, now: time.Now},
+		definition:  definition, related: related,
+	}
+	if err := json.Unmarshal(definition.Spec, &c.spec); err != nil {
+		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	}
+	for _, step := range []func() error{c.readDurations, c.readInputs, c.readFields, c.readOutput, c.readGraph, c.follow, c.fitLayout} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return c.attribution, nil
+}
+
+func (c *compiler) readDurations() (err error) {
+	tooLong := "must be a duration of at most " + spell(maxDuration)
+	if c.lookback, err = c.spec.Lookback.Parse(); err != nil || c.lookback > maxDuration {
+		return field.Invalid(specPath.Child("lookback"), c.spec.Lookback, tooLong)
+	}
+	if c.settleDelay, err = c.spec.SettleDelay.Parse(); err != nil || c.settleDelay > maxDuration {
+		return field.Invalid(specPath.Child("settleDelay"), c.spec.SettleDelay, tooLong)
+	}
+	needed := c.lookback + c.settleDelay
+	c.retention, err = c.spec.Retention.Parse()
+	if c.retention = cmp.Or(c.retention, needed+outageMargin); err != nil || c.retention < needed || c.retention > 3*maxDuration {
+		return field.Invalid(specPath.Child("retention"), c.spec.Retention, fmt.Sprintf(
+			"must be a duration from %s (lookback and settleDelay together, or touches would expire unread) to %s", spell(needed), spell(3*maxDuration)))
+	}
+	return nil
+}
+
+func (c *compiler) readInputs() (err error) {
+	touches, conversions := &c.spec.Touches, &c.spec.Conversions
+	var touchesApart bool
+	if c.touches.Input, touchesApart, err = c.definition.Input(touchesInput, touches.Input, touchesPath); err != nil {
+		return err
+	}
+	if c.conversions.Input, c.perTenant, err = c.definition.Input(conversionsInput, conversions.Input, conversionsPath); err != nil {
+		return err
+	}
+	if touchesApart != c.perTenant {
+		return field.Required(specPath.Child("tenancy"), fmt.Sprintf("only one of the streams %s and %s has a tenantField; "+
+			"give both one, or set tenancy to Shared", touches.StreamRef.Name, conversions.StreamRef.Name))
+	}
+	if err := c.defaultVisitor(&touches.VisitorField, touches.StreamRef, touchesPath); err != nil {
+		return err
+	}
+	if err := c.defaultVisitor(&conversions.VisitorField, conversions.StreamRef, conversionsPath); err != nil {
+		return err
+	}
+	c.touches.visitor, c.touches.time = c.touches.Schema.Field(touches.VisitorField), c.touches.Schema.Field(touches.TimeField)
+	c.conversions.visitor, c.conversions.value = c.conversions.Schema.Field(conversions.VisitorField), c.conversions.Schema.Field(conversions.ValueField)
+	return nil
+}
+
+func (c *compiler) defaultVisitor(visitor *v1alpha1.FieldPath, ref v1alpha1.Reference, path *field.Path) error {
+	if *visitor = cmp.Or(*visitor, c.definition.Streams[ref.Name].Spec.KeyField); *visitor == "" {
+		return field.Required(path.Child("visitorField"), "name the field that holds the visitor's id, as the stream "+ref.Name+" has no keyField")
+	}
+	return nil
+}
+
+func (c *compiler) readFields() (err error) {
+	for i, declared := range c.spec.Touches.Fields {
+		source, err := c.touches.Schema.Expression(declared.Expression, touchesPath.Child("fields").Index(i).Child("expression"))
+		if err != nil {
+			return err
+		}
+		if source == nil {
+			source = c.touches.Schema.Field(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)))
+		}
+		c.touches.fields = append(c.touches.fields, touchField{string(declared.Name), source})
+	}
+	slices.SortFunc(c.touches.fields, func(a, b touchField) int { return strings.Compare(a.name, b.name) })
+	c.models, err = compileModels(c.spec.Models, c.touches.fields, specPath.Child("models").Index)
+	return err
+}
+
+func (c *compiler) readOutput() (err error) {
+	if c.output, err = c.definition.Output(c.spec.OutputRef, specPath.Child("outputRef")); err != nil {
+		return err
+	}
+	credits, source := c.definition.Streams[c.spec.OutputRef.Name], c.definition.Streams[c.spec.Conversions.StreamRef.Name]
+	if credits.Spec.TenantField == "tenant" && source.Spec.TenantField == "" {
+		c.warn("the stream %s needs a tenant, and credits have none as the stream %s has no tenantField, so its readers will reject them; "+
+			"set tenantField on both streams or on neither", credits.Name, source.Name)
+	}
+	return nil
+}
+
+func (c *compiler) warn(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// layout is what the stored data means.
+type layout struct {
+	Format int               `json:"format"`
+	Fixed  map[string]string `json:"fixed"`
+	// Fields has the source of every field that touches were ever stored with, as old touches keep theirs.
+	Fields map[string]string `json:"fields"`
+}
+
+func (c *compiler) fitLayout() (err error) {
+	touches, conversions := c.spec.Touches, c.spec.Conversions
+	next := layout{Format: format, Fields: map[string]string{}}
+	next.Fixed = c.definition.Meaning(touches.Input, touchesPath, map[string]string{
+		touchesPath.Child("visitorField").String():     string(touches.VisitorField),
+		touchesPath.Child("timeField").String():        string(touches.TimeField),
+		conversionsPath.Child("streamRef").String():    conversions.StreamRef.Name,
+		conversionsPath.Child("visitorField").String(): string(conversions.VisitorField),
+	})
+	for _, declared := range touches.Fields {
+		source := "the field " + string(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)))
+		if declared.Expression != "" {
+			source = "the expression " + event.Canonical(declared.Expression)
+		}
+		next.Fields[touchesPath.Child("fields").Key(string(declared.Name)).String()] = source
+	}
+	if len(c.definition.Layout) > 0 {
+		if next, err = next.after(c.definition.Layout); err != nil {
+			return err
+		}
+	}
+	c.layout, err = json.Marshal(next)
+	return err
+}
+
+// after returns the layout once it is in force on top of a stored one, or a *workload.Misfit.
+func (l layout) after(stored []byte) (layout, error) {
+	var was layout
+	if err := json.Unmarshal(stored, &was); err != nil {
+		return l, fmt.Errorf("the stored layout: %w", err)
+	}
+	if err := store.CheckFormat("layout", was.Format, format); err != nil {
+		return l, err
+	}
+	now := maps.Clone(l.Fields)
+	maps.Copy(l.Fields, was.Fields)
+	return l, cmp.Or(workload.CheckMeaning(was.Fixed, l.Fixed), workload.CheckMeaning(l.Fields, now))
+}

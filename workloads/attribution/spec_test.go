@@ -1,0 +1,64 @@
+package attribution_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+func TestMistakesInASpec(t *testing.T) {
+	t.Parallel()
+	const version = "apiVersion: widerow.dev/v1alpha1\n"
+	for want, spec := range map[string]string{
+		"spec.touches.visitorField":   with("{name: views}, visitorField: visitor", "{name: views}"),
+		"spec.lookback":               with("30d", "4000d"),
+		"spec.retention":              manifests + "  retention: 29d\n",
+		"spec.outputRef":              with("outputRef: {name: credits}", "outputRef: {name: views}"),
+		"only one of the streams":     with("{name: views}\nspec: {", "{name: views}\nspec: {tenantField: site, "),
+		"needs a weight":              withModels("{name: m, type: weighted}"),
+		"takes a halfLife":            withModels("{name: m, type: linear, halfLife: 1d}"),
+		"spec.models[1].eligible":     withModels(`{name: a, type: linear}, {name: b, type: linear, eligible: "age > 3"}`),
+		"it reads touch.secs":         withModels(`{name: m, type: weighted, weight: "touch.secs"}`),
+		`"people" in this namespace`:  manifests + joined,
+		`values: "cookie", "customer`: change(manifests+joined+graph, "side: cookie", "side: device"),
+		"that graph keeps tenants":    change(manifests+joined+graph, "spec: {partitions: 2}", "spec: {tenantField: site}"),
+	} {
+		set, err := manifest.Parse("test.yaml", []byte(version+strings.ReplaceAll(spec, "---\n", "---\n"+version)))
+		if err == nil {
+			_, err = set.Catalog()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %s", err, want)
+		}
+	}
+}
+
+func TestChangesOfSpec(t *testing.T) {
+	f := embedded(t, manifests)
+	f.post("views", adding(view("v", "a", 40*day), `"channel":"x"`))
+	f.post("orders", order("1", "v", "8"))
+	equal(t, "before", f.settled("1").String(), "m 1 8")
+
+	f.Apply(withModels(`{name: new, type: linear}`, "30d", "60d", "{name: ad}, {name: seconds}", "{name: channel}, {name: ad}"))
+	f.post("views", adding(view("v", "b", day), `"channel":"y"`))
+	f.post("orders", order("2", "v", "8"))
+	equal(t, "after", f.settled("2").String()+" from "+f.settled("2").path(), "new a 0.5 4; new b 0.5 4 from a > by")
+	equal(t, "a settled conversion", f.settled("1").String(), "m 1 8")
+
+	for what, spec := range map[string]string{
+		"spec.touches.fields[ad]":       with("{name: ad}", "{name: ad, field: campaign}"),
+		"spec.touches.fields[seconds]":  with("{name: seconds}", `{name: seconds, expression: "event.seconds * 2"}`),
+		"spec.touches.visitorField":     with("visitor, fields", "user, fields"),
+		"spec.touches.timeField":        with("fields:", "timeField: at, fields:"),
+		"spec.conversions.streamRef":    with("streamRef: {name: orders}", "streamRef: {name: views}"),
+		"spec.conversions.visitorField": with("visitor, valueField", "user, valueField"),
+		"spec.tenancy":                  with("idField: id}", "idField: id, tenantField: site}"),
+	} {
+		if misfit, ok := errors.AsType[*workload.Misfit](f.Provision(spec)); !ok || misfit.What != what {
+			t.Errorf("changing %s gave %v", what, misfit)
+		}
+	}
+}

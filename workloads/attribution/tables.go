@@ -1,0 +1,103 @@
+package attribution
+
+import (
+	"time"
+
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+// format starts every stored value.
+const format = 1
+
+// bucketLength cuts a history into partitions, by the touches' own times. It is part of the stored format.
+const bucketLength = 30 * day
+
+func ints(names ...string) (columns []store.Column) {
+	for _, name := range names {
+		columns = append(columns, store.Column{Name: name, Type: store.IntType})
+	}
+	return columns
+}
+
+var (
+	tenantColumn   = store.Column{Name: "tenant", Type: store.TextType}
+	keyColumn      = store.Column{Name: "key", Type: store.BlobType}
+	historyColumns = append([]store.Column{tenantColumn, {Name: "visitor", Type: store.TextType}}, ints("bucket")...)
+
+	// A read that starts at a time passes over no older row, and so over none that has expired.
+	histories = &store.Table{
+		Name:       "touches",
+		Comment:    "Each visitor's history. A row has the touches of one flush, and the time of the latest.",
+		Partition:  historyColumns,
+		Clustering: ints("time", "writer", "version"),
+		Expires:    true,
+	}
+	buckets = &store.Table{
+		Name:       "buckets",
+		Comment:    "The buckets that any history has had.",
+		Partition:  ints("list"),
+		Clustering: ints("bucket"),
+	}
+	bucketList = store.Key{store.Int(0)}
+
+	tallies = &store.Table{
+		Name:       "tallies",
+		Comment:    "A sample of the writes to each partition of touches, which tells its size.",
+		Partition:  historyColumns,
+		Clustering: ints("writer", "version"),
+		Expires:    true,
+	}
+	fullHistories = &store.Table{
+		Name:      "full_histories",
+		Comment:   "Hashes of the partitions of touches that each writer has found full.",
+		Partition: ints("writer"),
+	}
+
+	waiting = &store.Table{
+		Name:       "waiting",
+		Comment:    "Each writer's queue of conversions. Its checkpoint says which rows are in it.",
+		Partition:  ints("writer", "segment"),
+		Clustering: ints("row"),
+	}
+	conversions = &store.Table{
+		Name:      "conversions",
+		Comment:   "Each conversion, with its touches and credits once it is settled.",
+		Partition: []store.Column{tenantColumn, keyColumn},
+		Expires:   true,
+	}
+	conversionIDs = &store.Table{
+		Name:       "conversion_ids",
+		Comment:    "The keys of the conversions that have each id.",
+		Partition:  []store.Column{tenantColumn, {Name: "id", Type: store.TextType}},
+		Clustering: append(ints("time", "element"), keyColumn),
+		Expires:    true,
+	}
+)
+
+// place is a partition of histories.
+type place struct {
+	tenant, visitor string
+	bucket          int64
+}
+
+func (p place) key() store.Key {
+	return store.Key{store.Text(p.tenant), store.Text(p.visitor), store.Int(p.bucket)}
+}
+
+// bucketOf returns the first second of the bucket of a time in Unix nanoseconds.
+func bucketOf(nanoseconds int64) int64 {
+	index := nanoseconds / int64(bucketLength)
+	if nanoseconds%int64(bucketLength) < 0 {
+		index--
+	}
+	return index * bucketSeconds
+}
+
+const bucketSeconds = int64(bucketLength / time.Second)
+
+// open checks a stored value's format, and returns a reader of the rest.
+func open(what string, value []byte) (*wire.Reader, error) {
+	r := wire.NewReader(value)
+	return r, store.CheckFormat(what, int(r.Uvarint()), format)
+}
