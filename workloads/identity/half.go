@@ -56,10 +56,12 @@ type half struct {
 	sighting
 }
 
-// halfOverhead is the memory that a half takes besides its ids, with its share of a flush's mutations.
-const halfOverhead = 448
+// At the height of a flush, an edge's ids are also in the records to both owners, in the outbox and in the producer.
+const halfOverhead, idCopies = 512, 8
 
-func (h half) held() int { return halfOverhead + 3*(len(h.node.tenant)+len(h.node.id)+len(h.neighbor)) }
+func (h half) held() int {
+	return halfOverhead + idCopies*(len(h.node.tenant)+len(h.node.id)+len(h.neighbor))
+}
 
 func (h half) far() node { return h.node.opposite(h.neighbor) }
 

@@ -24,9 +24,10 @@ func TestOnEveryBackend(t *testing.T) {
 	t.Parallel()
 	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {
 		f := start(t, s, l, sides)
-		for name, run := range map[string]func(fixture){"junk": junk, "hub": hub, "erasure": erasure, "characters": characters} {
-			t.Run(name, func(t *testing.T) { run(fixture{f.Rig, t}) })
-		}
+		junk(f)
+		hub(f)
+		erasure(f)
+		characters(f)
 	})
 }
 

@@ -17,6 +17,8 @@ import (
 
 const (
 	parallelFolds = 4
+	// appendsAtOnce bounds the mutations in memory, which are several times the size of their halves.
+	appendsAtOnce = 1024
 	// tidyWeight is what a request to tidy counts as held, which bounds the folds of one flush.
 	tidyWeight = 4 << 10
 	// foldedRows is how many rows are worth folding even if they hold no repeat.
@@ -80,13 +82,18 @@ func (w *writing) run(ctx context.Context) error {
 	for n := range w.tidy {
 		folds[n] = nil
 	}
-	w.appended = make([]store.Mutation, 0, len(fresh))
 	for halves := range runs(fresh, func(a, b *half) bool { return a.node == b.node }) {
 		appended, bytes := w.appendRows(w.appended, halves, w.flush.Version, w.began)
 		if _, asked := folds[halves[0].node]; asked || w.drawsFold(len(appended)-len(w.appended), bytes) {
 			folds[halves[0].node] = halves
 		} else {
 			w.appended = appended
+		}
+		if len(w.appended) >= appendsAtOnce {
+			if err := w.keyspace.Write(ctx, w.appended...); err != nil {
+				return err
+			}
+			w.appended = nil
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -16,12 +16,20 @@ import (
 type router struct {
 	*graph
 	keyspace store.Keyspace
-	// edges are seen from the left. They stay unmerged until the flush, as an erasure may lie between two of them.
-	edges []half
-	held  int
+	// edges are seen from the left, and the first of them are merged.
+	edges        []half
+	merged, held int
 }
 
-func (r *router) Apply(_ context.Context, ev *event.Event) error {
+// minUnmerged is how many edges are worth a look at the erasure markers.
+const minUnmerged = 4096
+
+func (r *router) Apply(ctx context.Context, ev *event.Event) error {
+	if len(r.edges) >= 2*r.merged+minUnmerged {
+		if err := r.squeeze(ctx); err != nil {
+			return err
+		}
+	}
 	edges, held := r.edges, r.held
 	for ev.Next() {
 		leftID, leftErr := r.readID(ev, left)
@@ -58,24 +66,34 @@ func (r *router) readID(ev *event.Event, s side) (string, error) {
 
 func (r *router) Held() int { return r.held }
 
-func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
-	edges := r.edges
-	if r.edges, r.held = nil, 0; len(edges) == 0 {
-		return nil
-	}
+// squeeze merges repeats. It drops what is erased first, as an erasure may lie between two events of an edge.
+func (r *router) squeeze(ctx context.Context) error {
 	index, err := erasure.Load(ctx, r.keyspace)
 	if err != nil {
 		return err
 	}
-	erased, err := findMarkers(ctx, index, edges)
-	if err != nil {
+	erased, err := findMarkers(ctx, index, r.edges)
+	r.edges = r.retention.merge(slices.DeleteFunc(r.edges, erased.erase))
+	r.merged, r.held = len(r.edges), 0
+	for _, edge := range r.edges {
+		r.held += edge.held()
+	}
+	return err
+}
+
+func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
+	if len(r.edges) == 0 {
+		return nil
+	}
+	if err := r.squeeze(ctx); err != nil {
 		return err
 	}
 	out := r.newPost()
-	for _, edge := range r.retention.merge(slices.DeleteFunc(edges, erased.erase)) {
+	for _, edge := range r.edges {
 		out.half(edge)
 		out.half(half{edge.far(), edge.node.id, edge.sighting})
 	}
 	f.Emitted = append(f.Emitted, out.records...)
+	r.edges, r.merged, r.held = nil, 0, 0
 	return nil
 }

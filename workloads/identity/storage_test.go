@@ -145,21 +145,31 @@ func TestAPartitionStaysBounded(t *testing.T) {
 	wantAnswer(t, "a neighbour that it had no room for", s.get(customer("user 999").path(), ""), answer{})
 }
 
+func TestRepeatsAreMergedOnEitherSideOfAnErasure(t *testing.T) {
+	s := newStages(t, sides, identity.Tuning{})
+	before := time.Now().UnixMilli()
+	s.erase(customer("ann"), "")
+	after, later := time.Now().UnixMilli(), noon.Add(time.Hour)
+	links := slices.Repeat([]link{{"", "phone", "ann", noon, before}, {"", "phone", "ann", later, after}}, 10_000)
+	s.own(s.next(), s.route(links...))
+	wantAnswer(t, "the edge", s.get("/cookie/phone", ""), answer{Neighbors: []neighbor{{customer("ann"), seen{later, later}}}})
+}
+
 func TestHalfAnEdgeJoinsNoOne(t *testing.T) {
 	s := newStages(t, "left: {name: cookie, maxDegree: 1}, right: {name: customer}", identity.Tuning{FoldRows: 1 << 40})
 	arrival := time.Now().UnixMilli()
 	s.own(s.next(), s.route(link{"", "shared", "ann", noon, arrival}))
-	real := s.backend.Keyspace
+	whole := s.backend.Keyspace
 	s.backend.Keyspace = rig.Interceptor(func(call *rig.Call) error {
 		call.Mutations = slices.DeleteFunc(call.Mutations, func(m store.Mutation) bool { return m.Partition[2].Text == "shared" })
 		return call.Do()
-	}).Keyspace(real)
+	}).Keyspace(whole)
 	records := s.route(link{"", "shared", "bob", noon, arrival})
 	s.own(s.next(), records)
 	s.wantCluster(customer("bob"), "bob")
 
 	// The half that was held up finds its node erased, and has the other one removed.
-	s.backend.Keyspace = real
+	s.backend.Keyspace = whole
 	s.erase(cookie("shared"), "")
 	s.own(s.next(), s.own(s.next(), records))
 	if rows := s.stored("", customer("bob")); len(rows) > 0 {
