@@ -62,11 +62,12 @@ type query struct {
 }
 
 type filter struct {
-	Prefix string `json:"prefix"`
+	Prefix string   `json:"prefix,omitempty"`
+	In     []string `json:"in,omitempty"`
 }
 
-// queryRows asks the cube or series at a path.
-func queryRows[Row any](ctx context.Context, a api, path string, q query) ([]Row, error) {
+// ask returns the answer of the cube or series at a path, undecoded.
+func (a api) ask(ctx context.Context, path string, q query) ([]byte, error) {
 	body, err := json.Marshal(q)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,19 @@ func queryRows[Row any](ctx context.Context, a api, path string, q query) ([]Row
 	if err != nil {
 		return nil, fmt.Errorf("query %s: %w", body, err)
 	}
+	return answer, nil
+}
+
+func decodeRows[Row any](answer []byte) ([]Row, error) {
 	var result struct{ Rows []Row }
-	err = json.Unmarshal(answer, &result)
+	err := json.Unmarshal(answer, &result)
 	return result.Rows, err
+}
+
+func queryRows[Row any](ctx context.Context, a api, path string, q query) ([]Row, error) {
+	answer, err := a.ask(ctx, path, q)
+	if err != nil {
+		return nil, err
+	}
+	return decodeRows[Row](answer)
 }

@@ -123,7 +123,7 @@ func (b *bench) file(d dataset) (string, error) {
 
 // topic returns the name of a topic that holds a dataset.
 func (b *bench) topic(ctx context.Context, d dataset, partitions int32) (string, error) {
-	return b.sharedTopic(ctx, d.name, partitions, d.messages())
+	return b.sharedTopic(ctx, d.name, partitions, keyedByID(d.views()))
 }
 
 // forget frees what was made for a dataset that no other scenario uses.

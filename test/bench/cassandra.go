@@ -137,3 +137,11 @@ func (w *deployed) compact(ctx context.Context) (tables map[string]tableStats, e
 	err = json.Unmarshal(keyspaces[keyspace], &described)
 	return described.Tables, err
 }
+
+// mostTombstones is the most that one read of a table has met in the last minutes, by Cassandra's own count.
+// Its histogram has no bucket below 1.
+func (w *deployed) mostTombstones(ctx context.Context, table string) (most float64, err error) {
+	err = w.cql.Query("SELECT max FROM system_views.tombstones_per_read WHERE keyspace_name = ? AND table_name = ?",
+		w.definition.Keyspace(), table).WithContext(ctx).Scan(&most)
+	return most, err
+}

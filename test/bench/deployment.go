@@ -156,8 +156,7 @@ func (w *deployed) timeWorker(ctx context.Context, events int, wait func(worker 
 		return result, err
 	}
 	defer worker.stop()
-	profiled := make(chan error, 1)
-	go func() { profiled <- w.saveProfile(ctx, worker) }()
+	profiled := w.startProfile(ctx, worker)
 	if err := wait(worker); err != nil {
 		return result, err
 	}
@@ -165,11 +164,18 @@ func (w *deployed) timeWorker(ctx context.Context, events int, wait func(worker 
 	if result.peakMiB, err = worker.peakMiB(); err != nil {
 		return result, err
 	}
-	err = <-profiled
+	err = profiled()
 	worker.stop()
 	log.Printf("    the worker used %.1f s of CPU and %.0f MiB, and logged %d warnings",
 		(worker.cmd.ProcessState.UserTime() + worker.cmd.ProcessState.SystemTime()).Seconds(), result.peakMiB, strings.Count(worker.output(), `"WARN"`))
 	return result, err
+}
+
+// startProfile profiles a process if -profile asks for that. The process must live until wait returns.
+func (b *bench) startProfile(ctx context.Context, p *process) (wait func() error) {
+	saved := make(chan error, 1)
+	go func() { saved <- b.saveProfile(ctx, p) }()
+	return func() error { return <-saved }
 }
 
 func (b *bench) saveProfile(ctx context.Context, worker *process) error {

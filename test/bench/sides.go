@@ -88,9 +88,18 @@ func answerSide[Answer any](name string, ask func() (Answer, error), check func(
 
 // timeQueries asks each side's query in turn.
 func (b *bench) timeQueries(sides ...side) ([]outcomes, error) {
-	if _, err := inTurn(warmQueries, sides...); err != nil {
+	return b.repeatQueries(1, sides)
+}
+
+// timeShortQueries is timeQueries with ten times as many, for those that take milliseconds.
+func (b *bench) timeShortQueries(sides ...side) ([]outcomes, error) {
+	return b.repeatQueries(10, sides)
+}
+
+func (b *bench) repeatQueries(factor int, sides []side) ([]outcomes, error) {
+	if _, err := inTurn(factor*warmQueries, sides...); err != nil {
 		return nil, err
 	}
 	settle()
-	return inTurn(roundQueries*b.rounds, sides...)
+	return inTurn(factor*roundQueries*b.rounds, sides...)
 }

@@ -66,10 +66,13 @@ func (b *bench) follow(ctx context.Context, topic string, take func(stream.Recor
 		}
 		defer readers[i].Close()
 	}
-	for turn := 0; ; turn++ {
-		batch, err := readers[turn%partitions].Next(ctx, 20*time.Millisecond)
+	for turn := 0; ; {
+		batch, err := readers[turn%partitions].Next(ctx, 10*time.Millisecond)
 		if err != nil {
 			return err
+		}
+		if len(batch.Records) == 0 {
+			turn++
 		}
 		for _, record := range batch.Records {
 			if enough, err := take(record); enough || err != nil {
@@ -77,6 +80,13 @@ func (b *bench) follow(ctx context.Context, topic string, take func(stream.Recor
 			}
 		}
 	}
+}
+
+// followWhile is follow for the output of a process, and gives up if that ends.
+func (b *bench) followWhile(ctx context.Context, p *process, topic string, take func(stream.Record) (enough bool, err error)) error {
+	ctx, cancel := p.whileAlive(ctx)
+	defer cancel()
+	return p.blame(b.follow(ctx, topic, take))
 }
 
 type producer struct {

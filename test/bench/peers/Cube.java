@@ -1,18 +1,13 @@
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.List;
-import java.util.Properties;
-import java.util.concurrent.CountDownLatch;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
-import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.Topology;
@@ -21,11 +16,8 @@ import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
 
-/**
- * The benchmark's cube in Kafka Streams, without the distinct count. Its arguments are the broker and a state folder.
- * A line "APPLICATION INPUT OUTPUT" starts a run and the next line ends it, so that all runs share one warm JVM.
- */
-public class Cube {
+/** The benchmark's cube in Kafka Streams, without the distinct count. */
+class Cube {
     @JsonIgnoreProperties(ignoreUnknown = true)
     public static class View {
         public String timestamp, site, url, category, author, device, country, referrer;
@@ -77,42 +69,5 @@ public class Cube {
             .toStream()
             .to(output, Produced.with(Serdes.String(), TOTALS));
         return builder.build();
-    }
-
-    static Properties settings(String broker, String stateFolder, String application) {
-        Properties settings = new Properties();
-        settings.put("bootstrap.servers", broker);
-        settings.put("state.dir", stateFolder);
-        settings.put("application.id", application);
-        settings.put("processing.guarantee", "exactly_once_v2");
-        settings.put("num.stream.threads", 2);
-        settings.put("commit.interval.ms", 5000);
-        settings.put("statestore.cache.max.bytes", 256L << 20);
-        settings.put("producer.transaction.timeout.ms", 60_000);
-        settings.put("producer.batch.size", 128 << 10);
-        settings.put("producer.compression.type", "lz4");
-        return settings;
-    }
-
-    public static void main(String[] args) throws Exception {
-        BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
-        for (String line; (line = in.readLine()) != null; ) {
-            String[] run = line.split(" ");
-            try (KafkaStreams streams = new KafkaStreams(topology(run[1], run[2]), settings(args[0], args[1], run[0]))) {
-                CountDownLatch running = new CountDownLatch(1);
-                streams.setStateListener((state, before) -> {
-                    if (state == KafkaStreams.State.RUNNING) {
-                        running.countDown();
-                    } else if (state == KafkaStreams.State.ERROR) {
-                        Runtime.getRuntime().halt(1);
-                    }
-                });
-                streams.start();
-                running.await();
-                System.out.println("running");
-                in.readLine();
-            }
-            System.out.println("stopped");
-        }
     }
 }

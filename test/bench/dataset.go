@@ -129,11 +129,10 @@ func (d dataset) views() iter.Seq[*view] {
 	}
 }
 
-// messages yields the events, spread by their ids.
-func (d dataset) messages() messages {
+func keyedByID(views iter.Seq[*view]) messages {
 	return func(yield func(key, value []byte) bool) {
 		var key, value []byte
-		for v := range d.views() {
+		for v := range views {
 			if key, value = v.appendID(key[:0]), v.appendJSON(value[:0]); !yield(key, value) {
 				return
 			}
@@ -160,16 +159,20 @@ func (p phase) pagePicker(random *rand.Rand) func(event int) int {
 
 func (v *view) appendID(dst []byte) []byte { return appendPadded(dst, v.id, 16, 16) }
 
+func (v *view) appendVisitor(dst []byte) []byte {
+	return appendPadded(append(dst, "v-"...), uint64(v.visitor)*0x9e3779b97f4b%(1<<48), 16, 12)
+}
+
 func (v *view) appendJSON(dst []byte) []byte {
 	dst = v.time.AppendFormat(append(dst, `{"timestamp":"`...), "2006-01-02T15:04:05.000Z")
 	dst = v.appendID(append(dst, `","id":"`...))
 	for _, text := range [...]string{
 		`","site":"`, v.site, `","url":"`, v.url, `","category":"`, v.category, `","author":"`, v.author,
-		`","device":"`, v.device, `","country":"`, v.country, `","referrer":"`, v.referrer, `","visitor":"v-`,
+		`","device":"`, v.device, `","country":"`, v.country, `","referrer":"`, v.referrer, `","visitor":"`,
 	} {
 		dst = append(dst, text...)
 	}
-	dst = appendPadded(dst, uint64(v.visitor)*0x9e3779b97f4b%(1<<48), 16, 12)
+	dst = v.appendVisitor(dst)
 	dst = strconv.AppendInt(append(dst, `","engagedSeconds":`...), v.engagedTenths/10, 10)
 	dst = strconv.AppendInt(append(dst, '.'), v.engagedTenths%10, 10)
 	dst = appendPadded(append(dst, `,"revenue":0.`...), uint64(v.revenueTenThou), 10, 4)
