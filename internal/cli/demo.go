@@ -16,11 +16,12 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// demoReports are titles, and the flags of `widerow query audience` that give them.
+// demoReports are titles, and the arguments of `widerow query` that give them.
 var demoReports = [][2]string{
-	{"Sections, by page views", "--by category --order -pageViews"},
-	{"The five most read pages", "--by url --metrics reads,pageViews,visitors --order -reads --limit 5"},
-	{"Phones, day by day in Stockholm", "--grain day --where device=phone --metrics pageViews,visitors,readRate"},
+	{"Sections, by page views", "audience --by category --order -pageViews"},
+	{"The five most read pages", "audience --by url --metrics reads,pageViews,visitors --order -reads --limit 5"},
+	{"Phones, day by day in Stockholm", "audience --grain day --where device=phone --metrics pageViews,visitors,readRate"},
+	{"Recipes over the last day, from the time series", "series/traffic --where category=recipes --grain 4h --from now-1d --fill null"},
 }
 
 const demoNextSteps = `
@@ -33,7 +34,7 @@ Nothing was left on disk. To keep exploring, run these from a checkout, in two t
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo",
-		Short:   "Run a sample cube on made-up traffic, print reports and exit",
+		Short:   "Run the publisher sample on made-up traffic, print reports and exit",
 		Example: "  widerow demo",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -64,7 +65,8 @@ func showDemo(ctx context.Context, cmd *cobra.Command, address string, catalog w
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Sending %d made-up page views, from %d sites over %d days, to the cube in config/samples/publisher.yaml.\n",
+	fmt.Fprintf(out, "Sending about %d made-up browser events, from %d sites over %d days, to config/samples/publisher.yaml.\n"+
+		"It assembles them into page views, and counts those in a cube and a time series.\n",
 		demo.HistoryEvents, len(demo.Tenants), demo.HistoryDays)
 	for _, traffic := range streams {
 		if err := traffic.SendHistory(ctx, c); err != nil {
@@ -72,13 +74,14 @@ func showDemo(ctx context.Context, cmd *cobra.Command, address string, catalog w
 		}
 	}
 	for _, each := range demoReports {
-		flags := "--tenant " + demo.Tenants[0] + " " + each[1]
-		fmt.Fprintf(out, "\n%s\n$ widerow query audience %s\n", each[0], flags)
+		name, flags, _ := strings.Cut(each[1], " ")
+		flags = "--tenant " + demo.Tenants[0] + " " + flags
+		fmt.Fprintf(out, "\n%s\n$ widerow query %s %s\n", each[0], name, flags)
 		parameters, err := parametersOf(flags)
 		if err != nil {
 			return err
 		}
-		if err := (report{c, out, newStatusLine(cmd)}).print(ctx, "audience", parameters, "table"); err != nil {
+		if err := (report{c, out, newStatusLine(cmd)}).print(ctx, name, parameters, "table"); err != nil {
 			return err
 		}
 	}

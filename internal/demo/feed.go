@@ -10,7 +10,7 @@ import (
 	"github.com/widerow/widerow/internal/client"
 )
 
-// What each stream is given.
+// What each stream is given, about.
 const (
 	HistoryEvents = 100_000
 	HistoryDays   = 7

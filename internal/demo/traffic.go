@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads"
 )
 
 // Traffic makes up the events of one stream. It is not safe for concurrent use.
@@ -22,124 +20,76 @@ type Traffic struct {
 	fields map[string]role
 	// order keeps the events of one seed the same. Arrays are the fields that some workload explodes.
 	order, arrays []string
+	// literals are the texts that expressions compare a field with, and closing is what ends a session.
+	literals map[string][]string
+	closing  map[string]string
+	// pause is the longest time between a visit's events. It is zero where a visit is one event.
+	pause time.Duration
+	// rare says that the events are conversions.
+	rare bool
+	// pending are the later events of the visits that have begun.
+	pending []timed
 }
 
-// role is what the workloads take a field for. A later one wins over an earlier.
-type role int
+type timed struct {
+	at   time.Time
+	line []byte
+}
+
+// visit is what some events have in common.
+type visit struct {
+	page, person int
+	steady       object
+}
 
 const (
-	roleUnknown role = iota
-	rolePerson
-	roleLabel
-	roleNumber
-	roleBoolean
-	roleID
-	roleTenant
-	roleTime
+	// A visit to a stream of fragments has from two to mostFragments.
+	mostFragments = 6
+	// rarity is how many other events there are for each conversion.
+	rarity = 50
 )
 
-// New returns the traffic of each stream that is open and that no workload emits to.
-func New(catalog workload.Catalog, seed uint64) ([]*Traffic, error) {
-	byTopic := map[string]*Traffic{}
-	var all []*Traffic
-	for _, s := range catalog.Streams {
-		zone, err := time.LoadLocation(string(s.Spec.TimeZone))
-		if err != nil {
-			return nil, err
-		}
-		t := &Traffic{Stream: s, random: rand.New(rand.NewPCG(seed, uint64(len(all)))), zone: zone, fields: map[string]role{}}
-		t.declareStream(s.Spec)
-		byTopic[s.Topic().Name], all = t, append(all, t)
-	}
-	var emitted []string
-	for _, definition := range catalog.Workloads {
-		built, err := workloads.Build(definition)
-		if err != nil {
-			return nil, err
-		}
-		emitted = append(emitted, built.Describe().Outputs...)
-		for _, input := range built.Describe().Inputs {
-			if t := byTopic[input.Topic]; t != nil {
-				if err := t.declareWorkload(definition.Spec, input.Schema.Fields()); err != nil {
-					return nil, err
-				}
-			}
-		}
-	}
-	return slices.DeleteFunc(all, func(t *Traffic) bool {
-		return t.Stream.Spec.Suspend || slices.Contains(emitted, t.Stream.Topic().Name)
-	}), nil
-}
-
-func (t *Traffic) declare(path v1alpha1.FieldPath, as role) {
-	name := string(path)
-	if name == "" {
-		return
-	}
-	if _, known := t.fields[name]; !known {
-		t.order = append(t.order, name)
-	}
-	t.fields[name] = max(t.fields[name], as)
-}
-
-func (t *Traffic) declareStream(spec v1alpha1.EventStreamSpec) {
-	t.declare(spec.TimeField, roleTime)
-	t.declare(spec.TenantField, roleTenant)
-	t.declare(spec.IDField, roleID)
-	t.declare(spec.KeyField, rolePerson)
-	for _, typed := range spec.FieldTypes {
-		t.declare(typed.Name, map[v1alpha1.CellType]role{v1alpha1.CellNumber: roleNumber, v1alpha1.CellBoolean: roleBoolean}[typed.Type])
-	}
-}
-
-func (t *Traffic) declareWorkload(encoded json.RawMessage, fields []string) error {
-	var spec struct {
-		v1alpha1.Aggregation `json:",inline"`
-		Input                v1alpha1.Input `json:"input"`
-	}
-	if err := json.Unmarshal(encoded, &spec); err != nil {
-		return err
-	}
-	for _, name := range fields {
-		t.declare(v1alpha1.FieldPath(name), roleUnknown)
-	}
-	declareRead := func(field v1alpha1.FieldPath, name v1alpha1.Name, as role) {
-		if field == "" && slices.Contains(fields, string(name)) {
-			field = v1alpha1.FieldPath(name)
-		}
-		t.declare(field, as)
-	}
-	for _, d := range spec.Dimensions {
-		declareRead(d.Field, d.Name, roleLabel)
-	}
-	for _, m := range spec.Metrics {
-		if m.Type == v1alpha1.MetricDistinct {
-			declareRead(m.Field, m.Name, rolePerson)
-		} else if m.Type != v1alpha1.MetricCount {
-			declareRead(m.Field, m.Name, roleNumber)
-		}
-	}
-	if spec.Input.Explode != "" {
-		t.arrays = append(t.arrays, string(spec.Input.Explode))
-	}
-	return nil
-}
-
-// Append adds n events to dst as JSON Lines, with times from one instant to another.
+// Append adds about n events to dst as JSON Lines, or fewer if they are conversions, in order of time from one instant to another.
 func (t *Traffic) Append(dst []byte, n int, from, to time.Time) []byte {
+	if t.pause > 0 {
+		n /= (2 + mostFragments) / 2
+	} else if t.rare {
+		n /= rarity
+	}
 	leaves := slices.DeleteFunc(slices.Clone(t.order), func(name string) bool {
 		return slices.ContainsFunc(t.order, func(other string) bool { return strings.HasPrefix(other, name+".") })
 	})
+	// Those that missed their turn by long would be late.
+	t.pending = slices.DeleteFunc(t.pending, func(e timed) bool { return e.at.Before(from.Add(-time.Second)) })
 	for i := range n {
-		at := from.Add(to.Sub(from) / time.Duration(n) * time.Duration(i))
-		event, page := object{}, t.skewed(pages)
-		for _, name := range leaves {
-			t.put(event, "", name, t.value(name, at, page))
-		}
-		encoded, _ := json.Marshal(event) // it holds only text, numbers and booleans
-		dst = append(append(dst, encoded...), '\n')
+		t.begin(leaves, from.Add(to.Sub(from)/time.Duration(n)*time.Duration(i)))
 	}
+	slices.SortStableFunc(t.pending, func(a, b timed) int { return a.at.Compare(b.at) })
+	for ; len(t.pending) > 0 && t.pending[0].at.Before(to); t.pending = t.pending[1:] {
+		dst = append(append(dst, t.pending[0].line...), '\n')
+	}
+	t.pending = slices.Clone(t.pending)
 	return dst
+}
+
+// begin adds the events of a visit to those that are pending.
+func (t *Traffic) begin(leaves []string, at time.Time) {
+	v, left := visit{page: t.skewed(pages), person: t.random.IntN(people), steady: object{}}, 1
+	if t.pause > 0 {
+		left = 2 + t.random.IntN(mostFragments-1)
+	}
+	for ; left > 0; left-- {
+		event := object{}
+		for _, name := range leaves {
+			if text, closes := t.closing[name]; closes && left == 1 {
+				t.put(event, "", name, text)
+			} else {
+				t.put(event, "", name, t.valueIn(v, name, at))
+			}
+		}
+		line, _ := json.Marshal(event) // it holds only text, numbers and booleans
+		t.pending, at = append(t.pending, timed{at, line}), at.Add(time.Duration(t.random.Float64()*float64(t.pause)))
+	}
 }
 
 type object map[string]any

@@ -32,25 +32,40 @@ func (t *Traffic) skewed(n int) int {
 	return min(int(math.Pow(float64(n+1), t.random.Float64()))-1, n-1)
 }
 
+// valueIn makes up a field of one of a visit's events. Who visits and what they read stay the same.
+func (t *Traffic) valueIn(v visit, path string, at time.Time) any {
+	if as := t.fields[path]; as != roleVisit && as != roleLabel && as != roleTenant {
+		return t.value(v, path, at)
+	}
+	if v.steady[path] == nil {
+		v.steady[path] = t.value(v, path, at)
+	}
+	return v.steady[path]
+}
+
 // value makes up a field of an event about a page, from which its category and author follow.
-func (t *Traffic) value(path string, at time.Time, page int) any {
+func (t *Traffic) value(v visit, path string, at time.Time) any {
 	name := path[strings.LastIndexByte(path, '.')+1:]
 	switch as := t.fields[path]; {
 	case as == roleTime:
 		return t.formatTime(at)
 	case as == roleTenant:
 		return Tenants[t.skewed(len(Tenants))]
-	case as == roleID:
+	case as == roleID, as == roleVisit:
 		return fmt.Sprintf("%016x", t.random.Uint64())
 	case as == roleBoolean, as != roleNumber && isQuestion(name):
 		return t.random.IntN(5) == 0
 	case as == rolePerson:
-		return fmt.Sprintf("%s-%d", name, t.random.IntN(people))
-	case as == roleLabel:
-		return t.label(name, page)
+		return fmt.Sprintf("%s-%d", name, v.person)
+	case as == roleAccount:
+		return fmt.Sprintf("%s-%d", name, v.person/2)
+	case as == roleDetail && len(t.literals[path]) > 0 && t.random.IntN(3) == 0:
+		return t.literals[path][t.random.IntN(len(t.literals[path]))]
+	case as == roleLabel, as == roleDetail:
+		return t.label(name, v.page)
 	}
 	// Sections differ, so that reports have something to show.
-	return int(100 * math.Pow(t.random.Float64(), 0.6+0.2*float64(page%len(categories))))
+	return int(100 * math.Pow(t.random.Float64(), 0.6+0.2*float64(v.page%len(categories))))
 }
 
 // isQuestion knows names like isRobot and has_paid.

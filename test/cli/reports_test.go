@@ -103,7 +103,7 @@ func TestTailFollows(t *testing.T) {
 
 func TestDemoLeavesNothingBehind(t *testing.T) {
 	u := newUser(t)
-	u.expect("demo", "", 0, "recipes", "/recipes/story-1", "readRate", "dev -f config/samples/publisher.yaml --demo")
+	u.expect("demo", "", 0, "recipes", "/recipes/story-1", "readRate", "series/traffic", "dev -f config/samples/publisher.yaml --demo")
 	if left, err := os.ReadDir(u.folder); err != nil || len(left) > 0 {
 		t.Errorf("it left %v, %v", left, err)
 	}
@@ -121,7 +121,7 @@ apiVersion: widerow.dev/v1alpha1
 kind: CubeDefinition
 metadata: {name: ads}
 spec:
-  input: {streamRef: {name: views}, explode: ads, filter: "event.score >= 0"}
+  input: {streamRef: {name: views}, explode: ads, filter: 'event.score >= 0 && event.type == "view"'}
   dimensions: [{name: campaign, field: ads.campaign}]
   metrics: [{name: seconds, type: max, field: ads.seconds}]
   workers: {flushInterval: 100ms}
@@ -133,6 +133,20 @@ spec:
 	u.must(server.Process.Signal(os.Interrupt))
 	if err := server.Wait(); err != nil || server.stderr.Len() > 0 {
 		t.Errorf("dev ended with %v: %s", err, &server.stderr)
+	}
+}
+
+func TestDemoTrafficReachesTheEndOfThePublisherSample(t *testing.T) {
+	u := newUser(t)
+	sample, err := os.ReadFile("../../config/samples/publisher.yaml")
+	u.must(err)
+	u.dev("--demo -f " + u.write("publisher.yaml", strings.Replace(string(sample), "settleDelay: 65m", "settleDelay: 1s", 1)))
+	u.eventually("every model credits a made-up campaign", func() bool {
+		return strings.Count(u.run("query revenue --by model,campaign -o csv"), ",campaign-1,") == 4
+	})
+	u.expect("query traffic --tenant acme --by category,device -o csv", "", 0, "recipes,phone,")
+	for _, stream := range []string{"fragments", "pageviews", "purchases", "credits"} {
+		u.equal("tail "+stream+" --tenant acme --rejects --follow=false", "")
 	}
 }
 

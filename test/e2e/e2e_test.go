@@ -17,8 +17,10 @@ func TestCluster(t *testing.T) {
 	// These two spend most of their time waiting for flushes, and share no resource.
 	var together sync.WaitGroup
 	together.Go(func() { c.part("series", (*cluster).series) })
+	together.Go(func() { c.part("publisher", (*cluster).publisher) })
 	together.Wait()
 
+	c.part("compaction", (*cluster).compact) // of the publisher's assembler
 	c.part("cube", (*cluster).cube)
 }
 
