@@ -117,9 +117,11 @@ func (c *cluster) deleteData() {
 		c.kubectl("wait", "--for=jsonpath={.metadata.finalizers[0]}=widerow.dev/delete-data", resource, timeout)
 	}
 	c.kubectl("delete", "widerow", "--all", timeout)
-	if _, answer := c.request(http.MethodGet, "/checkpoints/"+keyspace, "", nil); !strings.Contains(string(answer), "does not exist") {
-		c.t.Errorf("the keyspace is still there: %s", answer)
-	}
+	// A busy node can still be finishing a drop that timed out, and that the operator's second try found done.
+	c.eventually("the keyspace is gone", func() bool {
+		_, answer := c.request(http.MethodGet, "/checkpoints/"+keyspace, "", nil)
+		return strings.Contains(string(answer), "does not exist")
+	})
 	c.eventually("the children are gone", func() bool {
 		return c.kubectl("get", "deployments,cronjobs,services,configmaps,secrets,roles", "-l", "app.kubernetes.io/managed-by=widerow", "-o", "name") == ""
 	})
