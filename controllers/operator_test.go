@@ -52,6 +52,11 @@ func TestOperator(t *testing.T) {
 		"credentials":              credentials,
 		"a dead backend":           deadBackend,
 		"a name that is taken":     nameTaken,
+		"how jobs ended":           jobOutcomes,
+		"a series":                 series,
+		"compaction":               compaction,
+		"related workloads":        related,
+		"a cycle":                  cycle,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -19,6 +19,11 @@ const (
 	someServers   = someCassandra + ", " + someKafka
 	someInput     = "input: {streamRef: {name: s}}"
 	someCube      = someInput + ", metrics: [{name: hits, type: count}]"
+	someSeries    = someCube + ", resolutions: [{step: 1m}]"
+	someSession   = someInput + ", outputRef: {name: o}"
+	someGraph     = someInput + ", left: {name: a}, right: {name: b}"
+	someStreams   = "touches: {streamRef: {name: t}}, conversions: {streamRef: {name: c}}"
+	someModel     = someStreams + ", outputRef: {name: o}"
 )
 
 var mistakes = []struct{ kind, name, spec, message string }{
@@ -49,6 +54,24 @@ var mistakes = []struct{ kind, name, spec, message string }{
 	{"CubeDefinition", "c", someCube + ", groupings: [{name: g, dimensions: [d]}]", "not in dimensions"},
 	{"CubeDefinition", "c", someInput + ", metrics: [{name: q, type: quantile}]", "needs quantile"},
 	{"CubeDefinition", "c", someInput + ", metrics: [{name: r, type: ratio, numerator: a, denominator: b}]", "must name other metrics"},
+	{"TimeSeriesStore", "t", someCube + ", resolutions: []", "at least 1"},
+	{"TimeSeriesStore", "t", someCube + ", resolutions: [{step: 1m}, {step: 1m}]", "Duplicate"},
+	{"TimeSeriesStore", "t", someSeries + ", dimensions: [{name: a}, {name: b}, {name: c}, {name: d}, {name: e}, {name: f}, {name: g}]", "at most 6"},
+	{"SessionAssembler", "a", someInput + ", outputRef: {name: s}", "another stream"},
+	{"SessionAssembler", "a", someSession + ", inactivityGap: 0s", "above zero"},
+	{"SessionAssembler", "a", someSession + ", fields: [{name: closedBy, type: first}]", "choose another name"},
+	{"SessionAssembler", "a", someSession + ", fields: [{name: f, type: first, field: f, expression: e}]", "not both"},
+	{"SessionAssembler", "a", someSession + ", fields: [{name: f, type: sum, idleAfter: 1m}]", "takes idleAfter"},
+	{"SessionAssembler", "a", someSession + ", fields: [{name: f, type: sum, fields: [{name: g, type: sum}]}]", "takes fields"},
+	{"SessionAssembler", "a", someSession + ", fields: [{name: f, type: group, fields: [{name: g, type: group}]}]", "one level"},
+	{"IdentityGraph", "g", someInput + ", left: {name: a}, right: {name: a}", "different names"},
+	{"IdentityGraph", "g", someInput + ", left: {name: a, field: f, expression: e}, right: {name: b}", "not both"},
+	{"IdentityGraph", "g", someGraph + ", blockedValues: [x, x]", "Duplicate"},
+	{"IdentityGraph", "g", someGraph + ", maxDegree: 0", "greater than or equal to 1"},
+	{"AttributionModel", "m", someStreams + ", outputRef: {name: t}, models: [{name: l, type: linear}]", "another stream"},
+	{"AttributionModel", "m", someModel + ", models: []", "at least 1"},
+	{"AttributionModel", "m", someModel + ", models: [{name: w, type: weighted}]", "needs a weight"},
+	{"AttributionModel", "m", someModel + ", models: [{name: l, type: linear, halfLife: 1d}]", "takes a halfLife"},
 }
 
 func TestSchema(t *testing.T) {

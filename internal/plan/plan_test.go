@@ -61,6 +61,46 @@ func TestPlanNamesAllThatIsMade(t *testing.T) {
 	}
 }
 
+const pipeline = `
+{apiVersion: widerow.dev/v1alpha1, kind: AttributionModel, metadata: {namespace: shop, name: ads},
+ spec: {touches: {streamRef: {name: views}, visitorField: v}, conversions: {streamRef: {name: orders}, visitorField: v},
+  identity: {graphRef: {name: people}, side: v}, outputRef: {name: credits}, models: [{name: last, type: lastTouch}]}}
+---
+{apiVersion: widerow.dev/v1alpha1, kind: IdentityGraph, metadata: {namespace: shop, name: people},
+ spec: {input: {streamRef: {name: orders}}, left: {name: v}, right: {name: customer}}}
+---
+{apiVersion: widerow.dev/v1alpha1, kind: SessionAssembler, metadata: {namespace: shop, name: views},
+ spec: {input: {streamRef: {name: fragments}}, outputRef: {name: views}}}
+---
+{apiVersion: widerow.dev/v1alpha1, kind: EventStream, metadata: {namespace: shop, name: fragments}, spec: {keyField: view}}
+---
+{apiVersion: widerow.dev/v1alpha1, kind: EventStream, metadata: {namespace: shop, name: views}}
+---
+{apiVersion: widerow.dev/v1alpha1, kind: EventStream, metadata: {namespace: shop, name: credits}}
+---`
+
+func TestPlanOfAPipeline(t *testing.T) {
+	for _, c := range []struct{ old, new, want string }{
+		{"", "", "Workloads that it needs\n    graph/people\n    session/views\n"},
+		{"", "", "attribution/ads in namespace shop\n  Warnings\n"},
+		{"", "", "No CronJob for the compaction"},
+		{"hosts: [c]", "hosts: [c], compaction: {managementAPI: {}}", "CronJob views-session-compaction, on the schedule"},
+		{"{name: people}", "{name: folk}", `AttributionModel ads: there is no IdentityGraph "folk"`},
+		{"{name: credits}", "{name: fragments}", "attribution/ads -> stream/fragments -> session/views -> stream/views -> attribution/ads"},
+	} {
+		set, err := manifest.Parse("shop.yaml", []byte(strings.Replace(backend+pipeline+members, c.old, c.new, 1)))
+		must(t, err)
+		planned, err := plan.New(set)
+		got := planned.String()
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("with %q: no %q in\n%s", c.new, c.want, got)
+		}
+	}
+}
+
 func TestPrintedCQLSatisfiesExternalManagement(t *testing.T) {
 	set, planned := planOf(t, strings.ReplaceAll(members, "shop", testbed.Name(t)))
 	catalog, err := set.Catalog()
