@@ -120,7 +120,6 @@ func (b *bench) sensors(ctx context.Context) error {
 	b.atLeast("a backlog, over raw inserts", backlog.rate.over(raw.rate), 4, times)
 	b.note("worker memory", max(slices.Max(backlog.peak), slices.Max(live.peak)), "MiB")
 	b.note("a point on disk, with the index", float64(tables["points"].Bytes+tables["slices"].Bytes+tables["epochs"].Bytes)/points, "bytes")
-	b.note("a point in the outbox, until that expires", float64(tables["outbox"].Bytes)/points, "bytes")
 	return nil
 }
 
