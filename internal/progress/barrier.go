@@ -19,20 +19,22 @@ const minRecheck, maxRecheck = 20 * time.Millisecond, 2 * time.Second
 
 // Hop is one input of a workload that a Barrier waits for.
 type Hop struct {
-	// Workload names it for people, such as "sessions/pageviews".
+	// Workload names it for people, such as "session/pageviews".
 	Workload, Keyspace string
 	Input              workload.Input
 	// Outputs are the topics that the workload emits to.
 	Outputs []string
-	// Holds says that the workload also emits as time passes, so that having read everything is not enough.
-	Holds bool
+	// Holds is the longest that the workload keeps an event before it emits what that causes.
+	Holds time.Duration
 }
 
 // Barrier tells up to what moment some workloads have committed all that had arrived, and all that this caused
 // them to emit to each other. It never blocks on them, and is safe for concurrent use.
 //
 // It works in rounds. In each, a hop notes the end of its topic once the hops that feed it are done,
-// and is done when its writers have committed that far and produced their outboxes.
+// and is done when its writers have committed that far and produced their outboxes. A hop that holds events must
+// also have acted on the passing of time: up to the moment, or, where another hop may have fed it late, for as long
+// as it holds them from when that one was done.
 type Barrier struct {
 	hops []Hop
 
@@ -66,6 +68,8 @@ type goal struct {
 	open     []int
 	snapshot checkpoint.Snapshot
 	started  bool
+	// released is when the hop has let go of all that other hops fed it, in Unix milliseconds. It is zero if none feeds it.
+	released int64
 }
 
 func (g goal) done() bool { return g.started && len(g.open) == 0 }
@@ -74,9 +78,10 @@ func (g goal) done() bool { return g.started && len(g.open) == 0 }
 func NewBarrier(hops []Hop) *Barrier { return &Barrier{hops: hops} }
 
 // Check moves the barrier towards a moment, in Unix milliseconds, that is not after now.
-func (b *Barrier) Check(ctx context.Context, s store.Store, log stream.Log, moment int64, now time.Time) (Status, error) {
+func (b *Barrier) Check(ctx context.Context, s store.Store, log stream.Log, moment int64) (Status, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	now := time.Now()
 	for b.status.Through < moment && !now.Before(b.status.Retry) {
 		if b.round == nil {
 			b.round = &round{began: now, moment: moment, through: now.UnixMilli(), goals: make([]goal, len(b.hops))}
@@ -98,8 +103,12 @@ func (b *Barrier) Check(ctx context.Context, s store.Store, log stream.Log, mome
 func (b *Barrier) advance(ctx context.Context, s store.Store, log stream.Log) (waitingFor string, _ error) {
 	for i, hop := range b.hops {
 		g := &b.round.goals[i]
-		if g.done() || b.fed(i) {
+		fed, feeding := b.feeders(i)
+		if g.done() || feeding {
 			continue
+		}
+		if fed && !g.started {
+			g.released = time.Now().Add(hop.Holds).UnixMilli()
 		}
 		err := b.round.check(ctx, s.Keyspace(hop.Keyspace), log, hop, g)
 		// A workload that is declared and not yet provisioned is behind like any other.
@@ -113,14 +122,14 @@ func (b *Barrier) advance(ctx context.Context, s store.Store, log stream.Log) (w
 	return waitingFor, nil
 }
 
-// fed says whether a hop that is not done may still add to the topic of a later one.
-func (b *Barrier) fed(later int) bool {
+// feeders says whether any hop emits to the topic of a later one, and whether one of those is not done.
+func (b *Barrier) feeders(later int) (fed, feeding bool) {
 	for i, hop := range b.hops[:later] {
-		if !b.round.goals[i].done() && slices.Contains(hop.Outputs, b.hops[later].Input.Topic) {
-			return true
+		if slices.Contains(hop.Outputs, b.hops[later].Input.Topic) {
+			fed, feeding = true, feeding || !b.round.goals[i].done()
 		}
 	}
-	return false
+	return fed, feeding
 }
 
 func (r *round) check(ctx context.Context, keyspace store.Keyspace, log stream.Log, hop Hop, g *goal) (err error) {
@@ -142,10 +151,10 @@ func (r *round) check(ctx context.Context, keyspace store.Keyspace, log stream.L
 	g.snapshot = snapshot
 	g.open = slices.DeleteFunc(g.open, func(partition int) bool {
 		c := snapshot[checkpoint.WriterOf(hop.Input.Name, int32(partition))]
-		if behind(c, g.topic, partition) > 0 || !c.Settled() || hop.Holds && c.Through < r.moment {
+		if behind(c, g.topic, partition) > 0 || !c.Settled() || hop.Holds > 0 && c.Through < max(r.moment, g.released) {
 			return false
 		}
-		if hop.Holds {
+		if hop.Holds > 0 {
 			r.through = min(r.through, c.Through)
 		}
 		return true

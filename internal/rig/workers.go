@@ -75,7 +75,13 @@ func (r *Rig) Start(names ...string) {
 func (r *Rig) Stop() { r.halt(slices.Collect(maps.Keys(r.workers)), false) }
 
 // Kill ends the workers of some workloads wherever they are: none makes another call of the store or the log.
-func (r *Rig) Kill(names ...string) { r.halt(names, true) }
+func (r *Rig) Kill(names ...string) {
+	r.t.Helper()
+	for _, name := range names {
+		r.Index(name) // a misspelt name would kill nothing
+	}
+	r.halt(names, true)
+}
 
 func (r *Rig) halt(names []string, kill bool) {
 	var halted []*running

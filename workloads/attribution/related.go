@@ -136,7 +136,7 @@ func (r *route) through(relative workload.Relative) (longest chain) {
 	for _, input := range description.Inputs {
 		longest = longer(longest, r.to(input.Topic))
 		r.hops = append(r.hops, progress.Hop{
-			Workload: name, Keyspace: relative.Definition.Keyspace(), Input: input, Outputs: description.Outputs, Holds: description.Holds > 0,
+			Workload: name, Keyspace: relative.Definition.Keyspace(), Input: input, Outputs: description.Outputs, Holds: description.Holds,
 		})
 	}
 	r.visited[name] = chain{append(slices.Clip(longest.workloads), name), longest.holds + description.Holds}

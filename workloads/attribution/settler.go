@@ -111,7 +111,7 @@ func (s *settler) settleDue(ctx context.Context, f *flush) error {
 		due, now := s.due(front[0].conversion), s.now()
 		var status progress.Status
 		if f.Wake = time.UnixMilli(due); due <= now.UnixMilli() && !f.full(now) {
-			if status, err = s.barrier.Check(ctx, s.writer.Store, s.writer.Log, due, now); err != nil {
+			if status, err = s.barrier.Check(ctx, s.writer.Store, s.writer.Log, due); err != nil {
 				return err
 			}
 			if status.Through < due {
