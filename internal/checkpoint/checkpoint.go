@@ -51,6 +51,8 @@ type Checkpoint struct {
 	Owner string `json:"owner,omitempty"`
 	// Void lists, in order, the versions under which a replaced owner may have written.
 	Void []Range `json:"void,omitempty"`
+	// Uncleared are the void versions that owners since the last commit were writing under.
+	Uncleared []int64 `json:"uncleared,omitempty"`
 	Progress
 }
 
@@ -99,7 +101,8 @@ type stored struct {
 
 func (w Writer) key() store.Key { return store.Key{store.Text(string(w))} }
 
-func load(ctx context.Context, keyspace store.Keyspace, writer Writer) (Checkpoint, error) {
+// LoadOne reads a writer's checkpoint, which is zero if the writer was never taken.
+func LoadOne(ctx context.Context, keyspace store.Keyspace, writer Writer) (Checkpoint, error) {
 	register, err := keyspace.Load(ctx, checkpoints, writer.key())
 	if err != nil || register.Version == 0 {
 		return Checkpoint{}, err

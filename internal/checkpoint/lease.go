@@ -13,14 +13,16 @@ import (
 // ErrReplaced says that another worker changed the checkpoint first.
 var ErrReplaced = errors.New("another worker has taken the writer")
 
+// keptUncleared is how many of the oldest and of the newest uncleared versions a checkpoint keeps. In an outage only
+// the oldest have data, since no later take gets as far as a flush. In a crash loop, each take clears all before it.
+const keptUncleared = 4
+
 // Lease is one worker's hold on a writer. After any error, an unknown outcome included,
 // its holder drops all state and takes again.
 //
 // Every change of a checkpoint raises its version, so comparing the version also compares the owner.
 type Lease struct {
 	Checkpoint
-	// Voided is the version under which the previous owner may have written, or zero.
-	Voided int64
 
 	keyspace store.Keyspace
 	writer   Writer
@@ -29,7 +31,7 @@ type Lease struct {
 
 // Take makes owner the writer's owner, and voids whatever the previous one has written or will write.
 func Take(ctx context.Context, keyspace store.Keyspace, writer Writer, owner string, now func() time.Time) (*Lease, error) {
-	previous, err := load(ctx, keyspace, writer)
+	previous, err := LoadOne(ctx, keyspace, writer)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +48,16 @@ func Take(ctx context.Context, keyspace store.Keyspace, writer Writer, owner str
 		}
 	}
 	if previous.Owner != "" {
-		lease.Voided = previous.Version
+		if next.Uncleared = append(next.Uncleared, previous.Version); len(next.Uncleared) > 2*keptUncleared {
+			next.Uncleared = slices.Delete(next.Uncleared, keptUncleared, keptUncleared+1)
+		}
 		next.Void = void(previous.Void, Range{previous.Version, next.Version})
 	}
 	return lease, lease.swap(ctx, next)
 }
 
 // Commit makes what was written under the lease's version count, and moves on to a new version.
+// What was written under the Uncleared versions must have been deleted.
 func (l *Lease) Commit(ctx context.Context, progress Progress) error {
 	return l.swap(ctx, Checkpoint{Version: l.nextVersion(), Owner: l.Owner, Void: l.Void, Progress: progress})
 }

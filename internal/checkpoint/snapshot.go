@@ -29,7 +29,7 @@ func Load(ctx context.Context, keyspace store.Keyspace) (Snapshot, error) {
 	group.SetLimit(parallelLoads)
 	for i, writer := range listed {
 		group.Go(func() (err error) {
-			loaded[i], err = load(ctx, keyspace, writer)
+			loaded[i], err = LoadOne(ctx, keyspace, writer)
 			return err
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -50,10 +51,11 @@ func (j Job) Run(ctx context.Context) error {
 			}
 			return errors.Join(append(failures, refusal)...)
 		}
-		if err := j.compact(ctx, left[0], tables); err != nil {
-			failures = append(failures, fmt.Errorf("node %s: %w", left[0], err))
+		node := left[rand.IntN(len(left))] // so that runs that time out do not always miss the same nodes
+		if err := j.compact(ctx, node, tables); err != nil {
+			failures = append(failures, fmt.Errorf("node %s: %w", node, err))
 		}
-		done = append(done, left[0])
+		done = append(done, node)
 	}
 }
 

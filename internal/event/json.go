@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"strconv"
 
@@ -37,6 +38,9 @@ func (e *Event) evaluateJSON(source *Source) ([]byte, error) {
 	}
 	if n, whole := result.(types.Int); whole { // CEL would quote one that a double cannot hold
 		return strconv.AppendInt(nil, int64(n), 10), nil
+	}
+	if f, fraction := result.(types.Double); fraction && (math.IsNaN(float64(f)) || math.IsInf(float64(f), 0)) {
+		return nil, Reject("the expression %q gave %v; guard it against division by zero", source, f)
 	}
 	native, err := result.ConvertToNative(reflect.TypeFor[*structpb.Value]())
 	if value, ok := native.(*structpb.Value); ok && err == nil {

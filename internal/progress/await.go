@@ -12,7 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-const minPoll, maxPoll = 5 * time.Millisecond, 100 * time.Millisecond
+const minPoll, maxPoll = 5 * time.Millisecond, 20 * time.Millisecond
 
 // Reader is a workload that may be downstream of a topic.
 type Reader struct {
@@ -64,19 +64,16 @@ func (w waiter) await(ctx context.Context, path []string) error {
 	return nil
 }
 
+// poll watches one writer at a time, which is cheap enough to do often.
 func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string, topic stream.Description) error {
-	done := make([]bool, len(topic.Partitions))
-	for pause := minPoll; ; pause = min(pause*5/4, maxPoll) {
-		snapshot, err := checkpoint.Load(ctx, keyspace)
+	for partition, pause := 0, minPoll; partition < len(topic.Partitions); {
+		c, err := checkpoint.LoadOne(ctx, keyspace, checkpoint.WriterOf(input, int32(partition)))
 		if err != nil {
 			return err
 		}
-		for partition := range done {
-			c := snapshot[checkpoint.WriterOf(input, int32(partition))]
-			done[partition] = done[partition] || behind(c, topic, partition) == 0 && c.Settled()
-		}
-		if !slices.Contains(done, false) {
-			return nil
+		if behind(c, topic, partition) == 0 && c.Settled() {
+			partition++
+			continue
 		}
 		if w.hurry != nil {
 			w.hurry()
@@ -85,6 +82,8 @@ func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string,
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
+			pause = min(pause*5/4, maxPoll)
 		}
 	}
+	return nil
 }

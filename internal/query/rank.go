@@ -91,13 +91,17 @@ func (r *Rows) comparison(t term, slots []uint32) func(a, b int32) int {
 		value := r.dimension(t.dimension)
 		return func(a, b int32) int { return sign * bytes.Compare(value(slots[a]), value(slots[b])) }
 	default:
-		return func(a, b int32) int { return sign * cmp.Compare(r.bucket(slots[a]), r.bucket(slots[b])) }
+		buckets := make([]int64, len(slots))
+		for i, slot := range slots {
+			buckets[i] = r.bucket(slot)
+		}
+		return func(a, b int32) int { return sign * cmp.Compare(buckets[a], buckets[b]) }
 	}
 }
 
 // first returns, in order, the k least of the numbers below n. Most are turned away by one comparison.
 func first(n, k int, compare func(a, b int32) int) []int32 {
-	var kept []int32
+	kept := make([]int32, 0, min(n, 2*k))
 	worst := int32(-1)
 	for i := range int32(n) {
 		if worst >= 0 && compare(i, worst) >= 0 {

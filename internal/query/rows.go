@@ -54,10 +54,14 @@ func (r *Rows) Winners() (*Rows, []string) {
 // the result, or aggregate.Skip if the query leaves it out.
 func (r *Rows) Finder(stored []aggregate.ID) func(slice []byte, bucket int64) uint32 {
 	project := r.access.Projector(stored)
-	var key []byte
+	var last, key []byte
+	projected, wanted := 0, false
 	return func(slice []byte, bucket int64) uint32 {
-		var wanted bool
-		if key, wanted = project(key[:0], slice); !wanted {
+		if last == nil || !bytes.Equal(slice, last) { // a slice's buckets come together
+			key, wanted = project(key[:0], slice)
+			last, projected = append(last[:0], slice...), len(key)
+		}
+		if key = key[:projected]; !wanted {
 			return aggregate.Skip
 		}
 		if key = aggregate.AppendBucket(key, bucket); r.closed {

@@ -101,7 +101,8 @@ func (c *served) unknown(_ http.ResponseWriter, r *http.Request, token *Token) e
 		case res.broken != nil:
 			return problem.New(http.StatusServiceUnavailable, "%s cannot be served: %v", res, res.broken)
 		default:
-			return problem.New(http.StatusNotFound, "there is nothing at %.200q; %s has %s", r.URL.Path, res, strings.Join(res.operations(), ", "))
+			return problem.New(http.StatusNotFound, "there is nothing at %.200q; %s has %s", r.URL.Path, res,
+				cmp.Or(strings.Join(res.operations(), ", "), "no routes, so read the stream that it emits to"))
 		}
 	}
 	slices.Sort(paths)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/repeat"
+	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -40,7 +41,7 @@ func (w *writer) restore(ctx context.Context) (err error) {
 		return err
 	}
 	w.processor, err = w.Workload.Restore(ctx, workload.Writer{
-		Backend: w.backend, ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint, Voided: w.lease.Voided,
+		Backend: w.backend, ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint,
 		Logger: w.Logger.With("writer", w.id),
 	})
 	return err
@@ -48,12 +49,16 @@ func (w *writer) restore(ctx context.Context) (err error) {
 
 // settle finishes what the previous owner committed, and clears away what it did not.
 func (w *writer) settle(ctx context.Context) error {
-	if voided := w.lease.Voided; voided != 0 {
-		if err := w.backend.Keyspace.Write(ctx, w.discardOutbox(voided), w.repeats.Discard(voided, w.lease.Version)); err != nil {
-			return err
-		}
+	var discards []store.Mutation
+	for _, voided := range w.lease.Uncleared {
+		discards = append(discards, w.discardOutbox(voided), w.repeats.Discard(voided, w.lease.Version))
+	}
+	if len(discards) > 0 {
 		if w.progress.Drained {
-			return w.backend.Keyspace.Write(ctx, w.discardOutbox(w.progress.Outbox))
+			discards = append(discards, w.discardOutbox(w.progress.Outbox))
+		}
+		if err := w.backend.Keyspace.Write(ctx, discards...); err != nil {
+			return err
 		}
 	}
 	if !w.progress.Undrained() {

@@ -85,9 +85,7 @@ type Writer struct {
 	// Checkpoint is as of the take. It tells which of this writer's versions count, and its State is
 	// what the last committed flush left.
 	Checkpoint checkpoint.Checkpoint
-	// Voided is the version under which the previous owner may have written without committing, or zero.
-	Voided int64
-	Logger *slog.Logger
+	Logger     *slog.Logger
 }
 
 // Counts says whether what this writer stored under a version is committed, for a processor that reads

@@ -120,15 +120,13 @@ func (c *compiler) readFields() (err error) {
 }
 
 func (c *compiler) readOutput() (err error) {
-	if c.output, err = c.definition.Output(c.spec.OutputRef, specPath.Child("outputRef")); err != nil {
-		return err
+	shape := workload.Shape{Times: []string{"touchTime"}, Others: []string{"model", "conversionId", "visitor", "attributed", "credit", "value", "touch"}}
+	if c.definition.Streams[c.spec.Conversions.StreamRef.Name].Spec.TenantField != "" {
+		shape.Others = append(shape.Others, "tenant")
 	}
-	credits, source := c.definition.Streams[c.spec.OutputRef.Name], c.definition.Streams[c.spec.Conversions.StreamRef.Name]
-	if credits.Spec.TenantField == "tenant" && source.Spec.TenantField == "" {
-		c.warn("the stream %s needs a tenant, and credits have none as the stream %s has no tenantField, so its readers will reject them; "+
-			"set tenantField on both streams or on neither", credits.Name, source.Name)
-	}
-	return nil
+	c.output, err = c.definition.Output(c.spec.OutputRef, shape, specPath.Child("outputRef"))
+	c.warnings = append(c.warnings, c.output.Warnings...)
+	return err
 }
 
 func (c *compiler) warn(format string, args ...any) {

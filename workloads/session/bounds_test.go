@@ -1,14 +1,17 @@
 package session_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/store"
 )
 
 // tally counts the sessions by what closed them, and their fragments by key.
@@ -112,21 +115,54 @@ func TestTheLogIsNotReadAndKeepsOnlyWhatIsOpen(t *testing.T) {
 	}
 }
 
-func TestProgressWaitsForSessionsThatWouldBeOverByNow(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", ""))
-	_, backend := r.Build(0)
-	through := func() int64 {
-		snapshot, err := checkpoint.Load(t.Context(), backend.Keyspace)
-		rig.Must(t, err)
-		return snapshot[checkpoint.WriterOf("fragments", 0)].Through
+func TestALogOfManyShardsIsRestored(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", "fields: [{name: note, type: collect}]"))
+	note := `"note":"` + strings.Repeat("x", 100_000) + `"`
+	for round := range 4 {
+		var lines []string
+		for key := range 100 {
+			lines = append(lines, fragment(fmt.Sprint(key), round, note))
+		}
+		r.Send("fragments", lines...)
 	}
-	r.Send("fragments", fragment("a", 0))
-	r.Stop()
-	stopped := through()
-	time.Sleep(500 * time.Millisecond)
+	for second := range 70 { // enough flushes for a rotation
+		r.Send("fragments", fragment("small", second))
+	}
+	r.Kill("session/visits")
+	if c, _ := committed(t, r); !regexp.MustCompile(`"chunks":(3[3-9]|4\d)`).Match(c.State) {
+		t.Fatalf("no segment has a second shard: %s", c.State)
+	}
 	r.Restart()
-	eventually(t, "the writer commits", func() bool { return through() > stopped })
-	if seen := through(); time.Since(time.UnixMilli(seen)) < 500*time.Millisecond {
-		t.Fatal("the writer claims to have passed the time that it was away, while its watermark stood still")
+	tick(t, r, later)
+	if whole := slices.DeleteFunc(emitted(t, r), func(v visit) bool { return strings.Count(v.json, "x") < 400_000 }); len(whole) != 100 {
+		t.Fatalf("%d of 100 sessions came out whole", len(whole))
+	}
+}
+
+func TestASegmentThatWasNeverCommittedIsDeletedAfterAnOutage(t *testing.T) {
+	r := embedded(t)
+	var mutex sync.Mutex
+	var orphan store.Key
+	failures, deleted := 0, false
+	r.Faults = func(call *rig.Call) error {
+		mutex.Lock()
+		defer mutex.Unlock()
+		logs := slices.IndexFunc(call.Mutations, func(m store.Mutation) bool { return m.Table.Name == "fragments" })
+		switch {
+		case logs < 0:
+			return call.Do()
+		case orphan == nil:
+			orphan = call.Mutations[logs].Partition
+			return errors.Join(call.Do(), errFault)
+		case failures < 2:
+			failures++
+			return errFault
+		}
+		deleted = deleted || call.Mutations[logs].Delete && slices.Equal(call.Mutations[logs].Partition, orphan)
+		return call.Do()
+	}
+	r.Apply(manifests("partitions: 1", "")).Send("fragments", fragment("a", 0))
+	if r.Stop(); !deleted {
+		t.Fatal("the segment is still there")
 	}
 }

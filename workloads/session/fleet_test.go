@@ -120,7 +120,7 @@ var errFault = errors.New("an injected fault")
 type fleet struct {
 	*rig.Rig
 	t *testing.T
-	// Of a hundred calls, faults fail, before or after they take effect.
+	// Of a hundred calls, faults fail: without effect, with it, or with it much later.
 	faults atomic.Int64
 	// watch, if set, sees every call.
 	watch func(*rig.Call)
@@ -128,6 +128,7 @@ type fleet struct {
 	mutex   sync.Mutex
 	random  *rand.Rand
 	workers []func(kill bool)
+	paused  sync.WaitGroup
 }
 
 func newFleet(t *testing.T, r *rig.Rig, manifests string, seed uint64) *fleet {
@@ -137,6 +138,7 @@ func newFleet(t *testing.T, r *rig.Rig, manifests string, seed uint64) *fleet {
 		for len(f.workers) > 0 {
 			f.remove(0, true)
 		}
+		f.paused.Wait()
 	})
 	return f
 }
@@ -147,10 +149,15 @@ func (f *fleet) add() {
 	faults := rig.Interceptor(func(call *rig.Call) error {
 		f.mutex.Lock()
 		fails, takesEffect := f.random.Int64N(100) < f.faults.Load(), f.random.IntN(2) == 0
+		late := fails && f.random.IntN(3) == 0 && call.Name == "Write"
 		if f.watch != nil {
 			f.watch(call)
 		}
 		f.mutex.Unlock()
+		if late { // as from a worker that was paused, and has been replaced
+			f.paused.Go(func() { time.Sleep(200 * time.Millisecond); _ = call.Do() })
+			return errFault
+		}
 		if killed.Load() || fails && !takesEffect {
 			return errFault
 		}

@@ -43,7 +43,7 @@ func (h *harvest) work(yield func(_ *entry, early bool) bool) {
 		}
 	}
 	for _, e := range h.changed {
-		if h.swollen(e) && !yield(e, false) || h.swollen(e) && !yield(e, true) {
+		if e.weight() > h.keyLimit() && !yield(e, false) || e.weight() > h.keyLimit() && !yield(e, true) {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/internal/workload"
@@ -30,6 +31,8 @@ const (
 	recordBytes = 4
 
 	chunksPerShard = 32
+	// A segment is written as it is made, this many chunks at a time, since it can be as large as the table.
+	chunksPerWrite = 4
 	// maxChunks is more than any flush writes.
 	maxChunks   = maxPartitionMemory / chunkBytes * 5 / 4
 	maxSegments = 64
@@ -37,6 +40,12 @@ const (
 
 // A record either starts its key afresh, which with no parts removes it, or adds to it.
 const replaces, extends = 0, 1
+
+// place is where a writer's log is.
+type place struct {
+	keyspace store.Keyspace
+	writer   checkpoint.Writer
+}
 
 // segment is what one flush logged. It has partitions to itself, so a take meets no void or deleted row.
 type segment struct {
@@ -46,13 +55,13 @@ type segment struct {
 
 func (s segment) shards() int { return (s.Chunks + chunksPerShard - 1) / chunksPerShard }
 
-func (s segment) partition(writer string, shard int) store.Key {
-	return store.Key{store.Text(writer), store.Int(s.Version), store.Int(int64(shard))}
+func (s segment) partition(at place, shard int) store.Key {
+	return store.Key{store.Text(string(at.writer)), store.Int(s.Version), store.Int(int64(shard))}
 }
 
-func (s segment) discard(writer string, timestamp int64) (mutations []store.Mutation) {
+func (s segment) discard(at place, timestamp int64) (mutations []store.Mutation) {
 	for shard := range s.shards() {
-		mutations = append(mutations, store.Mutation{Table: fragments, Partition: s.partition(writer, shard), Timestamp: timestamp, Delete: true})
+		mutations = append(mutations, store.Mutation{Table: fragments, Partition: s.partition(at, shard), Timestamp: timestamp, Delete: true})
 	}
 	return mutations
 }
@@ -68,45 +77,48 @@ type log struct {
 
 // append logs the table's changes. Where that would leave the log a quarter larger than the table,
 // it rotates instead, so that the cost of a take follows the sessions that are open.
-func (l *log) append(writer string, f *workload.Flush, t *table) (mutations []store.Mutation) {
+func (l *log) append(ctx context.Context, at place, f *workload.Flush, t *table) error {
+	var discards []store.Mutation
 	for _, replaced := range l.Replaced {
-		mutations = append(mutations, replaced.discard(writer, f.Version)...)
+		discards = append(discards, replaced.discard(at, f.Version)...)
 	}
-	l.Replaced = nil
 	entries, size := t.changed, l.Bytes
 	for _, e := range entries {
 		if e.inLog || len(e.parts) > 0 {
 			size += recordBytes + len(e.key) + len(e.parts) - int(e.logged)
 		}
 	}
+	l.Replaced, t.changed = nil, nil
 	rotates := size > t.live+t.live/4 && !f.Unfinished || size > l.Bytes && len(l.Segments) >= maxSegments
 	if rotates {
 		entries, *l = t.queue, log{Replaced: l.Segments}
 	}
-	var out chunker
+	out := chunker{place: at, segment: segment{Version: f.Version}}
 	for _, e := range entries {
 		if rotates {
 			e.logged = 0
 		}
-		out.add(e)
+		if out.add(e); len(out.unwritten) >= chunksPerWrite {
+			if err := at.keyspace.Write(ctx, out.unwritten...); err != nil {
+				return err
+			}
+			out.unwritten = nil
+		}
 	}
-	t.changed = nil
-	if out.cut(); len(out.rows) == 0 {
-		return mutations
+	if out.cut(); out.Chunks > 0 {
+		l.Segments, l.Bytes = append(l.Segments, out.segment), l.Bytes+out.bytes
 	}
-	added := segment{Version: f.Version, Chunks: len(out.rows)}
-	l.Segments, l.Bytes = append(l.Segments, added), l.Bytes+out.bytes
-	for shard, rows := range slices.Collect(slices.Chunk(out.rows, chunksPerShard)) {
-		mutations = append(mutations, store.Mutation{Table: fragments, Partition: added.partition(writer, shard), Timestamp: f.Version, Rows: rows})
-	}
-	return mutations
+	f.Stages = [][]store.Mutation{append(discards, out.unwritten...)}
+	return nil
 }
 
-// chunker packs records into compressed rows.
+// chunker packs records into the compressed rows of a segment.
 type chunker struct {
-	rows  []store.Row
-	chunk []byte
-	bytes int
+	place place
+	segment
+	unwritten []store.Mutation
+	chunk     []byte
+	bytes     int
 }
 
 // add writes what the log lacks of an entry.
@@ -131,25 +143,29 @@ func (c *chunker) record(key string, action uint64, parts []byte) {
 }
 
 func (c *chunker) cut() {
-	if len(c.chunk) > 0 {
-		c.rows = append(c.rows, store.Row{Clustering: store.Key{store.Int(int64(len(c.rows)))}, Value: wire.Compress(nil, c.chunk, wire.Quick)})
-		c.chunk, c.bytes = c.chunk[:0], c.bytes+len(c.chunk)
+	if len(c.chunk) == 0 {
+		return
 	}
+	row := store.Row{Clustering: store.Key{store.Int(int64(c.Chunks))}, Value: wire.Compress(nil, c.chunk, wire.Quick)}
+	c.unwritten = append(c.unwritten, store.Mutation{
+		Table: fragments, Partition: c.partition(c.place, c.Chunks/chunksPerShard), Timestamp: c.Version, Rows: []store.Row{row},
+	})
+	c.Chunks, c.chunk, c.bytes = c.Chunks+1, c.chunk[:0], c.bytes+len(c.chunk)
 }
 
 // replay fills an empty table from the log. Every entry is due at once, so the next flush puts it in its place.
-func (l *log) replay(ctx context.Context, keyspace store.Keyspace, writer string, t *table) error {
+func (l *log) replay(ctx context.Context, at place, t *table) error {
 	for _, s := range l.Segments {
 		chunks := 0
 		for shard := range s.shards() {
-			query := store.Query{Table: fragments, Partition: s.partition(writer, shard), PageRows: 8}
-			if err := keyspace.Read(ctx, query, func(row store.Row) error { chunks++; return replayChunk(row.Value, t) }); err != nil {
+			query := store.Query{Table: fragments, Partition: s.partition(at, shard), PageRows: 8}
+			if err := at.keyspace.Read(ctx, query, func(row store.Row) error { chunks++; return replayChunk(row.Value, t) }); err != nil {
 				return err
 			}
 		}
 		if chunks != s.Chunks {
 			return fmt.Errorf("the open sessions of writer %s have %d of the %d rows of version %d; unless another worker has taken the writer, %w",
-				writer, chunks, s.Chunks, s.Version, wire.ErrCorrupt)
+				at.writer, chunks, s.Chunks, s.Version, wire.ErrCorrupt)
 		}
 	}
 	for _, e := range t.queue {

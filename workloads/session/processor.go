@@ -28,7 +28,7 @@ type processor struct {
 	*assembler
 	table
 	state
-	writer  string
+	place   place
 	emitter *workload.Emitter
 	budget  int
 	// grown is the memory that has been added since the last flush.
@@ -46,7 +46,7 @@ func (a *assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 		return nil, err
 	}
 	p := &processor{
-		assembler: a, table: table{entries: map[string]*entry{}}, state: state{Format: stateFormat}, writer: string(writer.ID),
+		assembler: a, table: table{entries: map[string]*entry{}}, state: state{Format: stateFormat}, place: place{writer.Keyspace, writer.ID},
 		emitter: a.output.NewEmitter(writer.Log), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
 	}
 	if committed := writer.Checkpoint.State; len(committed) > 0 {
@@ -57,13 +57,13 @@ func (a *assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 	if err := store.CheckFormat("session state", p.Format, stateFormat); err != nil {
 		return nil, err
 	}
-	if writer.Voided != 0 {
-		voided := segment{Version: writer.Voided, Chunks: maxChunks}
-		if err := writer.Keyspace.Write(ctx, voided.discard(p.writer, writer.Checkpoint.Version)...); err != nil {
+	for _, version := range writer.Checkpoint.Uncleared {
+		voided := segment{Version: version, Chunks: maxChunks}
+		if err := writer.Keyspace.Write(ctx, voided.discard(p.place, writer.Checkpoint.Version)...); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.Log.replay(ctx, writer.Keyspace, p.writer, &p.table); err != nil {
+	if err := p.Log.replay(ctx, p.place, &p.table); err != nil {
 		return nil, err
 	}
 	writer.Logger.Info("restored", "sessions", len(p.entries), "seconds", time.Since(began).Seconds())
@@ -116,8 +116,8 @@ func (p *processor) admit(ev *event.Event) error {
 		return event.Reject("the fragment has no key, so it belongs to no session; add the stream's keyField, or leave such events out with the input's filter")
 	}
 	if w := p.Watermark; w.started() && ev.Time < w.Horizon {
-		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times, "+
-			"or raise allowedLateness from %v", appendTime(nil, ev.Time), appendTime(nil, w.Horizon), p.lateness)
+		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times "+
+			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", appendTime(nil, ev.Time), appendTime(nil, w.Horizon), p.lateness)
 	}
 	return nil
 }
@@ -134,7 +134,8 @@ func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	p.set(e, append(e.parts, p.scratch...))
 	p.touch(e)
 	e.fragments, e.waiting, e.latest = e.fragments+fragments, e.waiting+fragments, max(e.latest, ev.Time)
-	if p.grown += p.memory - before; p.swollen(e) {
+	// The margin keeps a key that stays near the limit from causing a flush with every fragment.
+	if p.grown += p.memory - before; e.weight() > p.keyLimit()/4*5 {
 		p.grown = maxPartitionMemory // more than any share, so a flush comes next
 	}
 
@@ -147,8 +148,8 @@ func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	}
 }
 
-// swollen says that a key has so many fragments waiting that it could crowd the other keys out.
-func (p *processor) swollen(e *entry) bool { return e.weight() > min(maxKeyBytes, p.budget/4) }
+// keyLimit bounds an entry's weight, so that one key cannot crowd the others out.
+func (p *processor) keyLimit() int { return min(maxKeyBytes, p.budget/4) }
 
 func (p *processor) Held() int { return p.grown }
 
@@ -157,7 +158,9 @@ func (p *processor) Flush(ctx context.Context, f *workload.Flush) (err error) {
 	if err := (&harvest{processor: p, flush: f, room: min(f.Share, maxEmittedBytes)}).run(ctx); err != nil {
 		return err
 	}
-	f.Stages = [][]store.Mutation{p.Log.append(p.writer, f, &p.table)}
+	if err := p.Log.append(ctx, p.place, f, &p.table); err != nil {
+		return err
+	}
 	if p.grown = 0; len(p.entries) > 0 {
 		// Whoever waits for a moment to be passed also waits for the sessions that were over by then.
 		f.Through, f.Wake = min(f.Through, p.Watermark.Arrival), time.Now().Add(p.flushInterval)

@@ -136,6 +136,29 @@ func TestRandomRunsMatchABatchSessionizer(t *testing.T) {
 	}
 }
 
+func TestEarlyClosesLoseNothingThroughKills(t *testing.T) {
+	f := newFleet(t, embedded(t), manifests("partitions: 1, idField: message", "partitionMemory: 64Ki\nallowedLateness: 100h"+everyType)+downstream, 1)
+	f.faults.Store(4)
+	pieces := randomPieces(rand.New(rand.NewPCG(1, 1)))
+	for i := range pieces {
+		pieces[i].View = fmt.Sprint(i % 2 * i)
+	}
+	for batch := range slices.Chunk(deliveries(rand.New(rand.NewPCG(1, 2)), pieces, 5), 50) {
+		f.add()
+		f.OK(http.MethodPost, "/v1/streams/fragments/events", strings.Join(batch, "\n"))
+		time.Sleep(25 * time.Millisecond)
+		f.remove(0, true)
+	}
+	f.add()
+	f.Send("fragments", strings.Repeat(fragment("0", 0)+"\n", 300))
+	tick(t, f.Rig, later)
+	closedBy, _ := tally(t, f.Rig)
+	report := rig.ParseAnswer(t, f.OK(http.MethodGet, "/v1/cubes/report/query", "")).String()
+	if want := fmt.Sprint(len(emitted(t, f.Rig)), len(pieces)+300); report != want || closedBy["memory"] == 0 {
+		t.Fatalf("the cube has %s sessions and fragments, and should have %s; they were closed by %v", report, want, closedBy)
+	}
+}
+
 func TestARandomRunMatchesOnEveryBackend(t *testing.T) {
 	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) { trial(t, s, l, 100, 100, 5) })
 }

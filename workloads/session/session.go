@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -122,16 +120,15 @@ func (a *assembler) connect(definition workload.Definition, spec v1alpha1.Sessio
 	if name := spec.Input.StreamRef.Name; definition.Streams[name].Spec.KeyField == "" {
 		return field.Invalid(path.Child("input", "streamRef"), name, "that stream has no keyField; set it to the field that a session's fragments share")
 	}
-	if a.output, err = definition.Output(spec.OutputRef, path.Child("outputRef")); err != nil {
-		return err
+	shape := workload.Shape{Times: []string{"end"}, Others: []string{"key", "durationSeconds", "fragments", "closedBy"}}
+	if a.perTenant {
+		shape.Others = append(shape.Others, "tenant")
 	}
-	tenant := string(definition.Streams[spec.OutputRef.Name].Spec.TenantField)
-	declared := slices.ContainsFunc(spec.Fields, func(f v1alpha1.SessionField) bool { return strings.HasPrefix(tenant+".", string(f.Name)+".") })
-	if tenant != "" && tenant != "key" && !declared && (tenant != "tenant" || !a.perTenant) {
-		return field.Invalid(path.Child("outputRef"), spec.OutputRef.Name, fmt.Sprintf("that stream's tenantField is %s, which sessions lack; "+
-			"they have the declared fields, and `tenant` if this resource is PerTenant", tenant))
+	for _, f := range spec.Fields {
+		shape.Others = append(shape.Others, string(f.Name))
 	}
-	return nil
+	a.output, err = definition.Output(spec.OutputRef, shape, path.Child("outputRef"))
+	return err
 }
 
 // budget is the memory that one partition's open sessions may take. It does not depend on the number of workers,
@@ -152,7 +149,7 @@ func (a *assembler) Describe() workload.Description {
 	return workload.Description{
 		Layout: a.layout, Tables: []*store.Table{fragments}, Inputs: []workload.Input{a.input}, Outputs: []string{a.output.Topic},
 		Compaction: &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
-		Holds:      a.maxDuration + a.lateness, PerTenant: a.perTenant,
+		Holds:      a.maxDuration + a.lateness, PerTenant: a.perTenant, Warnings: a.output.Warnings,
 		Cost: []string{
 			"A fragment makes no read and no write of its own. What the fields take from it stays in memory until its session is emitted.",
 			"A flush writes one row for each MiB of change to the sessions that are still open, and one for each 512 KiB of those that it emits.",

@@ -1,12 +1,15 @@
 package session_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/manifest"
 	"github.com/widerow/widerow/internal/rig"
 )
@@ -46,22 +49,58 @@ func TestSessionsCloseBesideAPartitionThatNeverHasARecord(t *testing.T) {
 }
 
 func TestAnIdlePartitionRunsOnWithTheClockAlsoAfterATake(t *testing.T) {
-	r := embedded(t).Apply(manifests("", "inactivityGap: 300ms\nallowedLateness: 0s"))
+	r := embedded(t).Apply(manifests("", "inactivityGap: 1h\nallowedLateness: 0s"))
 	r.Send("fragments", fragment("a", 0))
-	r.Restart()
+	r.Stop()
+	expect(t, r, "[]")
+	r.Apply(manifests("", "inactivityGap: 300ms\nallowedLateness: 0s"))
 	eventually(t, "the session closes", func() bool { return len(emitted(t, r)) > 0 })
 	expect(t, r, "[a 0-0 1 inactivityGap]")
 }
 
+// committed returns the first partition's checkpoint, and its watermark in seconds after start.
+func committed(t *testing.T, r *rig.Rig) (checkpoint.Checkpoint, float64) {
+	_, backend := r.Build(0)
+	c, err := checkpoint.LoadOne(t.Context(), backend.Keyspace, checkpoint.WriterOf("fragments", 0))
+	rig.Must(t, err)
+	var state struct{ Watermark struct{ Time int64 } }
+	rig.Must(t, json.Unmarshal(c.State, &state))
+	return c, time.Unix(0, state.Watermark.Time).Sub(start).Seconds()
+}
+
 func TestABacklogThatWaitsIsNotLate(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", "inactivityGap: 1h\nallowedLateness: 1s"))
+	r := embedded(t).Apply(manifests("partitions: 1", "inactivityGap: 1h\nallowedLateness: 0s"))
 	r.Send("fragments", fragment("a", 0))
 	r.Stop()
-	r.OK(http.MethodPost, "/v1/streams/fragments/events", fragment("a", 0)+fragment("a", 1))
-	time.Sleep(1500 * time.Millisecond)
+	_, watermark := committed(t, r)
+	next := int(math.Ceil(watermark))
+	r.OK(http.MethodPost, "/v1/streams/fragments/events", fragment("a", next)+fragment("a", next))
+	time.Sleep(1100 * time.Millisecond)
 	r.Restart()
 	tick(t, r, later)
-	expect(t, r, "[a 0-1 3 inactivityGap]")
+	expect(t, r, fmt.Sprintf("[a 0-%d 3 inactivityGap]", next))
+}
+
+func TestProgressRunsOnNoFasterThanTheWatermark(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", ""))
+	r.Send("fragments", fragment("a", 0))
+	r.Stop()
+	before, from := committed(t, r)
+	time.Sleep(500 * time.Millisecond)
+	r.Restart()
+	eventually(t, "the writer commits", func() bool { c, _ := committed(t, r); return c.Through > before.Through })
+	if after, to := committed(t, r); float64(after.Through-before.Through)/1000 > to-from+0.002 {
+		t.Fatalf("the writer claims %d ms more, and its watermark has moved %v s", after.Through-before.Through, to-from)
+	}
+}
+
+func TestFragmentsWithOneTimeAreOrderedByContent(t *testing.T) {
+	r := embedded(t).Apply(manifests("", "fields: [{name: x, type: collect}]"))
+	r.Send("fragments", fragment("a", 0, `"x":1`), fragment("a", 0, `"x":2`), fragment("b", 0, `"x":2`), fragment("b", 0, `"x":1`))
+	tick(t, r, later)
+	if got := emitted(t, r); len(got) != 2 || !strings.HasSuffix(got[0].json, `[1,2]}`) || !strings.HasSuffix(got[1].json, `[1,2]}`) {
+		t.Fatalf("got %#v", got)
+	}
 }
 
 func TestAKeyThatNeverStopsIsCut(t *testing.T) {
@@ -123,16 +162,17 @@ func TestFieldsChangeWhileASessionIsOpen(t *testing.T) {
 
 func TestMistakesInASpecNameTheirField(t *testing.T) {
 	for want, declared := range map[string]string{
-		"no keyField":                    strings.Replace(manifests("", ""), "keyField: view,", "", 1),
-		"tenantField is tenant":          strings.Replace(manifests("", ""), "partitions: 2", "tenantField: tenant", 1),
-		"timeFormat cannot read":         strings.Replace(manifests("", ""), "partitions: 2", "timeFormat: unix", 1),
-		"spec.maxDuration":               manifests("", "maxDuration: 400d"),
-		"spec.partitionMemory":           manifests("", "partitionMemory: 2Gi"),
-		"spec.closeWhen":                 manifests("", "closeWhen: 'event.type =='"),
-		"spec.compaction.schedule":       manifests("", "compaction: {schedule: often}"),
-		"spec.fields[0].fields[0].filte": manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: count, filter: '1'}]}]"),
-		"groups have one level":          manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: group}]}]"),
-		"choose another name":            manifests("", "fields: [{name: end, type: last}]"),
+		"no keyField":                     strings.Replace(manifests("", ""), "keyField: view,", "", 1),
+		"tenantField is tenant":           strings.Replace(manifests("", ""), "partitions: 2", "tenantField: tenant", 1),
+		"timeFormat cannot read":          strings.Replace(manifests("", ""), "partitions: 2", "timeFormat: unix", 1),
+		"timeField is ts":                 strings.Replace(manifests("", ""), "partitions: 2", "timeField: ts", 1),
+		"spec.maxDuration":                manifests("", "maxDuration: 400d"),
+		"spec.partitionMemory":            manifests("", "partitionMemory: 2Gi"),
+		"spec.closeWhen":                  manifests("", "closeWhen: 'event.type =='"),
+		"spec.compaction.schedule":        manifests("", "compaction: {schedule: often}"),
+		"spec.fields[0].fields[0].filter": manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: count, filter: '1'}]}]"),
+		"groups have one level":           manifests("", "fields: [{name: a, type: group, fields: [{name: b, type: group}]}]"),
+		"choose another name":             manifests("", "fields: [{name: end, type: last}]"),
 	} {
 		set, err := manifest.Parse("test.yaml", []byte(strings.ReplaceAll(declared, "kind: ", "apiVersion: widerow.dev/v1alpha1\nkind: ")))
 		if err == nil {
