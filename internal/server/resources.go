@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/progress"
 )
 
@@ -49,7 +50,7 @@ func (c *served) list(w http.ResponseWriter, r *http.Request, token *Token) erro
 	if !c.loaded {
 		return errNotLoaded
 	}
-	withState, err := boolean(r.URL.Query(), "state", true)
+	withState, err := httpapi.Boolean(r.URL.Query(), "state", true)
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (c *served) list(w http.ResponseWriter, r *http.Request, token *Token) erro
 		}
 	}
 	measuring.Wait()
-	return writeJSON(w, answer)
+	return httpapi.Answer(w, answer)
 }
 
 func (res *resource) measure(ctx context.Context, entry *Resource) {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
@@ -105,20 +105,8 @@ func writeProblem(w http.ResponseWriter, p *problem.Problem) {
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(p.Status)
-	_ = encode(w, struct { // a client that has gone cannot be told
+	_ = httpapi.Encode(w, struct { // a client that has gone cannot be told
 		Type string `json:"type"`
 		*problem.Problem
 	}{"about:blank", p})
-}
-
-func writeJSON[T any](w http.ResponseWriter, body T) error {
-	w.Header().Set("Content-Type", "application/json")
-	return encode(w, body)
-}
-
-// encode leaves <, > and & as they were sent. Every answer has nosniff, so no browser takes it for HTML.
-func encode[T any](w http.ResponseWriter, body T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(body)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
 )
@@ -21,7 +22,7 @@ func (s *Server) newMux(c *served) *http.ServeMux {
 	metrics := promhttp.Handler()
 	for path, get := range map[string]handler{
 		"/{$}":          index,
-		"/healthz":      func(w http.ResponseWriter, _ *http.Request) error { return writeJSON(w, health{"ok"}) },
+		"/healthz":      func(w http.ResponseWriter, _ *http.Request) error { return httpapi.Answer(w, health{"ok"}) },
 		"/readyz":       c.ready,
 		"/metrics":      func(w http.ResponseWriter, r *http.Request) error { metrics.ServeHTTP(w, r); return nil },
 		"/v1/resources": s.authenticated(c.list),
@@ -129,11 +130,11 @@ func (c *served) ready(w http.ResponseWriter, _ *http.Request) error {
 	if !c.loaded {
 		return errNotLoaded
 	}
-	return writeJSON(w, health{"ok"})
+	return httpapi.Answer(w, health{"ok"})
 }
 
 func index(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, map[string]string{
+	return httpapi.Answer(w, map[string]string{
 		"name": "widerow", "resources": "/v1/resources", "metrics": "/metrics", "health": "/healthz", "readiness": "/readyz",
 	})
 }

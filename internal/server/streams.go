@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/files"
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/progress"
@@ -62,17 +62,17 @@ func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) err
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, StreamInfo{
+	return httpapi.Answer(w, StreamInfo{
 		Name: a.declared.Name, Spec: a.declared.Spec, Fields: a.fields, TopicID: topic.ID, Cursor: ingest.EndOf(topic).String(),
 	})
 }
 
 func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) error {
-	query, err := parameters(r, "wait", "since", "tenant")
+	query, err := httpapi.Parameters(r, "wait", "since")
 	if err != nil {
 		return err
 	}
-	wait, err := boolean(query, "wait", false)
+	wait, err := httpapi.Boolean(query, "wait", false)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 			return err
 		}
 	}
-	return writeJSON(w, result)
+	return httpapi.Answer(w, result)
 }
 
 func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
@@ -159,7 +159,7 @@ func (a *streamAPI) events(w http.ResponseWriter, r *http.Request, call call) er
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+	return httpapi.Answer(w, Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
 }
 
 func (a *streamAPI) rejects(w http.ResponseWriter, r *http.Request, call call) error {
@@ -167,19 +167,17 @@ func (a *streamAPI) rejects(w http.ResponseWriter, r *http.Request, call call) e
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, Listing{Rejects: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+	return httpapi.Answer(w, Listing{Rejects: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
 }
 
 func list(r *http.Request, call call, read func(context.Context, ingest.Listing) (ingest.Page, error)) (ingest.Page, error) {
-	query, err := parameters(r, "limit", "cursor", "tenant")
+	query, err := httpapi.Parameters(r, "limit", "cursor")
 	if err != nil {
 		return ingest.Page{}, err
 	}
-	listing := ingest.Listing{Tenant: call.tenant, Unowned: call.token.Tenant == "", Limit: defaultLimit}
-	if query.Has("limit") {
-		if listing.Limit, err = strconv.Atoi(query.Get("limit")); err != nil || listing.Limit < 1 || listing.Limit > ingest.MaxLimit {
-			return ingest.Page{}, problem.BadRequest("limit is %.40q; give a whole number from 1 to %d", query.Get("limit"), ingest.MaxLimit)
-		}
+	listing := ingest.Listing{Tenant: call.tenant, Unowned: call.token.Tenant == ""}
+	if listing.Limit, err = httpapi.Count(query, "limit", defaultLimit, ingest.MaxLimit); err != nil {
+		return ingest.Page{}, err
 	}
 	if listing.After, err = ingest.ParseCursor(query.Get("cursor")); err != nil {
 		return ingest.Page{}, err

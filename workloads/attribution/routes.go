@@ -12,6 +12,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -103,7 +104,7 @@ func (a api) answer(w http.ResponseWriter, r *http.Request, tenant string, tried
 	if err := e.showSettlement(found.conversion, s); err != nil {
 		return err
 	}
-	return writeJSON(w, e)
+	return httpapi.Answer(w, e)
 }
 
 func (a api) lookUp(r *http.Request, tenant string, matches *int) (*record, checkpoint.Snapshot, error) {
@@ -111,7 +112,7 @@ func (a api) lookUp(r *http.Request, tenant string, matches *int) (*record, chec
 	if err != nil {
 		return nil, nil, err
 	}
-	match, err := readCount(r, "match", 1, maxMatches)
+	match, err := httpapi.Count(r.URL.Query(), "match", 1, maxMatches)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,7 +144,7 @@ func (a api) history(w http.ResponseWriter, r *http.Request, tenant string) erro
 		return err
 	}
 	s := search{tenant: tenant, visitors: []string{visitor}}
-	if s.limit, err = readCount(r, "limit", defaultLimit, maxLimit); err != nil {
+	if s.limit, err = httpapi.Count(r.URL.Query(), "limit", defaultLimit, maxLimit); err != nil {
 		return err
 	}
 	if s.from, s.to, err = readSpan(r, a.now()); err != nil {
@@ -159,7 +160,7 @@ func (a api) history(w http.ResponseWriter, r *http.Request, tenant string) erro
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, struct {
+	return httpapi.Answer(w, struct {
 		Touches   []shownTouch `json:"touches"`
 		Truncated bool         `json:"truncated"`
 	}{showTouches(touches), truncated})

@@ -4,10 +4,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/problem"
 )
 
@@ -19,13 +19,10 @@ type request struct {
 	query url.Values
 }
 
-// readRequest refuses a parameter that is not known, which would otherwise be silently ignored.
 func (g *graph) readRequest(r *http.Request, tenant string, known []string) (request, error) {
-	query, known := r.URL.Query(), append([]string{"tenant"}, known...)
-	for name := range query {
-		if !slices.Contains(known, name) {
-			return request{}, problem.BadRequest("there is no parameter %.40q here; there are %s", name, strings.Join(known, ", "))
-		}
+	query, err := httpapi.Parameters(r, known...)
+	if err != nil {
+		return request{}, err
 	}
 	id := r.PathValue("id")
 	if id == "" && !strings.HasSuffix(r.URL.EscapedPath(), "/") {
@@ -51,15 +48,4 @@ func (g *graph) nodeNamed(tenant, sideName, id string) (node, error) {
 		err = problem.BadRequest("%.80q is no id; give one of 1 to %d bytes of UTF-8, percent-encoded", id, maxIDBytes)
 	}
 	return node{tenant, s, id}, err
-}
-
-func (r request) limit(name string, absent int) (int, error) {
-	if !r.query.Has(name) {
-		return absent, nil
-	}
-	limit, err := strconv.Atoi(r.query.Get(name))
-	if err != nil || limit < 1 || limit > maxLimit {
-		return 0, problem.BadRequest("%s is %.40q; give a whole number from 1 to %d", name, r.query.Get(name), maxLimit)
-	}
-	return limit, nil
 }

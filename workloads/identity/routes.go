@@ -3,13 +3,13 @@ package identity
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/erasure"
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
@@ -91,15 +91,8 @@ func showAll[T, Shown any](all []T, show func(T) Shown) []Shown {
 	return shown
 }
 
-func writeJSON[T any](w http.ResponseWriter, body T) error {
-	w.Header().Set("Content-Type", "application/json")
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(body)
-}
-
 func (a api) neighbors(ctx context.Context, w http.ResponseWriter, r request) error {
-	limit, err := r.limit("limit", defaultLimit)
+	limit, err := httpapi.Count(r.query, "limit", defaultLimit, maxLimit)
 	if err != nil {
 		return err
 	}
@@ -114,7 +107,7 @@ func (a api) neighbors(ctx context.Context, w http.ResponseWriter, r request) er
 	near := found[0]
 	edges := near.edges[:min(limit, len(near.edges))]
 	sortByNeighbor(edges)
-	return writeJSON(w, struct {
+	return httpapi.Answer(w, struct {
 		Neighbors []shownNeighbor `json:"neighbors"`
 		Truncated bool            `json:"truncated"`
 		Hub       bool            `json:"hub"`
@@ -123,7 +116,7 @@ func (a api) neighbors(ctx context.Context, w http.ResponseWriter, r request) er
 }
 
 func (a api) cluster(ctx context.Context, w http.ResponseWriter, r request) error {
-	maxNodes, err := r.limit("maxNodes", defaultLimit)
+	maxNodes, err := httpapi.Count(r.query, "maxNodes", defaultLimit, maxLimit)
 	if err != nil {
 		return err
 	}
@@ -136,7 +129,7 @@ func (a api) cluster(ctx context.Context, w http.ResponseWriter, r request) erro
 		return cmp.Or(strings.Compare(a.Left.ID, b.Left.ID), strings.Compare(a.Right.ID, b.Right.ID))
 	})
 	slices.SortFunc(walked.hubs, node.compare)
-	return writeJSON(w, struct {
+	return httpapi.Answer(w, struct {
 		Nodes     []shownNode `json:"nodes"`
 		Edges     []shownEdge `json:"edges"`
 		Hubs      []shownNode `json:"hubs"`
@@ -145,7 +138,7 @@ func (a api) cluster(ctx context.Context, w http.ResponseWriter, r request) erro
 }
 
 func (a api) chain(ctx context.Context, w http.ResponseWriter, r request) error {
-	maxNodes, err := r.limit("maxNodes", maxLimit)
+	maxNodes, err := httpapi.Count(r.query, "maxNodes", maxLimit, maxLimit)
 	if err != nil {
 		return err
 	}
@@ -163,7 +156,7 @@ func (a api) chain(ctx context.Context, w http.ResponseWriter, r request) error 
 	if walked.has(goal) {
 		nodes, edges = walked.chain(goal)
 	}
-	return writeJSON(w, struct {
+	return httpapi.Answer(w, struct {
 		Linked    bool        `json:"linked"`
 		Nodes     []shownNode `json:"nodes"`
 		Edges     []shownEdge `json:"edges"`
