@@ -45,7 +45,7 @@ func agrees(t testing.TB) func(raw []byte) error {
 			return nil
 		}
 		if valid != (err == nil) {
-			return fmt.Errorf("%q: valid is %v, and the error %v", raw, valid, err)
+			return fmt.Errorf("%q: valid is %v, and the error %q", raw, valid, fmt.Sprint(err))
 		}
 		if _ = json.Unmarshal(top["b"], &b); top["b.c"] != nil && string(top["b.c"]) != "null" {
 			b = map[string]json.RawMessage{"c": top["b.c"]}

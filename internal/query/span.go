@@ -66,8 +66,8 @@ func readTime(name, text string, zone *time.Location, now time.Time, unset int64
 			return now, nil
 		}
 		length, err := v1alpha1.Duration(shift[1:]).Parse()
-		if sign := map[byte]time.Duration{'+': 1, '-': -1}[shift[0]]; err == nil && length > 0 && sign != 0 {
-			return now.Add(sign * length), nil
+		if sign := map[byte]int{'+': 1, '-': -1}[shift[0]]; err == nil && length > 0 && sign != 0 {
+			return now.Add(time.Duration(sign) * length), nil
 		}
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {

@@ -102,10 +102,10 @@ func TestAGrainLongerThanItsRetentionSaysWhyItIsEmpty(t *testing.T) {
 func TestTheResolutionFollowsTheGrainAndItsRetention(t *testing.T) {
 	r := start(t, counting+"\n  resolutions: [{step: 1m, retention: 1d}, {step: 1h}]")
 	recent, old := time.Now().UTC().Add(-2*time.Hour).Truncate(time.Hour), time.Now().UTC().Add(-72*time.Hour).Truncate(time.Hour)
-	stamp := func(t time.Time, minutes time.Duration) string {
-		return t.Add(minutes * time.Minute).Format(time.RFC3339)
+	stamp := func(t time.Time, minutes int) string {
+		return t.Add(time.Duration(minutes) * time.Minute).Format(time.RFC3339)
 	}
-	shown := func(t time.Time, minutes time.Duration) string {
+	shown := func(t time.Time, minutes int) string {
 		return `"` + strings.TrimSuffix(stamp(t, minutes), ":00Z")
 	}
 	for _, when := range []string{stamp(recent, 5), stamp(recent, 40), stamp(old, 5)} {
