@@ -140,7 +140,7 @@ func TestBadRequests(t *testing.T) {
 		"/cookie/" + strings.Repeat("x", 1025): "400 is no id",
 		"/cookie/a?limit=0":                    "400 from 1 to 10000",
 		"/cookie/a/cluster?maxNodes=10001":     "400 from 1 to 10000",
-		"/cookie/a/cluster?limit=1":            "400 there are tenant, maxNodes",
+		"/cookie/a/cluster?limit=1":            "400 there are maxNodes, tenant",
 		"/cookie/a/chain":                      "400 to=customer/ID",
 	} {
 		if status, body := f.Do(http.MethodGet, base+path, ""); fmt.Sprint(status) != want[:3] || !strings.Contains(body, want[4:]) {
