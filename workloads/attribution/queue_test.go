@@ -27,7 +27,7 @@ func TestALongQueueIsSettledOnceThroughFailedCommits(t *testing.T) {
 
 	var flushes atomic.Int64
 	f.Faults = func(call *rig.Call) error {
-		if last := len(call.Mutations) - 1; last > 0 && call.Mutations[last].Table.Name == "outbox" && flushes.Add(1)%2 == 0 {
+		if last := len(call.Mutations) - 1; last > 0 && call.Mutations[last].Table.Name == "outbox" && !call.Mutations[last].Delete && flushes.Add(1)%2 == 0 {
 			_ = call.Do()
 			return errFault
 		}
