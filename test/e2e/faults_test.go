@@ -20,7 +20,7 @@ func (l *load) soleWorker(other string, reserve int) (pod string) {
 func (l *load) forceDeleteWorker() {
 	pod := l.soleWorker("", 190)
 	l.flowUntil("two flushes are committed", 170, func(state) bool { return l.flushes() >= 2 })
-	l.leaveUncommitted(155)
+	l.leaveUncommitted()
 	committed := l.state().committed
 	l.kubectl("delete", "pod", pod, "--force", "--grace-period=0")
 	if l.t.Logf("deleted %s with %d of %d events committed", pod, committed, len(l.sent)); committed >= len(l.sent) {
@@ -36,7 +36,7 @@ func (l *load) crashWorker() {
 	l.flowUntil("the agent runs beside the worker", 115, func(state) bool {
 		return l.field("pod/"+pod, ".status.ephemeralContainerStatuses[0].state.running") != ""
 	})
-	l.leaveUncommitted(100)
+	l.leaveUncommitted()
 	before := l.state()
 	// The agent dies with the worker, perhaps before it can report success.
 	_, crashErr := l.try("", "kubectl", "exec", pod, "--container=agent", "--", "/agent", "crash")

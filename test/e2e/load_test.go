@@ -144,13 +144,10 @@ func (l *load) flushes() (most int) {
 	return most
 }
 
-// leaveUncommitted sends just after a commit, so that the workers hold events for most of a flush interval.
-func (l *load) leaveUncommitted(reserve int) {
+// leaveUncommitted sends to workers that hold nothing, so that each then holds events for a whole flush interval.
+func (l *load) leaveUncommitted() {
 	l.t.Helper()
-	l.sendBatch()
-	before := l.state().committed
-	l.flowUntil("a flush is committed", reserve, func(s state) bool { return s.committed > before || s.committed == len(l.sent) })
-	time.Sleep(pace) // for the other writers' commits
+	l.eventually("all that was sent is committed", func() bool { return l.state().committed >= len(l.sent) })
 	l.sendBatch()
 	time.Sleep(pace) // for the workers to read it
 }
