@@ -15,7 +15,8 @@ demo:
 	go run . demo
 
 test:
-	assets=$$(hack/tool envtest) && KUBEBUILDER_ASSETS=$$assets hack/with-servers go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && \
+		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin hack/with-servers go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	go vet -tags e2e ./...
@@ -32,6 +33,6 @@ check-generated:
 
 bench: build
 	go build -o bin/bench ./test/bench
-	CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
+	SASI=true CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
 
 include hack/cluster.mk

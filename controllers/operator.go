@@ -35,9 +35,9 @@ import (
 // Some clusters let only those who may delete an object change its owner, which adopting a child does.
 //
 // +kubebuilder:rbac:groups=widerow.dev,resources=backends,verbs=get;list;watch
-// +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams;cubedefinitions;timeseriesstores;sessionassemblers;attributionmodels;identitygraphs,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=widerow.dev,resources=backends/status;eventstreams/status;cubedefinitions/status;timeseriesstores/status;sessionassemblers/status;attributionmodels/status;identitygraphs/status,verbs=update
-// +kubebuilder:rbac:groups=widerow.dev,resources=backends/finalizers;eventstreams/finalizers;cubedefinitions/finalizers;timeseriesstores/finalizers;sessionassemblers/finalizers;attributionmodels/finalizers;identitygraphs/finalizers,verbs=update
+// +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams;cubedefinitions;timeseriesstores;sessionassemblers;attributionmodels;identitygraphs;tracestores;documentstores,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=widerow.dev,resources=backends/status;eventstreams/status;cubedefinitions/status;timeseriesstores/status;sessionassemblers/status;attributionmodels/status;identitygraphs/status;tracestores/status;documentstores/status,verbs=update
+// +kubebuilder:rbac:groups=widerow.dev,resources=backends/finalizers;eventstreams/finalizers;cubedefinitions/finalizers;timeseriesstores/finalizers;sessionassemblers/finalizers;attributionmodels/finalizers;identitygraphs/finalizers;tracestores/finalizers;documentstores/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;services;serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete

@@ -56,6 +56,7 @@ func TestOperator(t *testing.T) {
 		"a series":                 series,
 		"compaction":               compaction,
 		"related workloads":        related,
+		"documents and traces":     stores,
 		"a cycle":                  cycle,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -71,11 +71,14 @@ func (w workloadsOf) converge(ctx context.Context, resource v1alpha1.Workload) (
 		}
 		definition = *inForce
 	}
-	outcome := settled{reasonReady, "Workers are running, and the API answers"}
-	if resource.CommonSpec().Suspend {
-		outcome = settled{reasonSuspended, "Workers and jobs are stopped, and the API answers"}
+	err = gravest(err, w.run(ctx, resource, definition))
+	switch {
+	case resource.CommonSpec().Suspend:
+		return settled{reasonSuspended, "Workers and jobs are stopped, and the API answers"}, err
+	case resource.WorkloadStatus().Replicas == 0:
+		return settled{reasonReady, "The API answers, and there are no workers"}, err
 	}
-	return outcome, gravest(err, w.run(ctx, resource, definition))
+	return settled{reasonReady, "Workers are running, and the API answers"}, err
 }
 
 // publish provisions the resource's spec and puts it in force.
@@ -167,7 +170,7 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 	if err != nil {
 		return err
 	}
-	workers := w.pods(link).Workers(definition, resource.CommonSpec())
+	workers := w.pods(link).Workers(definition, resource.CommonSpec(), built.Describe())
 	if err := w.apply(ctx, resource, workers); err != nil {
 		return err
 	}

@@ -7,14 +7,18 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 	"github.com/widerow/widerow/workloads/attribution"
 	"github.com/widerow/widerow/workloads/cube"
+	"github.com/widerow/widerow/workloads/document"
 	"github.com/widerow/widerow/workloads/identity"
 	"github.com/widerow/widerow/workloads/session"
 	"github.com/widerow/widerow/workloads/timeseries"
+	"github.com/widerow/widerow/workloads/tracing"
 )
 
 // Kinds returns every kind of workload.
 func Kinds() []workload.Kind {
-	return []workload.Kind{cube.Kind(), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind()}
+	return []workload.Kind{
+		cube.Kind(Build), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind(), tracing.Kind(), document.Kind(),
+	}
 }
 
 // Build compiles a definition of any kind.

@@ -40,12 +40,34 @@ type BackendSpec struct {
 	// +optional
 	API API `json:"api,omitzero"`
 
+	// Tracing has the API, the workers and the jobs send spans of their own work.
+	// +optional
+	Tracing *Tracing `json:"tracing,omitempty"`
+
 	// ImagePullSecrets are given to every pod of this Backend and its workloads.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	ImagePullSecrets []SecretReference `json:"imagePullSecrets,omitempty"`
+}
+
+// Tracing says where Widerow's own spans go.
+type Tracing struct {
+	// Endpoint is the whole URL of an OTLP/HTTP receiver. For the TraceStore "platform" of the Backend "default",
+	// it is http://default-api:8080/v1/traces/platform/v1/traces.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[-_.:a-zA-Z0-9\[\]]+/[-_.~/a-zA-Z0-9]*$`
+	Endpoint string `json:"endpoint"`
+
+	// Token is sent as a bearer token. A TraceStore needs one with the scope "write".
+	// +optional
+	Token *Credential `json:"token,omitempty"`
+
+	// SampleRate is the share of requests, flushes and jobs that are traced, from "0" to "1".
+	// +kubebuilder:default="1"
+	// +optional
+	SampleRate Share `json:"sampleRate,omitempty"`
 }
 
 // Management says who runs DDL, or makes topics.

@@ -53,6 +53,32 @@ type CubeDefinitionSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Rollup Rollup `json:"rollup,omitzero"`
+
+	// Lookups are dimensions whose values are read from documents when a query is answered.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Lookups []Lookup `json:"lookups,omitempty"`
+}
+
+// Lookup makes a field of a document a dimension. Nothing is stored for it, so a change to it or to a document
+// applies to the past too.
+//
+// +kubebuilder:validation:XValidation:rule="!(self.name in ['time', 'tenant'])",message="time and tenant are reserved names; choose another, and set field"
+type Lookup struct {
+	// Name is the lookup's name in queries.
+	Name Name `json:"name"`
+
+	// Dimension names the dimension whose values are the documents' ids.
+	Dimension Name `json:"dimension"`
+
+	// DocumentStoreRef names the DocumentStore.
+	DocumentStoreRef Reference `json:"documentStoreRef"`
+
+	// Field holds the value in a document, and defaults to Name.
+	// +optional
+	Field FieldPath `json:"field,omitempty"`
 }
 
 // CubeRetention says how long after its end a bucket is kept. A grain that is unset is kept for ever.
@@ -93,6 +119,14 @@ func (c *CubeDefinition) WorkloadStatus() *WorkloadStatus { return &c.Status }
 
 // StreamRefs implements Workload.
 func (c *CubeDefinition) StreamRefs() []Reference { return []Reference{c.Spec.Input.StreamRef} }
+
+// Dependencies implements Dependent.
+func (c *CubeDefinition) Dependencies() (needs Dependencies) {
+	for _, lookup := range c.Spec.Lookups {
+		needs.Workloads = append(needs.Workloads, WorkloadReference{Kind: "DocumentStore", Name: lookup.DocumentStoreRef.Name})
+	}
+	return needs
+}
 
 // CubeDefinitionList is a list of cubes.
 //

@@ -23,6 +23,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&SessionAssembler{}, &SessionAssemblerList{},
 		&AttributionModel{}, &AttributionModelList{},
 		&IdentityGraph{}, &IdentityGraphList{},
+		&TraceStore{}, &TraceStoreList{},
+		&DocumentStore{}, &DocumentStoreList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

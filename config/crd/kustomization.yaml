@@ -8,3 +8,5 @@ resources:
 - bases/widerow.dev_sessionassemblers.yaml
 - bases/widerow.dev_attributionmodels.yaml
 - bases/widerow.dev_identitygraphs.yaml
+- bases/widerow.dev_tracestores.yaml
+- bases/widerow.dev_documentstores.yaml

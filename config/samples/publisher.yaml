@@ -2,7 +2,8 @@
 #
 #   fragments ─▶ session/pageviews ─▶ pageviews ─▶ cube/audience, series/traffic
 #   purchases ─▶ graph/people
-#   pageviews, purchases, graph/people ─▶ attribution/ads ─▶ credits ─▶ cube/revenue
+#   pageviews, purchases, graph/people ─▶ attribution/ads ─▶ credits ─▶ cube/revenue ◀─ document/campaigns
+#   Widerow's own spans ─▶ trace/platform
 apiVersion: widerow.dev/v1alpha1
 kind: EventStream
 metadata:
@@ -161,3 +162,26 @@ spec:
   metrics:
   - {name: conversions, type: sum, field: credit}
   - {name: revenue, type: sum, field: value}
+  lookups:
+  - {name: advertiser, dimension: campaign, documentStoreRef: {name: campaigns}}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: DocumentStore
+metadata:
+  name: campaigns
+spec:
+  sources: # the first that has a field gives it
+  - name: erp
+  - name: crm
+  - {name: adserver, expireAfter: 30d}
+  fields:
+  - {name: status, rule: latest}
+  - {name: tags, rule: union}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: TraceStore
+metadata:
+  name: platform
+spec:
+  retention: 7d
+  indexedTags: [widerow.resource]

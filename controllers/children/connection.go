@@ -2,6 +2,7 @@ package children
 
 import (
 	"maps"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -50,7 +51,12 @@ func Connect(spec v1alpha1.BackendSpec) (pod.Connection, []Source) {
 		kafka.UsernameFile = files.add("kafka.sasl.username", &sasl.Username)
 		kafka.PasswordFile = files.add("kafka.sasl.password", &sasl.Password)
 	}
-	return pod.Connection{Cassandra: cassandra, Kafka: kafka}, files
+	connection := pod.Connection{Cassandra: cassandra, Kafka: kafka}
+	if tracing := spec.Tracing; tracing != nil {
+		rate, _ := strconv.ParseFloat(string(tracing.SampleRate), 64) // the schema has checked it
+		connection.Tracing = &pod.Tracing{Endpoint: tracing.Endpoint, TokenFile: files.add("tracing.token", tracing.Token), SampleRate: rate}
+	}
+	return connection, files
 }
 
 // Connection is the Secret that every pod of a Backend mounts.

@@ -37,14 +37,15 @@ func definitionMap(o owner, definition []byte) *corev1.ConfigMap {
 }
 
 // Workers is a workload's Deployment. Its pods roll when the definition changes, and not when spec only scales them.
-func (p Pods) Workers(d workload.Definition, spec *v1alpha1.WorkloadSpec) *appsv1.Deployment {
+// A workload that reads no topic has none.
+func (p Pods) Workers(d workload.Definition, spec *v1alpha1.WorkloadSpec, description workload.Description) *appsv1.Deployment {
 	template := p.workloadTemplate(d, "worker", spec.Workers.Pod, "worker")
-	return deployment(ownerOf(d), names.Member(d.Kind, d.Name), replicas(spec), template)
+	return deployment(ownerOf(d), names.Member(d.Kind, d.Name), replicas(spec, description), template)
 }
 
-func replicas(spec *v1alpha1.WorkloadSpec) int32 {
+func replicas(spec *v1alpha1.WorkloadSpec, description workload.Description) int32 {
 	switch {
-	case spec.Suspend:
+	case spec.Suspend || len(description.Inputs) == 0:
 		return 0
 	case spec.Workers.Replicas != nil:
 		return *spec.Workers.Replicas

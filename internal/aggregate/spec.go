@@ -22,6 +22,8 @@ type Spec struct {
 	PerTenant bool
 
 	Dimensions []*Dimension
+	// Lookups are dimensions that are not stored. A kind that has them adds them.
+	Lookups []*Dimension
 	// Metrics are all the metrics, and Stored those that are not ratios.
 	Metrics, Stored []*Metric
 	Groupings       []*Grouping
@@ -54,6 +56,8 @@ type Dimension struct {
 	ID       ID
 	Name     string
 	Required bool
+	// Of is the stored dimension that a lookup's values follow from. A lookup has no ID.
+	Of *Dimension
 
 	index     int // in Spec.Dimensions
 	maxValues int
@@ -211,9 +215,12 @@ func (s *Spec) addGroupings(aggregation v1alpha1.Aggregation, e *evolution, path
 	return nil
 }
 
-// Dimension finds a dimension by name, or gives nil.
+// Stored returns the dimension itself or, for a lookup, the one that it follows from.
+func (d *Dimension) Stored() *Dimension { return cmp.Or(d.Of, d) }
+
+// Dimension finds a dimension or a lookup by name, or gives nil.
 func (s *Spec) Dimension(name string) *Dimension {
-	for _, d := range s.Dimensions {
+	for _, d := range slices.Concat(s.Dimensions, s.Lookups) {
 		if d.Name == name {
 			return d
 		}

@@ -57,6 +57,7 @@ Data is kept under --data, and survives a restart or a kill. Backends are ignore
 	flags.StringVar(&config.Storage.Folder, "data", ".widerow", "the `folder` of the embedded store and stream")
 	flags.StringVar(&config.Listen, "listen", defaultAddress, "the `address` to serve on; port 0 picks a free one")
 	flags.BoolVar(&withTraffic, "demo", false, "add made-up traffic that fits the manifests")
+	flags.StringVar(&config.TraceTo, "trace-to", "", "send Widerow's own spans to the TraceStore of this `name`")
 	flags.StringVar(&config.Storage.Cassandra, "cassandra", "", "use Cassandra at `HOST:PORT` in place of the embedded store")
 	flags.StringVar(&config.Storage.Kafka, "kafka", "", "use Kafka at `HOST:PORT` in place of the embedded stream")
 	return cmd

@@ -17,6 +17,7 @@ import (
 	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/telemetry"
 	"github.com/widerow/widerow/internal/worker"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	Storage   Storage
 	Listen    string
 	Logger    *slog.Logger
+	// TraceTo, if set, names the TraceStore that takes the process's own spans.
+	TraceTo string
 	// Ready is called in a goroutine once the API answers at a URL. Its error ends the run.
 	Ready func(ctx context.Context, url string, catalog workload.Catalog) error
 }
@@ -119,7 +122,14 @@ func (p *process) serve(ctx context.Context, listener net.Listener) error {
 	if err := api.Load(p.catalog); err != nil {
 		return err
 	}
+	url := p.url(listener)
+	stopTracing, err := p.trace(ctx, url)
+	if err != nil {
+		return err
+	}
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, func() { stopTracing(); stopServing() }) // the last spans still find the API
 	for i, definition := range p.catalog.Workloads {
 		for _, warning := range p.built[i].Describe().Warnings {
 			p.Logger.Warn(warning, "workload", definition.String())
@@ -136,9 +146,22 @@ func (p *process) serve(ctx context.Context, listener net.Listener) error {
 			group.Go(func() error { return p.schedule(ctx, definition, job) })
 		}
 	}
-	group.Go(func() error { return server.Serve(ctx, listener, api) })
-	group.Go(func() error { return p.Ready(ctx, p.url(listener), p.catalog) })
+	group.Go(func() error { return server.Serve(serving, listener, api) })
+	group.Go(func() error { return p.Ready(ctx, url, p.catalog) })
 	return group.Wait()
+}
+
+func (p *process) trace(ctx context.Context, url string) (stop func(), _ error) {
+	config := telemetry.Config{SampleRate: 1}
+	for _, definition := range p.catalog.Workloads {
+		if definition.String() == "trace/"+p.TraceTo {
+			config.Endpoint = url + "/v1/traces/" + p.TraceTo + "/v1/traces"
+		}
+	}
+	if p.TraceTo != "" && config.Endpoint == "" {
+		return nil, fmt.Errorf("the manifests have no TraceStore named %q; declare it, or leave out --trace-to", p.TraceTo)
+	}
+	return config.Export(ctx, "widerow", p.Logger)
 }
 
 func (p *process) url(listener net.Listener) string {
@@ -169,7 +192,7 @@ func (p *process) schedule(ctx context.Context, definition workload.Definition, 
 			return nil
 		case <-time.After(time.Until(next)):
 		}
-		if err := job.Run(ctx, backend); err != nil && ctx.Err() == nil {
+		if err := job.RunTraced(ctx, definition, backend); err != nil && ctx.Err() == nil {
 			p.Logger.Warn("a job failed, and will run again on its schedule", "workload", definition.String(), "job", job.Name, "error", err)
 		}
 	}

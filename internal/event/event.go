@@ -128,7 +128,6 @@ func (e *Event) read(source *Source) (value, error) {
 	return e.field(source), nil
 }
 
-// text gives a number one spelling, so that 12, 12.0 and 1.2e1 are one value. Integers keep all their digits.
 func (e *Event) text(v value) []byte {
 	if v.kind == kindNull {
 		return nil
@@ -136,13 +135,18 @@ func (e *Event) text(v value) []byte {
 	if v.kind != kindNumber || !bytes.ContainsAny(v.bytes, ".eE-") {
 		return v.bytes
 	}
-	n, ok := number.Parse(v.bytes)
-	if !ok || len(v.bytes) > 2 && !bytes.ContainsAny(v.bytes, ".eE") {
-		return v.bytes
-	}
 	start := len(e.scratch)
-	e.scratch = n.AppendJSON(e.scratch)
+	e.scratch = SpellNumber(e.scratch, v.bytes)
 	return e.scratch[start:]
+}
+
+// SpellNumber appends a JSON number in one spelling, so that 12, 12.0 and 1.2e1 are one value. Integers keep all their digits.
+func SpellNumber(dst, written []byte) []byte {
+	n, ok := number.Parse(written)
+	if !ok || len(written) > 2 && !bytes.ContainsAny(written, ".eE") {
+		return append(dst, written...)
+	}
+	return n.AppendJSON(dst)
 }
 
 // Text reads a scalar as text. Absent and null are not present; empty text is.

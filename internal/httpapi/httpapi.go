@@ -23,6 +23,18 @@ func Parameters(r *http.Request, known ...string) (url.Values, error) {
 	return query, nil
 }
 
+// IDPaths together match a segment that is an id: net/http takes one that is a slash for the end of the path,
+// and no wildcard matches it.
+var IDPaths = [...]string{"/{id}", "/%2F"}
+
+// ID returns the id of a request that matched one of IDPaths.
+func ID(r *http.Request) string {
+	if id := r.PathValue("id"); id != "" || strings.HasSuffix(r.URL.EscapedPath(), "/") {
+		return id
+	}
+	return "/"
+}
+
 // Boolean reads a parameter that is true or false.
 func Boolean(query url.Values, name string, absent bool) (bool, error) {
 	if !query.Has(name) {

@@ -27,6 +27,12 @@ type Memory struct{ free *semaphore.Weighted }
 // NewMemory returns a budget of MemoryBytes.
 func NewMemory() *Memory { return &Memory{semaphore.NewWeighted(MemoryBytes)} }
 
+// Reserve opens an account for a request that holds memory of its own.
+func (m *Memory) Reserve(ctx context.Context) (charge func(bytes int) error, release func()) {
+	a := &arena{memory: m}
+	return func(bytes int) error { return a.charge(ctx, bytes) }, a.release
+}
+
 var (
 	blocks      = sync.Pool{New: func() any { return new([blockBytes]byte) }}
 	recordLists = sync.Pool{New: func() any { return new([]stream.Record) }}

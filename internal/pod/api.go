@@ -28,11 +28,11 @@ type Source interface {
 
 // RunAPI serves a Backend's HTTP API on listener until ctx ends.
 func RunAPI(ctx context.Context, connectionFile string, source Source, listener net.Listener, logger *slog.Logger) (err error) {
-	servers, err := connect(ctx, connectionFile)
+	servers, disconnect, err := connect(ctx, connectionFile, "api", logger)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, servers.Close()) }()
+	defer func() { err = errors.Join(err, disconnect()) }()
 
 	handler, err := source.feed(ctx, server.New(server.Options{Store: servers.Store, Log: servers.Log, Logger: logger}), logger)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,12 +19,21 @@ import (
 	"github.com/widerow/widerow/internal/store/cassandra"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/stream/kafka"
+	"github.com/widerow/widerow/internal/telemetry"
 )
 
 // Connection says how to reach a Backend's servers. It holds no credential, only the names of their files.
 type Connection struct {
 	Cassandra Cassandra `json:"cassandra"`
 	Kafka     Kafka     `json:"kafka"`
+	Tracing   *Tracing  `json:"tracing,omitempty"`
+}
+
+// Tracing is the Backend's field of that name, with a file for the token.
+type Tracing struct {
+	Endpoint   string  `json:"endpoint"`
+	TokenFile  string  `json:"tokenFile,omitempty"`
+	SampleRate float64 `json:"sampleRate"`
 }
 
 // Cassandra is the Backend's field of that name, with files for credentials.
@@ -65,6 +75,7 @@ type Files func(name string) ([]byte, error)
 type Settings struct {
 	Cassandra cassandra.Config
 	Kafka     kafka.Config
+	Tracing   telemetry.Config
 }
 
 // Settings reads and checks the credentials. No error quotes one.
@@ -92,7 +103,18 @@ func (c Connection) Settings(files Files) (Settings, error) {
 	if c.Kafka.SASLMechanism != "" {
 		settings.Kafka.SASL = &kafka.SASL{Mechanism: c.Kafka.SASLMechanism, Username: toKafka.username, Password: toKafka.password}
 	}
-	return settings, nil
+	if c.Tracing != nil {
+		settings.Tracing, err = c.Tracing.read(files)
+	}
+	return settings, err
+}
+
+func (t Tracing) read(files Files) (config telemetry.Config, err error) {
+	var token []byte
+	if t.TokenFile != "" {
+		token, err = files(t.TokenFile)
+	}
+	return telemetry.Config{Endpoint: t.Endpoint, Token: line(token), SampleRate: t.SampleRate}, err
 }
 
 type credentials struct {
@@ -167,14 +189,19 @@ func (s Settings) Open(ctx context.Context) (Servers, error) {
 // Close closes both.
 func (s Servers) Close() error { return errors.Join(s.Log.Close(), s.Store.Close()) }
 
-// connect opens the Connection in a file.
-func connect(ctx context.Context, path string) (Servers, error) {
+// connect opens the Connection in a file for a role, which names the process in its traces.
+func connect(ctx context.Context, path, role string, logger *slog.Logger) (_ Servers, disconnect func() error, _ error) {
 	settings, err := readSettings(path)
 	if err != nil {
-		return Servers{}, err
+		return Servers{}, nil, err
+	}
+	stopTracing, err := settings.Tracing.Export(ctx, "widerow-"+role, logger)
+	if err != nil {
+		return Servers{}, nil, err
 	}
 	// The servers outlive ctx, as a worker still commits once it is told to stop.
-	return settings.Open(context.WithoutCancel(ctx))
+	servers, err := settings.Open(context.WithoutCancel(ctx))
+	return servers, func() error { stopTracing(); return servers.Close() }, err
 }
 
 // readSettings reads the Connection in a file. Relative names of credentials start from that file's folder.

@@ -48,11 +48,11 @@ func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profilin
 	if err != nil {
 		return err
 	}
-	servers, err := connect(ctx, w.ConnectionFile)
+	servers, disconnect, err := connect(ctx, w.ConnectionFile, "worker", w.Logger)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, servers.Close()) }()
+	defer func() { err = errors.Join(err, disconnect()) }()
 
 	w.Logger.Info("worker started", "workload", definition.String(), "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
@@ -93,14 +93,14 @@ func (w Workload) RunJob(ctx context.Context, name string) (err error) {
 		}
 		return fmt.Errorf("%s has no job %q; it has %q", definition, name, known)
 	}
-	servers, err := connect(ctx, w.ConnectionFile)
+	servers, disconnect, err := connect(ctx, w.ConnectionFile, "job", w.Logger)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, servers.Close()) }()
+	defer func() { err = errors.Join(err, disconnect()) }()
 
 	backend := workload.Backend{Store: servers.Store, Keyspace: servers.Store.Keyspace(definition.Keyspace()), Log: servers.Log}
-	if err := jobs[at].Run(ctx, backend); err != nil {
+	if err := jobs[at].RunTraced(ctx, definition, backend); err != nil {
 		return fmt.Errorf("job %s of %s: %w", name, definition, err)
 	}
 	w.Logger.Info("job done", "workload", definition.String(), "job", name)

@@ -32,7 +32,7 @@ func (p *Plan) Access(g *aggregate.Grouping) *Access {
 		leading--
 	}
 	summed := func(d *aggregate.Dimension) bool { return !slices.Contains(p.by, d) && !p.fixes(d) }
-	if leading > 0 && !slices.ContainsFunc(g.Dimensions[:leading], summed) {
+	if leading > 0 && !slices.ContainsFunc(g.Dimensions[:leading], summed) && !slices.ContainsFunc(p.by, isLookup) {
 		a.Ordered, a.keys = true, g.Dimensions[:leading]
 	}
 	return a
@@ -41,15 +41,38 @@ func (p *Plan) Access(g *aggregate.Grouping) *Access {
 // Projector returns a function that appends the part of a stored slice that identifies its rows, and says whether
 // the query wants it. A dimension that the slice was stored without is null.
 func (a *Access) Projector(stored []aggregate.ID) func(dst, slice []byte) (_ []byte, wanted bool) {
-	p := a.plan
-	var keyAt, filterAt []int
-	for _, d := range a.keys {
-		keyAt = append(keyAt, 1+slices.Index(stored, d.ID))
+	return a.plan.projector(a.keys, a.plan.filters, stored)
+}
+
+// place says where a dimension's value is among those of a slice, counting from 1.
+type place struct {
+	at int
+	// join is nil unless the value is looked up.
+	join *join
+}
+
+func (p place) in(values [][]byte) []byte {
+	if p.join != nil {
+		return p.join.valueFor(values[p.at])
 	}
-	for _, f := range p.filters {
-		filterAt = append(filterAt, 1+slices.Index(stored, f.dimension.ID))
+	return values[p.at]
+}
+
+func (p *Plan) projector(keys []*aggregate.Dimension, filters []filter, stored []aggregate.ID) func(dst, slice []byte) ([]byte, bool) {
+	var keyAt, filterAt []place
+	last := 0
+	locate := func(d *aggregate.Dimension) place {
+		at := 1 + slices.Index(stored, d.Stored().ID)
+		last = max(last, at)
+		return place{at, p.joins[d]}
 	}
-	values := make([][]byte, 1+slices.Max(slices.Concat([]int{0}, keyAt, filterAt)))
+	for _, d := range keys {
+		keyAt = append(keyAt, locate(d))
+	}
+	for _, f := range filters {
+		filterAt = append(filterAt, locate(f.dimension))
+	}
+	values := make([][]byte, 1+last)
 	values[0] = []byte(aggregate.Null) // for the dimensions whose index is -1
 	return func(dst, slice []byte) ([]byte, bool) {
 		rest, found := bytes.CutPrefix(slice, p.tenant)
@@ -60,13 +83,13 @@ func (a *Access) Projector(stored []aggregate.ID) func(dst, slice []byte) (_ []b
 			values[i], rest = aggregate.CutValue(rest)
 		}
 		for i, at := range filterAt {
-			if !p.filters[i].holds(values[at]) {
+			if !filters[i].holds(at.in(values)) {
 				return dst, false
 			}
 		}
 		dst = append(dst, p.tenant...)
 		for _, at := range keyAt {
-			dst = append(dst, values[at]...)
+			dst = append(dst, at.in(values)...)
 		}
 		return dst, true
 	}

@@ -24,10 +24,12 @@ type Plan struct {
 	csv    bool
 	// listing says that the result lists slices, and shows no metric.
 	listing bool
-	by      []*aggregate.Dimension
-	metrics []*aggregate.Metric
-	filters []filter
-	having  []having
+	// shown are the dimensions that the result has, and by those of them that tell its rows apart.
+	shown, by []*aggregate.Dimension
+	joins     map[*aggregate.Dimension]*join
+	metrics   []*aggregate.Metric
+	filters   []filter
+	having    []having
 	// order is total: what the request asks for, then time, then by.
 	order []term
 }
@@ -57,7 +59,7 @@ func NewPlan(spec *aggregate.Spec, request *Request, tenant string) (*Plan, erro
 		return nil, err
 	}
 	for _, d := range spec.Dimensions {
-		if d.Required && !slices.Contains(p.dimensions(), d) {
+		if d.Required && !slices.Contains(p.named(), d) {
 			return nil, problem.BadRequest("the dimension %s is required, as totals across its values mean nothing; add by=%[1]s or where.%[1]s=VALUE", d.Name)
 		}
 	}
@@ -110,7 +112,7 @@ func NewListing(spec *aggregate.Spec, request *Request, tenant string) (*Plan, e
 func (p *Plan) unknown(parameter, name string, dimensions, metrics bool) error {
 	var known []string
 	if dimensions {
-		known = append(known, "the dimensions are: "+list(p.spec.Dimensions, dimensionName))
+		known = append(known, "the dimensions are: "+list(slices.Concat(p.spec.Dimensions, p.spec.Lookups), dimensionName))
 	}
 	if metrics {
 		known = append(known, "the metrics are: "+list(p.spec.Metrics, metricName))
@@ -147,8 +149,9 @@ func (p *Plan) readColumns(request *Request) error {
 		if p.spec.Dimension(name) == nil {
 			return p.unknown("by", name, true, false)
 		}
-		p.by = appendOnce(p.by, p.spec.Dimension(name))
+		p.shown = appendOnce(p.shown, p.spec.Dimension(name))
 	}
+	p.by = slices.DeleteFunc(slices.Clone(p.shown), func(d *aggregate.Dimension) bool { return p.onlyLabels(d, request.Order) })
 	for _, name := range request.Metrics {
 		if p.spec.Metric(name) == nil {
 			return p.unknown("metrics", name, false, true)
@@ -211,13 +214,21 @@ func (p *Plan) readOrder(request *Request) error {
 	return nil
 }
 
-// dimensions returns those that the query groups or filters by.
-func (p *Plan) dimensions() []*aggregate.Dimension {
-	named := slices.Clone(p.by)
+// named returns the dimensions and lookups that the query groups or filters by.
+func (p *Plan) named() []*aggregate.Dimension {
+	named := slices.Clone(p.shown)
 	for _, f := range p.filters {
 		named = appendOnce(named, f.dimension)
 	}
 	return named
+}
+
+// dimensions returns the stored dimensions that the query needs.
+func (p *Plan) dimensions() (stored []*aggregate.Dimension) {
+	for _, d := range p.named() {
+		stored = appendOnce(stored, d.Stored())
+	}
+	return stored
 }
 
 func (p *Plan) findGroupings() error {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"bufio"
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -40,8 +41,8 @@ func (r *Result) columns() (columns []column) {
 			return time.Unix(r.Rows.bucket(slot), 0).In(r.Zone).AppendFormat(dst, time.RFC3339), true
 		}})
 	}
-	for _, d := range p.by {
-		value := r.Rows.dimension(d)
+	for _, d := range p.shown {
+		value := r.Rows.label(d)
 		columns = append(columns, column{d.Name, true, func(dst []byte, slot uint32) ([]byte, bool) {
 			text, present := aggregate.Text(value(slot))
 			return append(dst, text...), present
@@ -60,11 +61,14 @@ func (r *Result) columns() (columns []column) {
 }
 
 // write sends the result in the format that the request asked for.
-func (r *Result) write(w http.ResponseWriter) error {
+func (r *Result) write(ctx context.Context, w http.ResponseWriter) error {
 	p := r.Rows.access.plan
 	slots := r.Rows.best(r.Rows.Table.Slots())
 	truncated := len(slots) > p.Limit
 	slots = slots[:min(len(slots), p.Limit)]
+	if err := r.Rows.lookUpLabels(ctx, slots); err != nil {
+		return err
+	}
 	if !p.csv {
 		w.Header().Set("Content-Type", "application/json")
 		return r.writeJSON(w, slots, truncated)

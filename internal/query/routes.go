@@ -24,7 +24,7 @@ func Routes(path string, answer Answerer) []workload.Route {
 			return err
 		}
 		result.Warnings = append(result.Warnings, request.suspectTimes()...)
-		return result.write(w)
+		return result.write(r.Context(), w)
 	}
 	return []workload.Route{
 		{Method: http.MethodGet, Path: path, Scope: workload.ScopeQuery, Handle: handle},

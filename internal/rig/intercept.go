@@ -2,6 +2,10 @@ package rig
 
 import (
 	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
@@ -21,6 +25,25 @@ type Call struct {
 
 // Interceptor decides what becomes of a call, and what its caller is told.
 type Interceptor func(*Call) error
+
+// RandomFaults fails some writes in part, and some commits before or after they take effect, while it is on.
+func RandomFaults(seed uint64, on *atomic.Bool) Interceptor {
+	var mu sync.Mutex
+	random, injected := rand.New(rand.NewPCG(seed, 1)), errors.New("an injected fault")
+	return func(call *Call) error {
+		mu.Lock()
+		draw, part := random.IntN(30), random.IntN(len(call.Mutations)+1)
+		mu.Unlock()
+		switch {
+		case !on.Load() || draw > 1 || call.Name != "Write" && call.Name != "Swap":
+			return call.Do()
+		case call.Name == "Swap" && draw == 0:
+			return injected
+		}
+		call.Mutations = call.Mutations[:part]
+		return errors.Join(call.Do(), injected)
+	}
+}
 
 // Store returns a store whose keyspaces' calls are intercepted.
 func (i Interceptor) Store(s store.Store) store.Store { return interceptedStore{s, i} }

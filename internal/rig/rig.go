@@ -134,6 +134,13 @@ func (r *Rig) DoAs(method, target, contentType, body string) (int, string) {
 	return recorder.Code, recorder.Body.String()
 }
 
+// Serve serves the API on loopback until the test ends, and returns its URL.
+func (r *Rig) Serve() string {
+	listening := httptest.NewServer(r.server)
+	r.t.Cleanup(listening.Close)
+	return listening.URL
+}
+
 // OK is Do for a request that must succeed.
 func (r *Rig) OK(method, target, body string) string {
 	r.t.Helper()

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/ingest"
-	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/internal/workload"
 	"github.com/widerow/widerow/workloads"
 )
@@ -102,6 +101,7 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 	r.description = built.Describe()
 	r.perTenant = r.description.PerTenant
 	r.backend = workload.Backend{Store: s.options.Store, Keyspace: s.options.Store.Keyspace(definition.Keyspace()), Log: s.options.Log}
+	r.backend.Intake = s.intakeFor(r)
 	for _, own := range built.Routes(r.backend) {
 		rule := oneTenant
 		if own.AllTenants {
@@ -116,16 +116,13 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 }
 
 func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
-	api := &streamAPI{options: s.options, declared: declared, fields: []string{}}
+	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, intake: s.intakeFor(built...)}
 	topic := declared.Topic().Name
 	for _, w := range built {
 		for _, input := range w.description.Inputs {
 			if input.Topic == topic && input.Schema != nil {
 				api.fields = append(api.fields, input.Schema.Fields()...)
 			}
-		}
-		if w.broken == nil && !w.suspended {
-			api.readers = append(api.readers, progress.Reader{Name: w.String(), Keyspace: w.backend.Keyspace, Description: w.description})
 		}
 	}
 	slices.Sort(api.fields)

@@ -2,15 +2,22 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/telemetry"
+	"github.com/widerow/widerow/internal/workload"
 )
 
 // handler leaves its error to be reported as a problem.
@@ -67,10 +74,33 @@ func (res *resource) dispatch(routes []route) func(http.ResponseWriter, *http.Re
 			if err != nil {
 				return err
 			}
-			return each.handle(w, r, call{token: token, tenant: tenant})
+			return res.traced(each, w, r, call{token: token, tenant: tenant})
 		}
 		return wrongMethod(w, r, allowed)
 	}
+}
+
+// traced handles a request as a span, in the caller's trace if it names one.
+func (res *resource) traced(route route, w http.ResponseWriter, r *http.Request, call call) error {
+	name := "query"
+	switch route.scopes[0] {
+	case workload.ScopeWrite:
+		name = "ingest"
+	case workload.ScopeErase:
+		name = "erase"
+	case workload.ScopeAdmin:
+		name = path.Base(route.path) // such as "rollup"
+	case workload.ScopeQuery, workload.ScopeReadRaw:
+	}
+	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	ctx, span := telemetry.Start(ctx, !res.description.Untraced, trace.SpanKindServer, name, res.String(),
+		attribute.String("http.request.method", route.method), attribute.String("http.route", res.path+route.path))
+	err := route.handle(w, r.WithContext(ctx), call)
+	if err == nil {
+		return span.End(nil)
+	}
+	_ = span.End(errors.New(explain(err).Title)) // the detail may quote a user's data
+	return err
 }
 
 func method(r *http.Request) string {

@@ -3,26 +3,22 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"mime"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/files"
 	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/internal/workload"
 )
 
 const (
 	defaultLimit = 100
-	maxWait      = 10 * time.Minute
 )
 
 // streamAPI is the routes of one stream.
@@ -31,8 +27,7 @@ type streamAPI struct {
 	declared workload.Stream
 	stream   *ingest.Stream
 	fields   []string
-	// readers are the workloads that are running, of which some are downstream.
-	readers []progress.Reader
+	intake   *intake
 }
 
 func (a *streamAPI) routes() []route {
@@ -91,7 +86,7 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 	ingestedTotal.WithLabelValues(a.declared.Name, "accepted").Add(float64(result.Accepted))
 	ingestedTotal.WithLabelValues(a.declared.Name, "rejected").Add(float64(result.Rejected))
 	if wait {
-		if err := a.await(r.Context(), result.Accepted); err != nil {
+		if err := a.intake.Await(r.Context(), a.declared.Topic().Name, result.Accepted); err != nil {
 			return err
 		}
 	}
@@ -126,24 +121,6 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 		return request, problem.BadRequest("since= finds the events of an earlier try by its Idempotency-Key; send that header too")
 	}
 	return request, err
-}
-
-// await says in its error that the events are stored, since a client that sends them again counts them twice.
-func (a *streamAPI) await(ctx context.Context, accepted int) error {
-	ctx, release := untilStopping(ctx)
-	defer release()
-	ctx, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	err := progress.Await(ctx, a.options.Log, a.declared.Topic().Name, a.readers, a.options.Hurry)
-	if err == nil {
-		return nil
-	}
-	status := explain(err).Status
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		status = http.StatusGatewayTimeout
-	}
-	return problem.New(status, "the events are stored (%d accepted), but the wait for the workloads failed: %v; "+
-		"to wait again, post an empty body with wait=true", accepted, err)
 }
 
 // Listing is the answer of the routes that list events or rejects. It has one of the two.

@@ -61,8 +61,8 @@ type Keyspace interface {
 type Mutation struct {
 	Table     *Table
 	Partition Key
-	// Timestamp is in microseconds, above zero and near real time. Of two writes to a row the later timestamp
-	// wins, whatever their order. Two writes with one timestamp must have one content.
+	// Timestamp is in microseconds and above zero. Of two writes to a row the later timestamp wins, whatever
+	// their order. Of two with one timestamp the greater value wins, unless one has a TTL: then they must have one content.
 	Timestamp int64
 	// TTL is how long the rows live, rounded up to seconds. Zero is for ever.
 	TTL  time.Duration

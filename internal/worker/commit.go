@@ -5,8 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/widerow/widerow/internal/repeat"
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/telemetry"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -16,7 +20,10 @@ const confirmTimeout = time.Second
 // commit makes everything since the last commit count, in as many flushes as the processor needs.
 func (w *writer) commit(ctx context.Context) error {
 	for {
-		if err := w.flush(ctx); err != nil || !w.progress.Unfinished {
+		idle := w.records == 0 && w.wake.IsZero() && !w.progress.Unfinished
+		ctx, span := telemetry.Start(ctx, !w.untraced && !idle, trace.SpanKindInternal, "flush", w.Definition.String(),
+			attribute.String("widerow.writer", string(w.id)), attribute.Int("widerow.records", int(w.records)))
+		if err := span.End(w.flush(ctx)); err != nil || !w.progress.Unfinished {
 			return err
 		}
 	}
@@ -48,7 +55,7 @@ func (w *writer) flush(ctx context.Context) error {
 	flush := &workload.Flush{
 		Version: w.lease.Version, Through: w.through, CaughtUp: caughtUp, Share: w.share(), State: w.progress.State, Emitted: w.rejects,
 	}
-	if err := w.processor.Flush(ctx, flush); err != nil {
+	if err := telemetry.Step(ctx, "prepare", func(ctx context.Context) error { return w.processor.Flush(ctx, flush) }); err != nil {
 		return err
 	}
 	if w.progress.Unfinished, w.wake = flush.Unfinished, flush.Wake; !flush.Unfinished {
@@ -72,18 +79,18 @@ func (w *writer) flush(ctx context.Context) error {
 		if len(stage) == 0 {
 			continue
 		}
-		if err := w.backend.Keyspace.Write(ctx, stage...); err != nil {
+		if err := telemetry.Step(ctx, "write", func(ctx context.Context) error { return w.backend.Keyspace.Write(ctx, stage...) }); err != nil {
 			return err
 		}
 	}
-	if err := w.lease.Commit(ctx, w.progress); err != nil {
+	if err := telemetry.Step(ctx, "commit", func(ctx context.Context) error { return w.lease.Commit(ctx, w.progress) }); err != nil {
 		return err
 	}
 	w.committed()
 	if len(flush.Emitted) == 0 {
 		return nil
 	}
-	return w.drain(ctx, flush.Emitted)
+	return telemetry.Step(ctx, "emit", func(ctx context.Context) error { return w.drain(ctx, flush.Emitted) })
 }
 
 // backlogKey marks the records of an internal topic that come from a backlog, so that their reader

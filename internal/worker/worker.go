@@ -60,6 +60,7 @@ type worker struct {
 	Config
 	backend  workload.Backend
 	internal []stream.Topic
+	untraced bool
 	owner    string
 	now      func() time.Time
 	metrics  metrics
@@ -74,6 +75,7 @@ func newWorker(config Config) *worker {
 		Config:   config,
 		backend:  workload.Backend{Store: config.Store, Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
 		internal: config.Workload.Describe().Topics,
+		untraced: config.Workload.Describe().Untraced,
 		owner:    host + "/" + rand.Text()[:8],
 		now:      time.Now,
 		metrics:  newMetrics(config.Definition),
@@ -84,7 +86,11 @@ func newWorker(config Config) *worker {
 // Run works until ctx ends, and then commits and releases its writers. It rides out outages,
 // and fails only if its clock is far from the store's.
 func Run(ctx context.Context, config Config) error {
-	w := newWorker(config)
+	w, inputs := newWorker(config), config.Workload.Describe().Inputs
+	if len(inputs) == 0 {
+		<-ctx.Done()
+		return nil
+	}
 	var skew time.Duration
 	w.retry(ctx, w.Logger, func() error {
 		before := w.now()
@@ -98,7 +104,6 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("this machine's clock is %v from the store's, and the limit is %v; synchronize them with NTP",
 			skew.Round(time.Second), maxClockSkew)
 	}
-	inputs := w.Workload.Describe().Inputs
 	var topics []string
 	for _, input := range inputs {
 		topics = append(topics, input.Topic)

@@ -9,10 +9,13 @@ import (
 	"net/http"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/telemetry"
 )
 
 // Workload is a resource's spec, compiled. It holds no connection and is safe for concurrent use.
@@ -44,6 +47,8 @@ type Description struct {
 	Holds time.Duration
 	// PerTenant says that every read names a tenant.
 	PerTenant bool
+	// Untraced keeps the workload out of Widerow's own traces, because it may be where they are stored.
+	Untraced bool
 	// Cost tells people what one event costs, a sentence a line.
 	Cost []string
 	// Warnings tell people what is valid and probably not what they meant.
@@ -74,6 +79,16 @@ type Backend struct {
 	Log      stream.Log
 	// Store opens the keyspaces of the workloads that this one reads.
 	Store store.Store
+	// Intake is set only for routes.
+	Intake Intake
+}
+
+// Intake serves a route that appends to one of its workload's topics.
+type Intake interface {
+	// Reserve opens an account with the memory that all requests share. Charge fails with a 503 when that is used up.
+	Reserve(ctx context.Context) (charge func(bytes int) error, release func())
+	// Await returns once the workload has committed what a topic holds now, to which a request has added so many events.
+	Await(ctx context.Context, topic string, accepted int) error
 }
 
 // Writer is an input partition that has just been taken.
@@ -145,6 +160,12 @@ type Job struct {
 	// Schedule is in the five-field cron format, in UTC.
 	Schedule string
 	Run      func(ctx context.Context, backend Backend) error
+}
+
+// RunTraced runs the job of a workload as a span.
+func (j Job) RunTraced(ctx context.Context, of Definition, backend Backend) error {
+	ctx, span := telemetry.Start(ctx, true, trace.SpanKindInternal, j.Name, of.String())
+	return span.End(j.Run(ctx, backend))
 }
 
 // Scope is what a token must hold to use a route.

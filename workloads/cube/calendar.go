@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/query"
 )
 
@@ -61,8 +62,8 @@ func (c calendar) bucket(g grain, t int64) query.Span {
 	}
 	for { // where clocks go back across midnight, the repeated time belongs to the new day
 		next := date.AddDate(0, months, days)
-		if end := query.StartOfDay(next, c.zone); t < end {
-			return query.Span{From: query.StartOfDay(date, c.zone), To: end}
+		if end := httpapi.StartOfDay(next, c.zone); t < end {
+			return query.Span{From: httpapi.StartOfDay(date, c.zone), To: end}
 		}
 		date = next
 	}

@@ -18,12 +18,12 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// Kind returns the kind CubeDefinition.
-func Kind() workload.Kind {
+// Kind returns the kind CubeDefinition. Related builds the document stores that its lookups name.
+func Kind(related workload.Builder) workload.Kind {
 	return workload.Kind{
 		Name: "CubeDefinition", Short: "cube", Path: "cubes",
 		New:   func() v1alpha1.Workload { return &v1alpha1.CubeDefinition{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
+		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
 	}
 }
 
@@ -33,6 +33,7 @@ type cube struct {
 	retention [grains]time.Duration // zero is for ever
 	schedule  string
 	grace     time.Duration
+	lookups   []lookup
 
 	sizes sizes
 	now   func() time.Time
@@ -58,7 +59,7 @@ var defaultSizes = sizes{
 	rankFirstRows: 10_000, stagedBytes: 32 << 20,
 }
 
-func build(definition workload.Definition) (*cube, error) {
+func build(definition workload.Definition, related workload.Builder) (*cube, error) {
 	var spec v1alpha1.CubeDefinitionSpec
 	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
 		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
@@ -83,6 +84,11 @@ func build(definition workload.Definition) (*cube, error) {
 	fixed := map[string]string{"spec.timeZone": string(spec.TimeZone), "spec.weekStart": spec.WeekStart}
 	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, aggregate.Own{Fixed: fixed}); err != nil {
 		return nil, err
+	}
+	for i, declared := range spec.Lookups {
+		if err := c.addLookup(definition, related, declared, path.Child("lookups").Index(i)); err != nil {
+			return nil, err
+		}
 	}
 	return c, nil
 }

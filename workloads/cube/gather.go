@@ -86,6 +86,9 @@ func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query
 	bucketOf := q.bucketsOfHours()
 	scan := block.Scan{Keyspace: q.keyspace, Columns: aggregate.ColumnsOf(rows.Metrics)}
 	return scan.Each(ctx, blocks, func(d *block.Decoded, next []byte) error {
+		if err := rows.LookUp(ctx, d.Source.Dimensions, d.Slices); err != nil {
+			return err
+		}
 		find := rows.Finder(d.Source.Dimensions)
 		err := d.MergeInto(rows.Table, func(slice []byte, hour int64) uint32 {
 			if d.Source.Table != staged {

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/widerow/widerow/internal/aggregate"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/query"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -29,6 +31,7 @@ type question struct {
 	plan     *query.Plan
 	grain    grain
 	span     query.Span
+	lookups  map[*aggregate.Dimension]workload.Lookup
 
 	view *view
 }
@@ -66,6 +69,7 @@ func (q *question) try(ctx context.Context) (*query.Result, error) {
 	if err := q.look(ctx); err != nil {
 		return nil, err
 	}
+	q.plan.Join(q.lookups)
 	grouping, warnings := q.plan.Choose(q.view.oldest, q.view.stored)
 	rows, err := q.gather(ctx, grouping)
 	if err != nil {

@@ -11,12 +11,13 @@ import (
 )
 
 func (c *cube) Routes(backend workload.Backend) []workload.Route {
-	meter := progress.NewMeter(backend.Log, []workload.Input{c.spec.Input})
+	meter, lookups := progress.NewMeter(backend.Log, []workload.Input{c.spec.Input}), c.openLookups(backend.Store)
 	ask := func(ctx context.Context, request *query.Request, tenant string, budget *query.Budget) (*query.Result, error) {
 		q, err := c.newQuestion(backend.Keyspace, request, tenant, budget)
 		if err != nil {
 			return nil, err
 		}
+		q.lookups = lookups
 		result, err := q.answer(ctx)
 		if err == nil {
 			result.LagSeconds = meter.LagSeconds(ctx, q.view.snapshot)

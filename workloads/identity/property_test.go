@@ -1,13 +1,11 @@
 package identity_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,31 +41,12 @@ func everyone() (all []id) {
 	return all
 }
 
-// faults fails some writes in part, and some commits before or after they take effect.
-func faults(seed uint64, on *atomic.Bool) rig.Interceptor {
-	var mu sync.Mutex
-	random, injected := rand.New(rand.NewPCG(seed, 1)), errors.New("an injected fault")
-	return func(call *rig.Call) error {
-		mu.Lock()
-		draw, part := random.IntN(30), random.IntN(len(call.Mutations)+1)
-		mu.Unlock()
-		switch {
-		case !on.Load() || draw > 1 || call.Name != "Write" && call.Name != "Swap":
-			return call.Do()
-		case call.Name == "Swap" && draw == 0:
-			return injected
-		}
-		call.Mutations = call.Mutations[:part]
-		return errors.Join(call.Do(), injected)
-	}
-}
-
 // trial mixes events, repeats, erasures, restarts, replays and changes of spec, with faults on the way.
 func trial(t *testing.T, s store.Store, l stream.Log, seed uint64, steps int) {
 	random, all := rand.New(rand.NewPCG(seed, 2)), everyone()
 	var failing atomic.Bool
 	f := fixture{rig.New(t, s, l), t}
-	f.Store = faults(seed, &failing).Store(s)
+	f.Store = rig.RandomFaults(seed, &failing).Store(s)
 	f.Adjust = identity.Tuning{FoldRows: []int{1, 3, 64}[random.IntN(3)]}.Apply
 	var o oracle
 	streamSpec := fmt.Sprintf("tenantField: site, partitions: %d", 1+random.IntN(3))

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/widerow/widerow/internal/httpapi"
@@ -24,11 +23,7 @@ func (g *graph) readRequest(r *http.Request, tenant string, known []string) (req
 	if err != nil {
 		return request{}, err
 	}
-	id := r.PathValue("id")
-	if id == "" && !strings.HasSuffix(r.URL.EscapedPath(), "/") {
-		id = "/"
-	}
-	n, err := g.nodeNamed(tenant, r.PathValue("side"), id)
+	n, err := g.nodeNamed(tenant, r.PathValue("side"), httpapi.ID(r))
 	return request{n, query}, err
 }
 

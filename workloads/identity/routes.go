@@ -24,8 +24,8 @@ type handler func(context.Context, http.ResponseWriter, request) error
 
 func (g *graph) Routes(backend workload.Backend) (routes []workload.Route) {
 	a := api{g, backend}
-	// net/http takes an id that is one slash for the end of the path, and no wildcard matches it.
-	for _, path := range []string{"/{side}/{id}", "/{side}/%2F"} {
+	for _, id := range httpapi.IDPaths {
+		path := "/{side}" + id
 		routes = append(routes,
 			a.route(http.MethodGet, path, workload.ScopeReadRaw, a.neighbors, "limit"),
 			a.route(http.MethodGet, path+"/cluster", workload.ScopeReadRaw, a.cluster, "maxNodes"),

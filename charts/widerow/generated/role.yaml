@@ -84,10 +84,12 @@ rules:
   resources:
   - attributionmodels
   - cubedefinitions
+  - documentstores
   - eventstreams
   - identitygraphs
   - sessionassemblers
   - timeseriesstores
+  - tracestores
   verbs:
   - get
   - list
@@ -102,6 +104,8 @@ rules:
   - backends/status
   - cubedefinitions/finalizers
   - cubedefinitions/status
+  - documentstores/finalizers
+  - documentstores/status
   - eventstreams/finalizers
   - eventstreams/status
   - identitygraphs/finalizers
@@ -110,6 +114,8 @@ rules:
   - sessionassemblers/status
   - timeseriesstores/finalizers
   - timeseriesstores/status
+  - tracestores/finalizers
+  - tracestores/status
   verbs:
   - update
 - apiGroups:

@@ -1943,6 +1943,58 @@ spec:
                 required:
                 - brokers
                 type: object
+              tracing:
+                description: Tracing has the API, the workers and the jobs send spans
+                  of their own work.
+                properties:
+                  endpoint:
+                    description: |-
+                      Endpoint is the whole URL of an OTLP/HTTP receiver. For the TraceStore "platform" of the Backend "default",
+                      it is http://default-api:8080/v1/traces/platform/v1/traces.
+                    maxLength: 2048
+                    pattern: ^https?://[-_.:a-zA-Z0-9\[\]]+/[-_.~/a-zA-Z0-9]*$
+                    type: string
+                  sampleRate:
+                    default: "1"
+                    description: SampleRate is the share of requests, flushes and
+                      jobs that are traced, from "0" to "1".
+                    maxLength: 16
+                    pattern: ^(0|0?[.][0-9]+|1([.]0+)?)$
+                    type: string
+                  token:
+                    description: Token is sent as a bearer token. A TraceStore needs
+                      one with the scope "write".
+                    properties:
+                      secretKeyRef:
+                        description: SecretKeyRef names the key that holds it.
+                        properties:
+                          key:
+                            description: Key is the key in its data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      value:
+                        description: Value is the credential itself. Whoever may read
+                          the Backend can read it.
+                        maxLength: 65536
+                        minLength: 1
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set one of value and secretKeyRef
+                      rule: has(self.value) != has(self.secretKeyRef)
+                required:
+                - endpoint
+                type: object
             required:
             - cassandra
             - kafka

@@ -191,6 +191,56 @@ spec:
                 required:
                 - streamRef
                 type: object
+              lookups:
+                description: Lookups are dimensions whose values are read from documents
+                  when a query is answered.
+                items:
+                  description: |-
+                    Lookup makes a field of a document a dimension. Nothing is stored for it, so a change to it or to a document
+                    applies to the past too.
+                  properties:
+                    dimension:
+                      description: Dimension names the dimension whose values are
+                        the documents' ids.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                      type: string
+                    documentStoreRef:
+                      description: DocumentStoreRef names the DocumentStore.
+                      properties:
+                        name:
+                          description: Name is the resource's name.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    field:
+                      description: Field holds the value in a document, and defaults
+                        to Name.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name is the lookup's name in queries.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][-_.A-Za-z0-9]*$
+                      type: string
+                  required:
+                  - dimension
+                  - documentStoreRef
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: time and tenant are reserved names; choose another, and
+                      set field
+                    rule: '!(self.name in [''time'', ''tenant''])'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               metrics:
                 description: Metrics are what is kept for each slice.
                 items:

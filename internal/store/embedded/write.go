@@ -1,6 +1,8 @@
 package embedded
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"time"
 
@@ -72,11 +74,14 @@ func (d *database) putRows(batch *pebble.Batch, partition []byte, written stamp,
 	prefixBytes := len(key)
 	for _, row := range rows {
 		key = appendKey(key[:prefixBytes], row.Clustering...)
-		stored, err := d.timestampOf(key)
+		loses := false
+		err := d.db.View(key, func(stored []byte) {
+			loses = cmp.Or(cmp.Compare(readStamp(stored).timestamp, written.timestamp), bytes.Compare(stored[stampBytes:], row.Value)) > 0
+		})
 		if err != nil {
 			return err
 		}
-		if stored > written.timestamp {
+		if loses {
 			continue
 		}
 		if err := put(batch, key, written, row.Value); err != nil {

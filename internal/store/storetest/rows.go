@@ -24,6 +24,16 @@ func deletion(s suite) {
 	s.wantRows("1=again", "3=after")
 }
 
+func ties(s suite) {
+	for _, m := range []store.Mutation{
+		s.put(1, "a", -1e15), s.put(1, "\xff", -1e15), s.put(1, "bb", -1e15),
+		s.put(2, "ab", 0), s.put(2, "a", 0), s.put(2, "z", -1),
+	} {
+		s.write(m)
+	}
+	s.wantRows("1=\xff", "2=ab")
+}
+
 func expiry(s suite) {
 	expiring := func(m store.Mutation, ttl time.Duration) store.Mutation {
 		m.TTL = ttl

@@ -37,7 +37,7 @@ func Run(t *testing.T, s store.Store, prefix string) {
 		run  func(suite)
 	}{
 		{"clock", clock}, {"schema", schema}, {"missing", missing},
-		{"model", model}, {"deletion", deletion}, {"expiry", expiry}, {"values", values}, {"pages", pages}, {"scattered", scattered},
+		{"model", model}, {"deletion", deletion}, {"ties", ties}, {"expiry", expiry}, {"values", values}, {"pages", pages}, {"scattered", scattered},
 		{"limits", limits}, {"misuse", misuse}, {"registers", swaps}, {"contention", contention},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -105,21 +105,29 @@ type Decoded struct {
 	columns [][]byte
 }
 
-// MergeInto merges the block into a table with the columns that were asked for. Find gives the slot of each
-// slice, or aggregate.Skip, and must not keep the slice.
-func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, bucket int64) uint32) error {
+// Slices calls visit with each row's slice, which it must not keep, and its bucket.
+func (d *Decoded) Slices(visit func(slice []byte, bucket int64)) error {
 	suffixes := wire.NewReader(d.slices)
 	lengths := wire.NewReader(suffixes.Bytes())
-	slots := make([]uint32, min(d.Rows, maxRows))
 	var slice []byte
 	var bucket int64
-	for i := range slots {
+	for range min(d.Rows, maxRows) {
 		shared := lengths.Uvarint()
 		slice = append(slice[:min(shared, uint64(len(slice)))], suffixes.Take(lengths.Uvarint())...)
 		if bucket += lengths.Varint(); lengths.Err() != nil || suffixes.Err() != nil {
 			return wire.ErrCorrupt
 		}
-		slots[i] = find(slice, bucket)
+		visit(slice, bucket)
+	}
+	return nil
+}
+
+// MergeInto merges the block into a table with the columns that were asked for. Find gives the slot of each
+// slice, or aggregate.Skip, and must not keep the slice.
+func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, bucket int64) uint32) error {
+	slots := make([]uint32, 0, min(d.Rows, maxRows))
+	if err := d.Slices(func(slice []byte, bucket int64) { slots = append(slots, find(slice, bucket)) }); err != nil {
+		return err
 	}
 	if !slices.ContainsFunc(slots, func(slot uint32) bool { return slot != aggregate.Skip }) {
 		return nil

@@ -1,0 +1,63 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/widerow/widerow/internal/problem"
+)
+
+// Body reads a body that may be gzipped, and has at most so many bytes once it is not.
+func Body(r *http.Request, limit int) ([]byte, error) {
+	return ChargedBody(r, limit, func(int) error { return nil })
+}
+
+// ChargedBody is Body, and calls charge with the size of each piece. It stops at the first problem that this returns.
+func ChargedBody(r *http.Request, limit int, charge func(bytes int) error) (body []byte, err error) {
+	var content io.Reader = r.Body
+	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
+	case "", "identity":
+	case "gzip", "x-gzip":
+		content, err = gzip.NewReader(r.Body)
+	default:
+		return nil, problem.New(http.StatusUnsupportedMediaType, "Content-Encoding is %.40q; send the body plain, or with gzip", coding)
+	}
+	if err == nil {
+		body, err = io.ReadAll(io.TeeReader(io.LimitReader(content, int64(limit)+1), charger(charge)))
+	}
+	if refusal, refused := errors.AsType[*problem.Problem](err); refused {
+		return nil, refusal
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || len(body) > limit {
+		return nil, problem.New(http.StatusRequestEntityTooLarge, "the body has more than %d bytes; send less at once", limit)
+	}
+	if err != nil {
+		return nil, problem.BadRequest("the body could not be read (%v); check its Content-Encoding, and send it again", err)
+	}
+	return body, nil
+}
+
+type charger func(bytes int) error
+
+func (c charger) Write(piece []byte) (int, error) { return len(piece), c(len(piece)) }
+
+// Text is Body for text, which may start with a byte order mark.
+func Text(r *http.Request, limit int) ([]byte, error) {
+	body, err := Body(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	return AsText(body)
+}
+
+// AsText gives a body in UTF-8, without its byte order mark.
+func AsText(body []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	return text, err
+}

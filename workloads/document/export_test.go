@@ -1,0 +1,10 @@
+package document
+
+import (
+	"time"
+
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// SetClock gives a workload, which is a document store, another clock.
+func SetClock(w workload.Workload, now func() time.Time) { w.(*documents).now = now }

@@ -1,0 +1,76 @@
+package document
+
+import (
+	"context"
+	"time"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+// heldOverhead is about what a part takes in memory, until it has been written, beside its id and its JSON.
+const heldOverhead = 800
+
+// maxExplodedBytes bounds the parts of one event, each of which repeats what is outside the exploded array.
+const maxExplodedBytes = 32 << 20
+
+// loader stores the parts that come from one partition of a source's stream.
+type loader struct {
+	source    source
+	perTenant bool
+	keyspace  store.Keyspace
+
+	pending update
+	held    int
+}
+
+func (l *loader) Apply(_ context.Context, ev *event.Event) error {
+	type keyedPart struct {
+		ref
+		store.Row
+	}
+	if ev.Time < int64(time.Microsecond) {
+		return event.Reject("the event's time is not after the start of 1970, as a part's must be; correct it, or set the stream's useArrivalTime and leave it out")
+	}
+	var found []keyedPart
+	part, bytes := write{source: l.source.name, action: set, time: ev.Time / int64(time.Microsecond), arrival: ev.Arrival * 1000}, 0
+	for ev.Next() {
+		id, _, err := ev.Text(l.source.id)
+		if err != nil {
+			return err
+		}
+		r := ref{id: string(id)}
+		if !storable(r.id) {
+			return event.Reject("%q, the idField of the source %s, must hold a document's id, of 1 to %d bytes", l.source.id, l.source.name, maxIDBytes)
+		}
+		if l.perTenant {
+			r.tenant = string(ev.Tenant)
+		}
+		if part.value, err = ev.Whole(); err != nil {
+			return err
+		}
+		if found, bytes = append(found, keyedPart{r, part.row()}), bytes+len(part.value)+2*len(id)+heldOverhead; bytes > maxExplodedBytes {
+			return event.Reject("the parts of the exploded event have more than %d MiB together; split the event", maxExplodedBytes>>20)
+		}
+	}
+	if ev.Err() != nil {
+		return ev.Err()
+	}
+	for _, p := range found {
+		l.pending.add(p.ref, store.Mutation{Table: parts, Partition: p.key(), Timestamp: part.time, Rows: []store.Row{p.Row}})
+	}
+	l.held += bytes
+	return nil
+}
+
+func (l *loader) Held() int { return l.held }
+
+// Flush writes by itself, since the last notice must bear a time after the parts were stored.
+func (l *loader) Flush(ctx context.Context, _ *workload.Flush) error {
+	pending := l.pending
+	if l.pending, l.held = (update{}), 0; len(pending.parts) == 0 {
+		return nil
+	}
+	return pending.apply(ctx, l.keyspace)
+}

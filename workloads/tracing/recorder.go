@@ -1,0 +1,189 @@
+package tracing
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/workload"
+)
+
+const (
+	// traceOverhead and spanGrowth estimate what a flush holds for a trace, and for each byte of its spans.
+	traceOverhead, spanGrowth = 600, 4
+	maxFullTraces             = 10_000
+)
+
+// recorder is the processor of one writer.
+type recorder struct {
+	*traces
+	writer workload.Writer
+
+	pending map[ref]*arrived
+	held    int
+	// full are traces that take no more spans, so that a runaway one is not read again at each flush.
+	full map[ref]bool
+
+	shard   shardState
+	tallies tallies
+	lists   lists
+}
+
+// arrived is the spans of one trace since the last flush, each after its length.
+type arrived struct {
+	spans []byte
+	last  int64
+}
+
+func newRecorder(t *traces, writer workload.Writer) (*recorder, error) {
+	r := &recorder{traces: t, writer: writer, pending: map[ref]*arrived{}, full: map[ref]bool{}, tallies: tallies{}}
+	if state := writer.Checkpoint.State; len(state) > 0 {
+		if err := json.Unmarshal(state, &r.shard); err != nil {
+			return nil, fmt.Errorf("the state of %s: %w", writer.ID, err)
+		}
+	}
+	return r, nil
+}
+
+func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
+	if r.expired(ev.Arrival) {
+		return nil
+	}
+	return readRecord(ev.Raw, func(trace ref, encoded []byte) {
+		if r.full[trace] {
+			return
+		}
+		a := r.pending[trace]
+		if a == nil {
+			a = &arrived{}
+			r.pending[trace], r.held = a, r.held+traceOverhead
+		}
+		a.spans, a.last, r.held = wire.AppendBytes(a.spans, encoded), max(a.last, ev.Arrival), r.held+spanGrowth*len(encoded)
+	})
+}
+
+func (r *recorder) Held() int { return r.held }
+
+// changes is what one flush adds.
+type changes struct {
+	sync.Mutex
+	version  int64
+	spans    []store.Mutation
+	postings postings
+	names    newNames
+	calls    map[slotRef]calls
+	// times covers the starts of the traces, before and after.
+	times interval
+}
+
+func (r *recorder) Flush(ctx context.Context, f *workload.Flush) (err error) {
+	if len(r.pending) == 0 {
+		return nil
+	}
+	c := &changes{version: f.Version, postings: postings{}, names: newNames{}, calls: map[slotRef]calls{}}
+	refs := slices.Collect(maps.Keys(r.pending))
+	err = inParallel(ctx, len(refs), func(ctx context.Context, i int) error {
+		return r.withTrace(ctx, r.writer.Keyspace, refs[i], r.writer.Counts, func(stored *trace) error { return r.extend(stored, c) })
+	})
+	if err != nil {
+		return err
+	}
+	var last int64
+	for _, a := range r.pending {
+		last = max(last, a.last)
+	}
+	if r.advance(last) {
+		clear(r.tallies)
+	}
+	template := store.Mutation{Timestamp: f.Version, TTL: r.ttl(r.shard.End)}
+	names, err := r.lists.add(ctx, r.writer.Keyspace, c.names, r.shard.End, r.listed, template)
+	if err != nil {
+		return err
+	}
+	blocks, indexBytes := c.postings.mutations(r.shard.shard, r.writer.Partition, template)
+	links, linkBytes := r.tallies.add(c.calls, r.shard.shard, r.writer.Partition, template)
+	r.shard.IndexBytes, r.shard.LinkBytes = r.shard.IndexBytes+indexBytes, r.shard.LinkBytes+linkBytes
+	r.shard.Times.cover(c.times.From, c.times.To)
+	f.Stages = [][]store.Mutation{slices.Concat(c.spans, blocks, links, names, []store.Mutation{r.shard.mutation(r.writer.Partition, template)})}
+	r.pending, r.held = map[ref]*arrived{}, 0
+	f.State, err = json.Marshal(r.shard)
+	return err
+}
+
+// extend adds the pending spans of a trace to those that are stored, and notes what that changes.
+func (r *recorder) extend(t *trace, c *changes) error {
+	earlier := len(t.spans)
+	rows, err := r.admit(t, c.version)
+	if err != nil {
+		return err
+	}
+	var before, after calls
+	if len(rows) > 0 {
+		before, after = link(t.spans[:earlier]), link(t.spans)
+	}
+	c.Lock()
+	defer c.Unlock()
+	if t.truncated {
+		r.refuseMore(t)
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	c.spans = append(c.spans, store.Mutation{Table: spansTable, Partition: t.key(), Timestamp: c.version, TTL: r.ttl(r.pending[t.ref].last), Rows: rows})
+	c.names.note(t.tenant, t.spans[earlier:], r.indexed)
+	c.count(t.tenant, startOf(t.spans[:earlier]), before, -1)
+	if start := startOf(t.spans); start != 0 {
+		c.count(t.tenant, start, after, 1)
+		c.postings.add(t, start, r.indexed)
+	}
+	return nil
+}
+
+// admit adds to a trace its pending spans that are new and within the limits, and returns their rows.
+func (r *recorder) admit(t *trace, version int64) (rows []store.Row, _ error) {
+	if t.truncated {
+		return nil, nil
+	}
+	var (
+		row   []byte
+		flags uint64
+		a     = r.pending[t.ref]
+	)
+	for in := wire.NewReader(a.spans); in.Len() > 0; {
+		encoded := in.Bytes()
+		fresh, err := t.add(encoded)
+		if err != nil {
+			return nil, err
+		}
+		if len(t.spans) > r.traceSpans || t.bytes > r.traceBytes {
+			t.spans, t.truncated, flags = t.spans[:len(t.spans)-1], true, truncatedFlag
+			break
+		}
+		if fresh {
+			row = wire.AppendBytes(row, encoded)
+		}
+		if len(row) >= rowBytes {
+			rows, row = append(rows, spansRow(version, len(rows), a.last, row, 0)), row[:0]
+		}
+	}
+	if len(row) > 0 || t.truncated {
+		rows = append(rows, spansRow(version, len(rows), a.last, row, flags))
+	}
+	return rows, nil
+}
+
+func (r *recorder) refuseMore(t *trace) {
+	if len(r.full) >= maxFullTraces {
+		clear(r.full)
+	}
+	r.full[t.ref] = true
+	id, _ := t.id.MarshalText()
+	r.writer.Logger.Warn("a trace is over the limits, and its further spans are dropped; have its service start a new trace for each unit of work",
+		"trace", string(id), "maxSpans", r.traceSpans, "maxBytes", r.traceBytes)
+}

@@ -1,0 +1,147 @@
+package tracing
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
+)
+
+const (
+	parallelReads = 32
+	// rowBytes is where a flush cuts a trace's spans into another row.
+	rowBytes = 256 << 10
+	// Spans are compressed from this size on. Below it, the store's own compression does as well.
+	compressBytes = 8 << 10
+	// truncatedTag is added to the first span of a trace that has lost some to the limits.
+	truncatedTag = "widerow.truncated"
+)
+
+// The flags of a row of spans.
+const (
+	compressedFlag = 1 << iota
+	truncatedFlag
+)
+
+// largeTraces lets few traces that are large be in a process's memory at once.
+var largeTraces = semaphore.NewWeighted(2)
+
+// ref names a trace.
+type ref struct {
+	tenant string
+	id     traceID
+}
+
+func (r ref) key() store.Key { return store.Key{store.Blob(append(r.id[:], r.tenant...))} }
+
+// trace is some spans of one trace, without repeats.
+type trace struct {
+	ref
+	spans     []span
+	seen      map[xxh3.Uint128]struct{}
+	bytes     int
+	truncated bool
+}
+
+// add says whether the span is new.
+func (t *trace) add(encoded []byte) (bool, error) {
+	hash := xxh3.Hash128(encoded)
+	if _, repeat := t.seen[hash]; repeat {
+		return false, nil
+	}
+	s, err := decodeSpan(t.id, encoded)
+	if err != nil {
+		return false, err
+	}
+	t.seen[hash], t.spans, t.bytes = struct{}{}, append(t.spans, s), t.bytes+len(encoded)
+	return true, nil
+}
+
+// spansRow holds encoded spans, each after its length.
+func spansRow(version int64, part int, arrival int64, spans []byte, flags uint64) store.Row {
+	if len(spans) >= compressBytes {
+		spans, flags = wire.Compress(nil, spans, wire.Quick), flags|compressedFlag
+	}
+	value := appendInt(binary.AppendUvarint(append(make([]byte, 0, len(spans)+12), format), flags), arrival)
+	return store.Row{Clustering: store.Key{store.Int(version), store.Int(int64(part))}, Value: append(value, spans...)}
+}
+
+// withTrace reads the rows of a trace whose versions count, and passes it to use. It is empty if there are none.
+func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, counts func(version int64) bool, use func(*trace) error) error {
+	found, large := &trace{ref: r, seen: map[xxh3.Uint128]struct{}{}}, false
+	defer func() {
+		if large {
+			largeTraces.Release(1)
+		}
+	}()
+	var rows []store.Row
+	err := keyspace.Read(ctx, store.Query{Table: spansTable, Partition: r.key()}, func(row store.Row) error {
+		if counts(row.Clustering[0].Int) {
+			rows = append(rows, row)
+		}
+		return nil
+	})
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if !large && found.bytes > rowBytes {
+			if err := largeTraces.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			large = true
+		}
+		err = t.addRow(found, rows[i].Value)
+	}
+	if err != nil {
+		return err
+	}
+	return use(found)
+}
+
+func (t *traces) addRow(to *trace, value []byte) error {
+	in, err := openValue("row of spans", value)
+	flags, arrival := in.Uvarint(), in.Varint()
+	if err != nil || t.expired(arrival) {
+		return err
+	}
+	if to.truncated = to.truncated || flags&truncatedFlag != 0; flags&compressedFlag != 0 {
+		spans, err := wire.Decompress(in.Take(uint64(in.Len())))
+		if err != nil {
+			return err
+		}
+		in = wire.NewReader(spans)
+	}
+	for in.Len() > 0 {
+		if _, err := to.add(in.Bytes()); err != nil {
+			return err
+		}
+	}
+	return in.Err()
+}
+
+// fetch passes each trace that has spans to use, with its place among the ids, from many goroutines.
+func (t *traces) fetch(ctx context.Context, keyspace store.Keyspace, tenant string, ids []traceID, use func(int, *trace) error) error {
+	return inParallel(ctx, len(ids), func(ctx context.Context, i int) error {
+		return t.withTrace(ctx, keyspace, ref{tenant, ids[i]}, func(int64) bool { return true }, func(found *trace) error {
+			if len(found.spans) == 0 {
+				return nil
+			}
+			return use(i, found)
+		})
+	})
+}
+
+func inParallel(ctx context.Context, count int, work func(context.Context, int) error) error {
+	if count == 1 {
+		return work(ctx, 0)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i := range count {
+		group.Go(func() error { return work(ctx, i) })
+	}
+	return group.Wait()
+}
