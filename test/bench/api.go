@@ -17,7 +17,7 @@ type api struct {
 	token  string
 }
 
-// refusal is an answer other than 200.
+// refusal is an answer that is no success.
 type refusal struct {
 	status int
 	body   string
@@ -43,7 +43,7 @@ func (a api) call(ctx context.Context, method, path string, body []byte) ([]byte
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
+	if err == nil && response.StatusCode/100 != 2 {
 		return nil, &refusal{response.StatusCode, string(answer)}
 	}
 	return answer, err

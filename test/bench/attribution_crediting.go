@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"github.com/gocql/gocql"
 )
 
 const (
@@ -74,14 +72,7 @@ func (s *attributionShop) browse(ctx context.Context) error {
 
 func (s *attributionShop) compare(ctx context.Context, others int) error {
 	const bucketSeconds = 30 * 24 * 60 * 60
-	config := gocql.NewCluster(s.cassandra)
-	config.WriteCoalesceWaitTime = 0 // it would add a millisecond or two to a lone read
-	direct, err := config.CreateSession()
-	if err != nil {
-		return err
-	}
-	defer direct.Close()
-	raw := (&bench{cql: direct}).rawRead(ctx, "raw read", attributionPath, cqlRead{
+	raw := s.rawRead(ctx, "raw read", attributionPath, cqlRead{
 		"SELECT value FROM " + s.definition.Keyspace() + ".touches WHERE tenant = '' AND visitor = ? AND bucket = ?",
 		[]any{attributionBuyer, attributionStart.Unix() / bucketSeconds * bucketSeconds},
 	})

@@ -27,7 +27,7 @@ type bench struct {
 
 	cassandra, kafka string
 	store            store.Store
-	cql              *gocql.Session
+	cql, lone        *gocql.Session // for many requests at once, and for a timed read
 	log              stream.Log
 	dir              string
 	// warm has the names of the sides that have run.
@@ -54,7 +54,10 @@ func newBench(ctx context.Context, o options) (b *bench, err error) {
 	if b.store, err = cassandra.Open(ctx, cassandra.Config{Hosts: []string{b.cassandra}}); err != nil {
 		return nil, err
 	}
-	if b.cql, err = openCQL(b.cassandra); err != nil {
+	if b.cql, err = openCQL(b.cassandra, true); err != nil {
+		return nil, err
+	}
+	if b.lone, err = openCQL(b.cassandra, false); err != nil {
 		return nil, err
 	}
 	if b.log, err = kafka.Open(ctx, kafka.Config{Brokers: []string{b.kafka}}); err != nil {
@@ -69,6 +72,7 @@ func (b *bench) close() {
 		b.dropTopic(topic)
 	}
 	b.cql.Close()
+	b.lone.Close()
 	tidy(errors.Join(b.store.Close(), b.log.Close(), os.RemoveAll(b.dir)))
 }
 

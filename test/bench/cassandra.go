@@ -19,9 +19,13 @@ const (
 	rawInsertRows = 150_000
 )
 
-// openCQL connects straight through the driver, with none of Widerow's code between.
-func openCQL(host string) (*gocql.Session, error) {
+// openCQL connects straight through the driver, with none of Widerow's code between. The driver's coalescing of
+// writes helps many requests at once, and adds a millisecond or two to a lone one.
+func openCQL(host string, coalescing bool) (*gocql.Session, error) {
 	config := gocql.NewCluster(host)
+	if !coalescing {
+		config.WriteCoalesceWaitTime = 0
+	}
 	config.Consistency, config.Timeout = gocql.LocalQuorum, time.Minute
 	config.Events.DisableSchemaEvents = true
 	return config.CreateSession()
@@ -91,7 +95,7 @@ func (b *bench) rawRead(ctx context.Context, name string, rows int, reads ...cql
 		began := time.Now()
 		for _, read := range reads {
 			group.Go(func() error {
-				iter := b.cql.Query(read.statement, read.values...).WithContext(ctx).Iter()
+				iter := b.lone.Query(read.statement, read.values...).WithContext(ctx).Iter()
 				for value := []byte(nil); iter.Scan(&value); {
 					got.Add(1)
 				}

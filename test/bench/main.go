@@ -30,6 +30,8 @@ var kinds = []struct {
 	{"session", sessionScenarios},
 	{"attribution", attributionScenarios},
 	{"identity", identityScenarios},
+	{"document", documentScenarios},
+	{"trace", traceScenarios},
 }
 
 type options struct {

@@ -57,12 +57,17 @@ func (b *bench) start(ctx context.Context, cmd *exec.Cmd) (*process, error) {
 
 // serve starts a widerow command on a free port, and returns once it listens.
 func (b *bench) serve(ctx context.Context, args ...string) (*process, error) {
-	p, err := b.start(ctx, exec.CommandContext(ctx, b.binary, append(args, "--listen", "127.0.0.1:0")...))
+	return b.listen(ctx, exec.CommandContext(ctx, b.binary, append(args, "--listen", "127.0.0.1:0")...), listening)
+}
+
+// listen starts a server, and returns once it has logged its address.
+func (b *bench) listen(ctx context.Context, cmd *exec.Cmd, address *regexp.Regexp) (*process, error) {
+	p, err := b.start(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
 	for began := time.Now(); p.alive.Err() == nil && time.Since(began) < startTimeout; time.Sleep(5 * time.Millisecond) {
-		if match := listening.FindStringSubmatch(p.output()); match != nil {
+		if match := address.FindStringSubmatch(p.output()); match != nil {
 			p.address = match[1]
 			return p, nil
 		}
