@@ -4,6 +4,7 @@
 package e2e
 
 import (
+	"os"
 	"sync"
 	"testing"
 )
@@ -42,7 +43,9 @@ func (c *cluster) install() {
 
 func (c *cluster) connect() {
 	defer c.explainFailure()
-	c.kubectl("apply", "-f", "../../config/samples/kind/backend.yaml")
+	backend, err := os.ReadFile("../../config/samples/kind/backend.yaml")
+	c.must(err)
+	c.apply(string(backend) + tracedBackend)
 	c.startAgent()
 	c.kubectl("wait", "--for=condition=Ready", "backend/default", timeout)
 	c.readToken()

@@ -73,8 +73,10 @@ func sessionize(fragments []fragment) (views [][]fragment) {
 func (c *cluster) publisher() {
 	sample, err := os.ReadFile("../../config/samples/publisher.yaml")
 	c.must(err)
-	c.apply(strings.Replace(string(sample), "inactivityGap: 30m", fmt.Sprintf("inactivityGap: %v\n  allowedLateness: 10s", inactivityGap), 1))
+	short := strings.NewReplacer("inactivityGap: 30m", fmt.Sprintf("inactivityGap: %v\n  allowedLateness: 10s", inactivityGap), "settleDelay: 65m", "settleDelay: 40s")
+	c.apply(short.Replace(string(sample)))
 	c.kubectl("wait", "--for=condition=Ready", "-f", "../../config/samples/publisher.yaml", timeout)
+	c.buyLastWeek()
 
 	l := c.newLoad(target{resource: "sessions/pageviews", kind: "session", stream: "fragments", writers: 8}, c.generateFragments(200))
 	l.forceDeleteWorker()
@@ -94,6 +96,8 @@ func (c *cluster) publisher() {
 	for _, site := range []string{"acme", "globex"} {
 		c.checkAudience(site, views)
 	}
+	c.correctAdvertiser()
+	c.checkOwnTraces()
 }
 
 // audience has some metrics of the cube of that name.
