@@ -22,7 +22,7 @@ func (w *writer) commit(ctx context.Context) error {
 	for {
 		idle := w.records == 0 && w.wake.IsZero() && !w.progress.Unfinished
 		ctx, span := telemetry.Start(ctx, !w.untraced && !idle, trace.SpanKindInternal, "flush", w.Definition.String(),
-			attribute.String("widerow.writer", string(w.id)), attribute.Int("widerow.records", int(w.records)))
+			attribute.String("widerow.writer", string(w.id)), attribute.Int("widerow.records", w.records))
 		if err := span.End(w.flush(ctx)); err != nil || !w.progress.Unfinished {
 			return err
 		}

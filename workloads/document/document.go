@@ -76,7 +76,8 @@ func (d *documents) addSource(definition workload.Definition, declared v1alpha1.
 	}
 	if declared.Input != nil {
 		// The stream is in the writers' names, so a source that is given another reads it from its beginning.
-		stream, perTenant := declared.Input.StreamRef.Name, false
+		stream := declared.Input.StreamRef.Name
+		var perTenant bool
 		if s.input, perTenant, err = definition.Input(s.name+":"+stream, *declared.Input, path.Child("input")); err != nil {
 			return err
 		}
@@ -111,5 +112,6 @@ func (d *documents) Describe() workload.Description {
 
 func (d *documents) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
 	at := slices.IndexFunc(d.sources, func(s source) bool { return s.input.Name == writer.Input })
-	return &loader{source: d.sources[at], perTenant: d.perTenant, keyspace: writer.Keyspace}, nil
+	ties, err := restoreTies(writer.Checkpoint.State)
+	return &loader{source: d.sources[at], perTenant: d.perTenant, keyspace: writer.Keyspace, ties: ties}, err
 }

@@ -213,3 +213,17 @@ spec: {sources: [{name: erp}, {name: crm, idField: code, input: {streamRef: {nam
 		}
 	})
 }
+
+func TestTheLaterRowOfAnExportWins(t *testing.T) {
+	f := embedded(t, `kind: EventStream
+metadata: {name: exports}
+spec: {useArrivalTime: true, keyField: id}
+---
+kind: DocumentStore
+metadata: {name: campaigns}
+spec: {sources: [{name: crm, input: {streamRef: {name: exports}}}]}
+`)
+	f.Send("exports", `{"id":"a","name":"Old Name"}`, `{"id":"b","name":"b"}`, `{"id":"a","name":"Newer"}`, `{"id":"a","name":"New"}`, `{"id":"b"}`)
+	f.want("a", `{"id":"a","name":"New"}`)
+	f.want("b", `{"id":"b"}`)
+}

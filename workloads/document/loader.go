@@ -2,6 +2,7 @@ package document
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/widerow/widerow/internal/event"
@@ -23,12 +24,13 @@ type loader struct {
 
 	pending update
 	held    int
+	ties    ties
 }
 
 func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 	type keyedPart struct {
 		ref
-		store.Row
+		write
 	}
 	if ev.Time < int64(time.Microsecond) {
 		return event.Reject("the event's time is not after the start of 1970, as a part's must be; correct it, or set the stream's useArrivalTime and leave it out")
@@ -50,7 +52,7 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 		if part.value, err = ev.Whole(); err != nil {
 			return err
 		}
-		if found, bytes = append(found, keyedPart{r, part.row()}), bytes+len(part.value)+2*len(id)+heldOverhead; bytes > maxExplodedBytes {
+		if found, bytes = append(found, keyedPart{r, part}), bytes+len(part.value)+2*len(id)+heldOverhead; bytes > maxExplodedBytes {
 			return event.Reject("the parts of the exploded event have more than %d MiB together; split the event", maxExplodedBytes>>20)
 		}
 	}
@@ -58,7 +60,10 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 		return ev.Err()
 	}
 	for _, p := range found {
-		l.pending.add(p.ref, store.Mutation{Table: parts, Partition: p.key(), Timestamp: part.time, Rows: []store.Row{p.Row}})
+		if p.time == p.arrival {
+			p.time += l.ties.turn(p.ref, ev.Arrival)
+		}
+		l.pending.add(p.ref, p.mutation(p.write))
 	}
 	l.held += bytes
 	return nil
@@ -67,7 +72,10 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 func (l *loader) Held() int { return l.held }
 
 // Flush writes by itself, since the last notice must bear a time after the parts were stored.
-func (l *loader) Flush(ctx context.Context, _ *workload.Flush) error {
+func (l *loader) Flush(ctx context.Context, f *workload.Flush) (err error) {
+	if f.State, err = json.Marshal(l.ties); err != nil {
+		return err
+	}
 	pending := l.pending
 	if l.pending, l.held = (update{}), 0; len(pending.parts) == 0 {
 		return nil

@@ -122,6 +122,8 @@ type document struct {
 	parts []part
 	// nextExpiry is when a write next expires, in Unix microseconds, or zero.
 	nextExpiry int64
+	// deleted is the time as of which it was deleted, if it ever was.
+	deleted int64
 }
 
 // exists says whether any source gives a part.
@@ -139,7 +141,7 @@ func (d *documents) assemble(writes []write, now int64) (*document, error) {
 			bySource[w.source] = append(bySource[w.source], w)
 		}
 	}
-	doc := &document{}
+	doc := &document{deleted: deleted}
 	for _, s := range d.sources {
 		if len(bySource[s.name]) == 0 {
 			continue

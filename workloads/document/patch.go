@@ -21,7 +21,7 @@ const (
 )
 
 // flatten appends a write for each field that a merge patch sets or removes, and for each of its empty objects.
-func flatten(writes []write, at write, patch jsontext.Value) ([]write, error) {
+func flatten(writes []write, at write, patch jsontext.Value) (_ []write, err error) {
 	if len(at.path) > maxPatchDepth || len(at.clustering()[1].Text) > maxPathBytes {
 		return nil, problem.BadRequest("the patch has a field more than %d levels deep, or with a path of more than %d bytes; "+
 			"send the whole part with PUT", maxPatchDepth, maxPathBytes)
@@ -45,7 +45,7 @@ func flatten(writes []write, at write, patch jsontext.Value) ([]write, error) {
 		return append(writes, at), nil
 	}
 	for name, member := range members {
-		inner, err := at, error(nil)
+		inner := at
 		inner.path = append(slices.Clip(at.path), name)
 		if writes, err = flatten(writes, inner, member); err != nil {
 			return nil, err

@@ -109,6 +109,9 @@ func (a api) get(w http.ResponseWriter, r request) error {
 		for _, p := range doc.parts {
 			gone += ", and that of " + p.source + " is " + string(p.state)
 		}
+		if doc.deleted != 0 {
+			gone += ", and since it was deleted only a write with a time after " + timeOf(doc.deleted).Format(time.RFC3339Nano) + " counts"
+		}
 		return problem.New(http.StatusNotFound, "the document %.80q has no part%s; check the id, or PUT a source's part", r.id, gone)
 	}
 	answer, err := a.show(r.id, doc)

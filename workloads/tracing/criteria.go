@@ -110,24 +110,36 @@ func (t tag) isOn(s *span) bool {
 	return found || slices.ContainsFunc(s.Annotations, func(a annotation) bool { return a.Value == t.key })
 }
 
+// term is a list of the index, or those of its entries that have at least some duration.
+type term struct {
+	digest
+	shortest int64
+}
+
 // terms returns those that every matching trace has in the shards. A tag counts only if it was indexed in all of them.
-func (c criteria) terms(tenant string, shards []shardState) (terms []digest) {
+func (c criteria) terms(tenant string, shards []shardState) (terms []term) {
+	add := func(of class, first, second string, shortest int64) {
+		terms = append(terms, term{digestOf(tenant, of, first, second), shortest})
+	}
 	for _, t := range c.tags {
 		switch {
 		case slices.ContainsFunc(shards, func(s shardState) bool { return !slices.Contains(s.Tags, tagHash(t.key)) }):
 		case t.value == "":
-			terms = append(terms, digestOf(tenant, tagKey, t.key, ""))
+			add(tagKey, t.key, "", 0)
 		default:
-			terms = append(terms, digestOf(tenant, tagValue, t.key, t.value))
+			add(tagValue, t.key, t.value, 0)
 		}
 	}
-	for i, name := range []string{c.remoteService, c.spanName, c.service} {
-		if name != "" {
-			terms = append(terms, digestOf(tenant, []class{remoteService, spanName, service}[i], name, ""))
-		}
+	if c.remoteService != "" {
+		add(remoteService, c.remoteService, "", 0)
 	}
-	if len(terms) == 0 {
-		return []digest{digestOf(tenant, everything, "", "")}
+	if c.spanName != "" {
+		add(spanName, c.spanName, "", 0)
+	}
+	if c.service != "" {
+		add(service, c.service, "", c.shortest)
+	} else if len(terms) == 0 || c.shortest > 0 {
+		add(everything, "", "", c.shortest)
 	}
 	return terms
 }

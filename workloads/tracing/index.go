@@ -29,21 +29,17 @@ func (p place) compare(other place) int {
 	return bytes.Compare(p.id[:], other.id[:])
 }
 
-// entry says that a trace had a term at some flush. It may since have gained terms, or an earlier start: then it has more entries.
+// entry says that a trace had a term at some flush. If it gains spans with the term, or another start, it has more entries.
 type entry struct {
 	place
-	// longest is the duration of the trace's longest span or, in the list of a service, of that service's.
+	// longest is the longest duration among the spans that it is for. It is kept only in the lists of services and of everything.
 	longest int64
 }
 
 // postings are a flush's entries, by term.
 type postings map[digest][]entry
 
-func (p postings) add(t *trace, start int64, indexed []string) {
-	var longest int64
-	for i := range t.spans {
-		longest = max(longest, int64(t.spans[i].Duration))
-	}
+func (p postings) add(t ref, spans []span, start int64, indexed []string) {
 	post := func(c class, first, second string, longest int64) {
 		term := digestOf(t.tenant, c, first, second)
 		if list := p[term]; len(list) > 0 && list[len(list)-1].id == t.id {
@@ -52,27 +48,27 @@ func (p postings) add(t *trace, start int64, indexed []string) {
 			p[term] = append(list, entry{place{start, t.id}, longest})
 		}
 	}
-	post(everything, "", "", longest)
-	for i := range t.spans {
-		s := &t.spans[i]
+	for i := range spans {
+		s := &spans[i]
+		post(everything, "", "", int64(s.Duration))
 		if s.Local.Service != "" {
 			post(service, s.Local.Service, "", int64(s.Duration))
 		}
 		if s.Name != "" {
-			post(spanName, s.Name, "", longest)
+			post(spanName, s.Name, "", 0)
 		}
 		if s.Remote.Service != "" {
-			post(remoteService, s.Remote.Service, "", longest)
+			post(remoteService, s.Remote.Service, "", 0)
 		}
 		for _, key := range indexed {
 			if value, found := s.Tags.find(key); found {
-				post(tagKey, key, "", longest)
-				post(tagValue, key, value, longest)
+				post(tagKey, key, "", 0)
+				post(tagValue, key, value, 0)
 			}
 		}
 		for _, a := range s.Annotations { // a search for a word finds either a tag or an annotation
 			if _, found := slices.BinarySearch(indexed, a.Value); found {
-				post(tagKey, a.Value, "", longest)
+				post(tagKey, a.Value, "", 0)
 			}
 		}
 	}

@@ -151,6 +151,9 @@ func (a api) receiveOTLP(w http.ResponseWriter, r *http.Request, tenant string) 
 	if b.refused > 0 {
 		answer.PartialSuccess = &collectorpb.ExportTracePartialSuccess{RejectedSpans: int64(b.refused), ErrorMessage: strings.ToValidUTF8(b.faults(), "?")}
 	}
+	if b.spans == 0 && r.ContentLength > int64(len(`{"resourceSpans":[]}`)) { // with none rejected, this is OTLP's warning
+		answer.PartialSuccess = &collectorpb.ExportTracePartialSuccess{ErrorMessage: "the body has no spans; put them in resourceSpans[].scopeSpans[].spans"}
+	}
 	marshal, contentType := protojson.Marshal, "application/json"
 	if b.protobuf {
 		marshal, contentType = proto.Marshal, "application/x-protobuf"

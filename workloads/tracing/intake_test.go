@@ -117,3 +117,15 @@ func TestSamplingKeepsWholeTraces(t *testing.T) {
 		equal(t, "the spans of a trace", len(spans), 2)
 	}
 }
+
+func TestATagThatIsNotUTF8StopsNoWorker(t *testing.T) {
+	f := embedded(t).start("")
+	f.post("", "[{\"traceId\":\"1\",\"id\":\"1\",\"name\":\"\xe9\",\"tags\":{\"error\":[\"Jos\xe9\"],\"\xe9\":\"\xe9\"}}]")
+	equal(t, "the values", decode[[]string](t, f.get("/autocompleteValues?key=error")), []string{"[\"Jos\ufffd\"]"})
+}
+
+func TestOTLPWarnsOfABodyWithoutSpans(t *testing.T) {
+	if answer := embedded(t).start("").OK(http.MethodPost, base+"/v1/traces", `{"batches":[{"scopeSpans":[]}]}`); !strings.Contains(answer, "resourceSpans") {
+		t.Errorf("the answer is %s", answer)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -23,7 +24,7 @@ type newNames map[digest]map[string]struct{}
 
 func (n newNames) note(tenant string, spans []span, indexed []string) {
 	add := func(c class, of, name string) {
-		if name == "" || len(name) > maxListedBytes {
+		if name == "" || len(name) > maxListedBytes || !utf8.ValidString(name) {
 			return
 		}
 		list := digestOf(tenant, c, of, "")

@@ -137,10 +137,14 @@ func (r *recorder) extend(t *trace, c *changes) error {
 	}
 	c.spans = append(c.spans, store.Mutation{Table: spansTable, Partition: t.key(), Timestamp: c.version, TTL: r.ttl(r.pending[t.ref].last), Rows: rows})
 	c.names.note(t.tenant, t.spans[earlier:], r.indexed)
-	c.count(t.tenant, startOf(t.spans[:earlier]), before, -1)
-	if start := startOf(t.spans); start != 0 {
-		c.count(t.tenant, start, after, 1)
-		c.postings.add(t, start, r.indexed)
+	was, start := startOf(t.spans[:earlier]), startOf(t.spans)
+	c.count(t.tenant, was, before, -1)
+	c.count(t.tenant, start, after, 1)
+	if start != was { // all the trace's entries need its new place
+		earlier = 0
+	}
+	if start != 0 {
+		c.postings.add(t.ref, t.spans[earlier:], start, r.indexed)
 	}
 	return nil
 }

@@ -93,9 +93,8 @@ func (a api) byID(r request, texts ...string) ([]hit, error) {
 			asked[id], ids = true, append(ids, id)
 		}
 	}
-	var found hits
+	found := hits{limit: len(ids)}
 	err := a.fetch(r.Context(), a.Keyspace, r.tenant, ids, func(i int, t *trace) error { return found.add(place{start: -int64(i)}, t) })
-	found.keep(len(ids))
 	return found.all, err
 }
 

@@ -23,9 +23,10 @@ var (
 	errAnswerTooLarge = problem.New(http.StatusUnprocessableEntity, "the traces take more than %d MiB; ask for fewer at once", maxAnswerBytes>>20)
 )
 
-// hits gathers traces, as JSON, from many goroutines.
+// hits gathers the first so many traces, in order and as JSON, from many goroutines.
 type hits struct {
 	sync.Mutex
+	limit int
 	all   []hit
 	bytes int
 }
@@ -42,18 +43,15 @@ func (h *hits) add(at place, t *trace) error {
 	}
 	h.Lock()
 	defer h.Unlock()
-	if h.all, h.bytes = append(h.all, hit{at, text}), h.bytes+len(text); h.bytes > maxAnswerBytes {
+	before, _ := slices.BinarySearchFunc(h.all, at, hit.compare)
+	if h.all, h.bytes = slices.Insert(h.all, before, hit{at, text}), h.bytes+len(text); len(h.all) > h.limit {
+		h.bytes -= len(h.all[h.limit].json)
+		h.all = slices.Delete(h.all, h.limit, len(h.all))
+	}
+	if h.bytes > maxAnswerBytes {
 		return errAnswerTooLarge
 	}
 	return nil
-}
-
-// keep leaves the first ones, in order.
-func (h *hits) keep(limit int) {
-	slices.SortFunc(h.all, func(a, b hit) int { return a.compare(b.place) })
-	for ; len(h.all) > limit; h.all = h.all[:len(h.all)-1] {
-		h.bytes -= len(h.all[len(h.all)-1].json)
-	}
 }
 
 // search returns the latest traces that match. The index proposes them, and their spans decide.
@@ -62,7 +60,7 @@ func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant str
 	if err != nil {
 		return nil, err
 	}
-	found, fetched := &hits{}, map[traceID]bool{}
+	found, fetched := &hits{limit: c.limit}, map[traceID]bool{}
 	for round := 0; ; round++ {
 		// Rounds grow, so that a rare match costs few round trips, and a common one no wasted reads.
 		wanted := min(max(c.limit-len(found.all), 1)<<min(2*round, 10), maxRound)
@@ -88,7 +86,7 @@ func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant str
 			}
 			return nil
 		})
-		if found.keep(c.limit); err != nil || len(ids) < wanted {
+		if err != nil || len(ids) < wanted {
 			return found.all, err
 		}
 	}
@@ -102,7 +100,7 @@ func (t *traces) candidatesFor(ctx context.Context, keyspace store.Keyspace, ten
 	x, allowed := &intersection{target: place{start: c.times.To}}, &atomic.Int64{}
 	allowed.Store(int64(t.entries))
 	for _, term := range c.terms(tenant, shards) {
-		x.walks = append(x.walks, newWalk(keyspace, term, shards, c.times.From, c.shortest, allowed))
+		x.walks = append(x.walks, newWalk(keyspace, term, shards, c.times.From, allowed))
 	}
 	return x, inParallel(ctx, len(x.walks), func(ctx context.Context, i int) error { return x.walks[i].fill(ctx, c.times.To) })
 }

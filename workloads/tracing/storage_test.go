@@ -179,3 +179,23 @@ func TestPartitionsAreFixed(t *testing.T) {
 		t.Error("a trace could have come to two writers")
 	}
 }
+
+func TestALateSpanIndexesOnlyItsOwnTerms(t *testing.T) {
+	f, written := embedded(t), atomic.Int64{}
+	f.Faults = func(call *rig.Call) error {
+		written.Add(int64(len(call.Mutations)))
+		return call.Do()
+	}
+	var spans []span
+	for n := range 500 {
+		spans = append(spans, root(1, "customer", fmt.Sprint(n)))
+		spans[n].ID = hex(n + 1)
+	}
+	spans[499].Name, spans[499].Duration = "late", 9000
+	f.start("indexedTags: [customer]").send(spans[:499]...)
+	written.Store(0)
+	if f.send(spans[499]); written.Load() > 20 {
+		t.Errorf("one span wrote to %d partitions", written.Load())
+	}
+	equal(t, "a search for both the earlier and the late", f.search("annotationQuery=customer%3D7&spanName=late&minDuration=5000"), []string{hex(1)})
+}

@@ -16,6 +16,7 @@ const (
 	parallelReads = 32
 	// rowBytes is where a flush cuts a trace's spans into another row.
 	rowBytes = 256 << 10
+	pageRows = 16
 	// Spans are compressed from this size on. Below it, the store's own compression does as well.
 	compressBytes = 8 << 10
 	// truncatedTag is added to the first span of a trace that has lost some to the limits.
@@ -79,22 +80,18 @@ func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, 
 			largeTraces.Release(1)
 		}
 	}()
-	var rows []store.Row
-	err := keyspace.Read(ctx, store.Query{Table: spansTable, Partition: r.key()}, func(row store.Row) error {
-		if counts(row.Clustering[0].Int) {
-			rows = append(rows, row)
+	err := keyspace.Read(ctx, store.Query{Table: spansTable, Partition: r.key(), PageRows: pageRows}, func(row store.Row) error {
+		if !counts(row.Clustering[0].Int) {
+			return nil
 		}
-		return nil
-	})
-	for i := 0; i < len(rows) && err == nil; i++ {
 		if !large && found.bytes > rowBytes {
 			if err := largeTraces.Acquire(ctx, 1); err != nil {
 				return err
 			}
 			large = true
 		}
-		err = t.addRow(found, rows[i].Value)
-	}
+		return t.addRow(found, row.Value)
+	})
 	if err != nil {
 		return err
 	}

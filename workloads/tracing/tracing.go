@@ -100,7 +100,7 @@ func (t *traces) Describe() workload.Description {
 		Layout: t.layout, Tables: []*store.Table{spansTable, indexTable, linksTable, shardsTable, namesTable}, PerTenant: t.perTenant,
 		Inputs: []workload.Input{{Name: inputName, Topic: t.topic.Name}}, Topics: []stream.Topic{t.topic}, Untraced: true,
 		Cost: []string{
-			"In a flush, a trace's spans read its partition and write 1 row.",
+			"In a flush, a trace's spans read all that is stored of it, and write 1 row.",
 			"A trace also adds some 20 bytes to the index for each of its services, span names and indexed tags. Traces share those rows.",
 		},
 	}

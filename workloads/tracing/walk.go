@@ -15,10 +15,10 @@ const firstPage, lastPage = 8, 512
 // walk reads the list of one term in the order of places, from all shards.
 type walk struct {
 	keyspace store.Keyspace
-	term     digest
-	// from is the earliest start that is wanted, and shortest the least duration.
-	from, shortest int64
-	cursors        []*cursor
+	term     term
+	// from is the earliest start that is wanted.
+	from    int64
+	cursors []*cursor
 	// width is how many cursors read at once. It grows while the walk goes on.
 	width  int
 	blocks blockHeap
@@ -35,8 +35,8 @@ type cursor struct {
 	page             int
 }
 
-func newWalk(keyspace store.Keyspace, term digest, shards []shardState, from, shortest int64, allowed *atomic.Int64) *walk {
-	w := &walk{keyspace: keyspace, term: term, from: from, shortest: shortest, width: 1, allowed: allowed}
+func newWalk(keyspace store.Keyspace, term term, shards []shardState, from int64, allowed *atomic.Int64) *walk {
+	w := &walk{keyspace: keyspace, term: term, from: from, width: 1, allowed: allowed}
 	for _, s := range shards {
 		w.cursors = append(w.cursors, &cursor{
 			shard: s.shard, earliest: max(s.Times.From, from), latest: s.Times.To, before: string(blockKey(s.Times.To + 1)), page: firstPage,
@@ -104,7 +104,7 @@ func (w *walk) readPage(ctx context.Context, c *cursor, to int64) (blocks [][]en
 		entries, err := decodeBlock(row)
 		rows, c.before = rows+1, row.Clustering[0].Text
 		w.allowed.Add(-int64(len(entries)))
-		if entries = slices.DeleteFunc(entries, func(e entry) bool { return e.start < w.from || e.longest < w.shortest }); len(entries) > 0 {
+		if entries = slices.DeleteFunc(entries, func(e entry) bool { return e.start < w.from || e.longest < w.term.shortest }); len(entries) > 0 {
 			blocks = append(blocks, entries)
 		}
 		return err

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/netip"
 	"strconv"
+	"strings"
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -127,7 +128,7 @@ func (t *tags) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		} else if raw.Kind() == 'n' {
 			continue
 		}
-		*t = append(*t, tag{key, string(raw)})
+		*t = append(*t, tag{key, strings.ToValidUTF8(string(raw), "\ufffd")})
 	}
 	_, err = in.ReadToken()
 	return err
