@@ -17,7 +17,7 @@ import (
 // Kinds returns every kind of workload.
 func Kinds() []workload.Kind {
 	return []workload.Kind{
-		cube.Kind(Build), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind(), tracing.Kind(), document.Kind(),
+		cube.Kind(Build), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind(Build), tracing.Kind(), document.Kind(),
 	}
 }
 

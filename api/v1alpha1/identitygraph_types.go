@@ -97,6 +97,9 @@ func (g *IdentityGraph) StreamRefs() []Reference {
 	return []Reference{g.Spec.Input.StreamRef}
 }
 
+// Dependencies implements Dependent.
+func (g *IdentityGraph) Dependencies() Dependencies { return Dependencies{UpstreamOf: g.StreamRefs()} }
+
 // IdentityGraphList is a list of identity graphs.
 //
 // +kubebuilder:object:root=true

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -44,7 +45,8 @@ var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		return f.NewCall(operators.NotEquals, args[0], f.NewLiteral(types.NullValue)), nil
 	})
 	return cel.NewEnv(cel.Macros(has), cel.CrossTypeNumericComparisons(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals()), ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex())
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex())
 })
 
 // Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
@@ -82,8 +84,11 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, boolean bool
 		return nil, invalid(err)
 	}
 	checked, issues := environment.Check(parsed)
-	if issues.Err() != nil {
-		return nil, invalid(issues.Err())
+	if err := issues.Err(); err != nil {
+		if strings.Contains(err.Error(), "invalid duration") {
+			err = fmt.Errorf("%w\nCEL's largest unit is the hour, so a week is duration(\"168h\")", err)
+		}
+		return nil, invalid(err)
 	}
 	if output := checked.OutputType(); boolean && output != cel.BoolType && output != cel.DynType {
 		return nil, field.Invalid(path, text, "must be true or false, but is of type "+output.String())

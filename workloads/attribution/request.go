@@ -16,7 +16,7 @@ func readID(r *http.Request, known ...string) (string, error) {
 	if _, err := httpapi.Parameters(r, known...); err != nil {
 		return "", err
 	}
-	id := r.PathValue("id")
+	id := httpapi.ID(r)
 	if len(id) > maxVisitorBytes || !utf8.ValidString(id) {
 		return "", problem.BadRequest("an id is UTF-8 text of at most %d bytes; percent-encode it as that", maxVisitorBytes)
 	}

@@ -31,14 +31,16 @@ type api struct {
 	workload.Backend
 }
 
-func (a *attribution) Routes(backend workload.Backend) []workload.Route {
+func (a *attribution) Routes(backend workload.Backend) (routes []workload.Route) {
 	served := api{a, backend}
-	return []workload.Route{
-		{Method: http.MethodGet, Path: "/conversions/{id}", Scope: workload.ScopeReadRaw, Handle: served.explain},
-		{Method: http.MethodPost, Path: "/conversions/{id}/try", Scope: workload.ScopeReadRaw, Handle: served.try},
-		{Method: http.MethodGet, Path: "/visitors/{id}", Scope: workload.ScopeReadRaw, Handle: served.history},
-		{Method: http.MethodDelete, Path: "/visitors/{id}", Scope: workload.ScopeErase, Handle: served.erase},
+	for _, id := range httpapi.IDPaths {
+		routes = append(routes,
+			workload.Route{Method: http.MethodGet, Path: "/conversions" + id, Scope: workload.ScopeReadRaw, Handle: served.explain},
+			workload.Route{Method: http.MethodPost, Path: "/conversions" + id + "/try", Scope: workload.ScopeReadRaw, Handle: served.try},
+			workload.Route{Method: http.MethodGet, Path: "/visitors" + id, Scope: workload.ScopeReadRaw, Handle: served.history},
+			workload.Route{Method: http.MethodDelete, Path: "/visitors" + id, Scope: workload.ScopeErase, Handle: served.erase})
 	}
+	return routes
 }
 
 func (a api) explain(w http.ResponseWriter, r *http.Request, tenant string) error {

@@ -69,6 +69,10 @@ func (c *compiler) readDurations() (err error) {
 		return field.Invalid(specPath.Child("retention"), c.spec.Retention, fmt.Sprintf(
 			"must be a duration from %s (lookback and settleDelay together, or touches would expire unread) to %s", spell(needed), spell(3*maxDuration)))
 	}
+	if c.retention < needed+time.Hour {
+		c.warn("retention leaves less than an hour beyond lookback and settleDelay, so a conversion that waits a little is marked settledLate; " +
+			"raise it, or leave it out")
+	}
 	return nil
 }
 

@@ -21,6 +21,7 @@ func TestMistakesInASpec(t *testing.T) {
 		"needs a weight":              withModels("{name: m, type: weighted}"),
 		"takes a halfLife":            withModels("{name: m, type: linear, halfLife: 1d}"),
 		"spec.models[1].eligible":     withModels(`{name: a, type: linear}, {name: b, type: linear, eligible: "age > 3"}`),
+		"168h":                        withModels(`{name: m, type: linear, eligible: 'age < duration("7d")'}`),
 		"it reads touch.secs":         withModels(`{name: m, type: weighted, weight: "touch.secs"}`),
 		`"people" in this namespace`:  manifests + joined,
 		`values: "cookie", "customer`: change(manifests+joined+graph, "side: cookie", "side: device"),

@@ -36,11 +36,11 @@ const (
 )
 
 // Kind returns the kind IdentityGraph.
-func Kind() workload.Kind {
+func Kind(related workload.Builder) workload.Kind {
 	return workload.Kind{
 		Name: "IdentityGraph", Short: "graph", Path: "graphs",
 		New:   func() v1alpha1.Workload { return &v1alpha1.IdentityGraph{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
+		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
 	}
 }
 
@@ -54,6 +54,8 @@ type graph struct {
 	retention retention
 	topic     stream.Topic
 	layout    json.RawMessage
+	// relayed says that a workload emits the events.
+	relayed bool
 
 	// kept bounds the neighbours that are stored for one node, and walkBytes the work of one walk.
 	kept, walkBytes int
@@ -68,7 +70,7 @@ type sideSpec struct {
 	maxDegree int
 }
 
-func build(definition workload.Definition) (*graph, error) {
+func build(definition workload.Definition, related workload.Builder) (*graph, error) {
 	var spec v1alpha1.IdentityGraphSpec
 	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
 		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
@@ -86,6 +88,11 @@ func build(definition workload.Definition) (*graph, error) {
 	if g.input, g.perTenant, err = definition.Input("events", spec.Input, path.Child("input")); err != nil {
 		return nil, err
 	}
+	upstream, err := definition.Upstream(related, g.input.Topic)
+	if err != nil {
+		return nil, err
+	}
+	g.relayed = len(upstream) > 0
 	meaning := definition.Meaning(spec.Input, path.Child("input"), nil)
 	for s, declared := range []v1alpha1.Side{spec.Left, spec.Right} {
 		at := path.Child(side(s).String())

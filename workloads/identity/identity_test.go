@@ -203,3 +203,33 @@ func TestWikipediaUsersAndPages(t *testing.T) {
 		}
 	})
 }
+
+func TestAnErasureCoversASessionThatWasOpen(t *testing.T) {
+	s, l := rig.Embedded(t)
+	f := fixture{rig.New(t, s, l).Apply(manifests("partitions: 1", sides) + `---
+kind: EventStream
+metadata: {name: fragments}
+spec: {keyField: cookie, partitions: 1}
+---
+kind: SessionAssembler
+metadata: {name: visits}
+spec:
+  input: {streamRef: {name: fragments}}
+  outputRef: {name: events}
+  workers: {flushInterval: 20ms}
+  allowedLateness: 0s
+  closeWhen: event.leave == true
+  fields: [{name: cookie, type: first}, {name: customer, type: first}]
+`), t}
+	send := func(cookie, more string) {
+		f.Send("fragments", fmt.Sprintf(`{"timestamp":%q,"cookie":%q,"customer":"ann"%s}`, time.Now().Format(time.RFC3339Nano), cookie, more))
+	}
+	send("before", "")
+	f.erase(customer("ann"), "")
+	time.Sleep(5 * time.Millisecond)
+	send("before", `,"leave":true`)
+	send("after", `,"leave":true`)
+	f.Eventually("both sessions have closed", func() bool { return len(f.Emitted("events")) == 2 })
+	f.Send("events")
+	f.wantCluster(customer("ann"), "after ann")
+}

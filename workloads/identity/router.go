@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/widerow/widerow/internal/erasure"
@@ -72,13 +73,29 @@ func (r *router) squeeze(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	erased, err := findMarkers(ctx, index, r.edges)
-	r.edges = r.retention.merge(slices.DeleteFunc(r.edges, erased.erase))
+	exposed := r.edges
+	if r.relayed {
+		exposed = make([]half, len(r.edges))
+		for i, edge := range r.edges {
+			exposed[i] = r.exposed(edge)
+		}
+	}
+	erased, err := findMarkers(ctx, index, exposed)
+	r.edges = r.retention.merge(slices.DeleteFunc(r.edges, func(edge half) bool { return erased.erase(r.exposed(edge)) }))
 	r.merged, r.held = len(r.edges), 0
 	for _, edge := range r.edges {
 		r.held += edge.held()
 	}
 	return err
+}
+
+// exposed gives an edge the arrival by which erasures judge it. An event that a workload emitted may have been held
+// upstream during an erasure, or emitted again since, so its own time stands in where that is earlier.
+func (r *router) exposed(edge half) half {
+	if r.relayed {
+		edge.arrival = max(min(edge.arrival, edge.first/int64(time.Millisecond)), 1)
+	}
+	return edge
 }
 
 func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
