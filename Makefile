@@ -16,7 +16,7 @@ demo:
 
 test:
 	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && \
-		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin hack/with-servers go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	go vet -tags e2e ./...
