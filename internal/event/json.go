@@ -21,21 +21,29 @@ func (e *Event) JSON(source *Source) ([]byte, error) {
 	case kindNull:
 		return nil, nil
 	case kindArray, kindObject:
-		return compact(e.field(source).bytes)
+		kept, err := compact(e.field(source).bytes)
+		if err != nil {
+			return nil, Reject("%q cannot be kept (%v); send plain JSON", source, err)
+		}
+		return kept, nil
 	default:
 		return e.Raw[s.start:s.end], nil
 	}
 }
 
 // Whole returns a copy of the event as compact JSON, with the current element in the exploded array's place.
-func (e *Event) Whole() ([]byte, error) { return compact(e.withElement(e.spans[0])) }
+func (e *Event) Whole() ([]byte, error) {
+	kept, err := compact(e.withElement(e.spans[0]))
+	if err != nil {
+		return nil, Reject("the event cannot be kept (%v); send plain JSON", err)
+	}
+	return kept, nil
+}
 
 func compact(raw jsontext.Value) ([]byte, error) {
 	raw = raw.Clone()
-	if err := raw.Compact(); err != nil {
-		return nil, Reject("the event cannot be kept (%v); send plain JSON", err)
-	}
-	return raw, nil
+	err := raw.Compact()
+	return raw, err
 }
 
 func (e *Event) evaluateJSON(source *Source) ([]byte, error) {

@@ -13,13 +13,9 @@ import (
 	"github.com/widerow/widerow/internal/problem"
 )
 
-// Body reads a body that may be gzipped, and has at most so many bytes once it is not.
-func Body(r *http.Request, limit int) ([]byte, error) {
-	return ChargedBody(r, limit, func(int) error { return nil })
-}
-
-// ChargedBody is Body, and calls charge with the size of each piece. It stops at the first problem that this returns.
-func ChargedBody(r *http.Request, limit int, charge func(bytes int) error) (body []byte, err error) {
+// Body reads a body that may be gzipped, and has at most so many bytes once it is not. It calls charge with the size
+// of each piece, and stops at the first problem that this returns.
+func Body(r *http.Request, limit int, charge func(bytes int) error) (body []byte, err error) {
 	var content io.Reader = r.Body
 	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
 	case "", "identity":
@@ -49,7 +45,7 @@ func (c charger) Write(piece []byte) (int, error) { return len(piece), c(len(pie
 
 // Text is Body for text, which may start with a byte order mark.
 func Text(r *http.Request, limit int) ([]byte, error) {
-	body, err := Body(r, limit)
+	body, err := Body(r, limit, func(int) error { return nil })
 	if err != nil {
 		return nil, err
 	}

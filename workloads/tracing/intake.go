@@ -111,7 +111,7 @@ func (b *batch) read(r *http.Request, fromJSON, fromProtobuf decoder) error {
 	if strings.Contains(mediaType, "thrift") || strings.Contains(mediaType, "grpc") {
 		return problem.New(http.StatusUnsupportedMediaType, "Content-Type is %.100q; send application/json or application/x-protobuf", mediaType)
 	}
-	body, err := httpapi.ChargedBody(r, maxBodyBytes, func(n int) error { return b.charge(growth * n) })
+	body, err := httpapi.Body(r, maxBodyBytes, func(n int) error { return b.charge(growth * n) })
 	if err != nil {
 		return err
 	}
