@@ -25,7 +25,16 @@ func (b *bench) smallTenants(ctx context.Context) error {
 		phases: []phase{{firstHour, 2 * time.Hour, b.scaled(5_000_000), b.scaled(100_000), atRandom}},
 	}
 	defer b.forget(d)
-	return b.alone(ctx, 1, d, defaultPartitions)
+	c, result, err := b.load(ctx, d, defaultPartitions)
+	if err != nil {
+		return err
+	}
+	defer c.remove()
+	b.atMost("worker memory", result.peakMiB, workerMiB, "MiB")
+	if err := c.rollUp(ctx); err != nil { // or each of 5,000 queries would read every flush
+		return err
+	}
+	return c.check(ctx, d, b.oracle(d))
 }
 
 func (b *bench) alone(ctx context.Context, rounds int, d dataset, partitions int32) error {
