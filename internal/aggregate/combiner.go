@@ -101,6 +101,11 @@ func (c *Combiner) readElements(ev *event.Event, bucket int64) error {
 
 func (c *Combiner) readDimensions(ev *event.Event) error {
 	for _, d := range c.spec.Dimensions {
+		if text, plain := ev.Plain(d.source); plain && len(text) <= MaxValueBytes {
+			c.values = appendPlain(c.values, text)
+			c.ends = append(c.ends, uint32(len(c.values)))
+			continue
+		}
 		var text []byte
 		var present bool
 		var err error
@@ -180,9 +185,9 @@ func (c *Combiner) buildKeys(g *Grouping) {
 	c.keyEnds = append(c.keyEnds[:0], 0)
 	for row, bucket := range c.buckets {
 		ends := c.ends[row*width:]
-		keys = append(keys, c.values[ends[0]:ends[1]]...)
+		keys = appendShort(keys, c.values[ends[0]:ends[1]])
 		for _, d := range g.Dimensions {
-			keys = append(keys, c.values[ends[d.index+1]:ends[d.index+2]]...)
+			keys = appendShort(keys, c.values[ends[d.index+1]:ends[d.index+2]])
 		}
 		keys = AppendBucket(keys, bucket)
 		c.keyEnds = append(c.keyEnds, uint32(len(keys)))

@@ -162,8 +162,26 @@ func (e *Event) Text(source *Source) (text []byte, present bool, err error) {
 	return e.text(v), v.kind != kindNull, err
 }
 
+// Plain is the fast path of Text, for a field that holds text without escapes, and so without control characters.
+func (e *Event) Plain(source *Source) (text []byte, plain bool) {
+	if source == nil || source.program != nil {
+		return nil, false
+	}
+	if s := &e.spans[source.flat.span]; s.kind == kindText {
+		return e.Raw[s.start+1 : s.end-1], true
+	}
+	return nil, false
+}
+
 // Number reads a number or numeric text. Absent, null and empty are None.
 func (e *Event) Number(source *Source) (number.Number, error) {
+	if source.program == nil { // fast path
+		if s := &e.spans[source.flat.span]; s.kind == kindNumber {
+			if n, ok := number.Parse(e.Raw[s.start:s.end]); ok {
+				return n, nil
+			}
+		}
+	}
 	v, err := e.read(source)
 	if v.kind == kindText {
 		v.bytes = bytes.TrimSpace(v.bytes)

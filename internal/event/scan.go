@@ -49,6 +49,27 @@ type scanner struct {
 type member struct {
 	text         []byte // from the opening quote to the colon
 	parent, node *node
+	// start is the text's first 16 bytes, of which mask keeps those that it has.
+	start, mask [2]uint64
+}
+
+func (m *member) remember(text []byte) {
+	if m.text = m.text[:0]; len(text) > maxRememberedBytes {
+		return
+	}
+	m.text, m.start, m.mask = append(m.text, text...), [2]uint64{}, [2]uint64{}
+	for i, c := range text[:min(len(text), 16)] {
+		m.start[i/8] |= uint64(c) << (i % 8 * 8)
+		m.mask[i/8] |= 0xff << (i % 8 * 8)
+	}
+}
+
+// begins compares most names as two words, which spares a call.
+func (m *member) begins(raw []byte) bool {
+	if len(raw) >= 16 && len(m.text) <= 16 {
+		return binary.LittleEndian.Uint64(raw)&m.mask[0] == m.start[0] && binary.LittleEndian.Uint64(raw[8:])&m.mask[1] == m.start[1]
+	}
+	return len(raw) >= len(m.text) && string(raw[:len(m.text)]) == string(m.text)
 }
 
 // value scans the value at i, and returns the position after it. At may be nil.
@@ -90,9 +111,9 @@ func (s *scanner) object(i int, at *node, depth int) int {
 		return i + 1
 	}
 	for {
-		m := &s.remembered[s.members%maxRemembered]
+		m := &s.remembered[uint(s.members)%maxRemembered]
 		s.members++
-		if n := len(m.text); n > 0 && m.parent == at && len(raw)-i >= n && string(raw[i:i+n]) == string(m.text) {
+		if n := len(m.text); n > 0 && m.parent == at && m.begins(raw[i:]) {
 			i += n
 		} else if i = s.name(i, at, m); i == failed {
 			return failed
@@ -101,8 +122,21 @@ func (s *scanner) object(i int, at *node, depth int) int {
 		if child != nil && child.below != nil { // of two members with one name, the last wins whole
 			s.forget(child)
 		}
-		if i = s.value(skipSpace(raw, i), child, depth); i == failed {
+		if i < len(raw) && raw[i] == '"' { // most values, without the way through value
+			end, found := scanText(raw, i)
+			if child != nil {
+				s.spans[child.span] = span{uint32(i), uint32(end), found}
+			}
+			i = end
+		} else {
+			i = s.value(skipSpace(raw, i), child, depth)
+		}
+		if i == failed {
 			return failed
+		}
+		if i+1 < len(raw) && raw[i] == ',' && raw[i+1] == '"' {
+			i++
+			continue
 		}
 		if i = skipSpace(raw, i); i >= len(raw) || raw[i] != ',' {
 			return scanWord(raw, i, "}")
@@ -131,16 +165,14 @@ func (s *scanner) name(i int, parent *node, m *member) int {
 	if colon == failed {
 		return failed
 	}
-	m.parent, m.node, m.text = parent, nil, append(m.text[:0], raw[i:colon]...)
+	m.parent, m.node = parent, nil
+	m.remember(raw[i:colon])
 	if parent != nil {
 		name := raw[i+1 : end-1]
 		if found == kindEscaped {
 			name = unquote(nil, raw[i:end])
 		}
 		m.node = parent.children[string(name)]
-	}
-	if len(m.text) > maxRememberedBytes {
-		m.text = nil
 	}
 	return colon
 }
