@@ -12,7 +12,12 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-const minPoll, maxPoll = 5 * time.Millisecond, 20 * time.Millisecond
+// A wait looks again after a fiftieth of the time that it has lasted. A steady quick pace would take
+// a good part of a core from the store, which the workers are waiting for.
+const (
+	minPoll, maxPoll = 10 * time.Millisecond, time.Second
+	pollShare        = 50
+)
 
 // Reader is a workload that may be downstream of a topic.
 type Reader struct {
@@ -24,13 +29,14 @@ type Reader struct {
 // Await returns once every reader downstream of a topic has committed all that the topic holds now,
 // and what that emitted, hop by hop. Hurry, if not nil, is called for as long as it waits.
 func Await(ctx context.Context, log stream.Log, topic string, readers []Reader, hurry func()) error {
-	return waiter{log, readers, hurry}.await(ctx, []string{topic})
+	return waiter{log, readers, hurry, time.Now()}.await(ctx, []string{topic})
 }
 
 type waiter struct {
 	log     stream.Log
 	readers []Reader
 	hurry   func()
+	began   time.Time
 }
 
 // await waits for the last topic of a path.
@@ -66,7 +72,7 @@ func (w waiter) await(ctx context.Context, path []string) error {
 
 // poll watches one writer at a time, which is cheap enough to do often.
 func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string, topic stream.Description) error {
-	for partition, pause := 0, minPoll; partition < len(topic.Partitions); {
+	for partition := 0; partition < len(topic.Partitions); {
 		c, err := checkpoint.LoadOne(ctx, keyspace, checkpoint.WriterOf(input, int32(partition)))
 		if err != nil {
 			return err
@@ -81,8 +87,7 @@ func (w waiter) poll(ctx context.Context, keyspace store.Keyspace, input string,
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(pause):
-			pause = min(pause*5/4, maxPoll)
+		case <-time.After(min(max(time.Since(w.began)/pollShare, minPoll), maxPoll)):
 		}
 	}
 	return nil
