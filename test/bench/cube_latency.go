@@ -54,6 +54,7 @@ func (b *bench) latency(ctx context.Context) error {
 
 // pace returns when each tick was acknowledged, and how many seconds each probe then took to show in a query.
 func (c *cube) pace(ctx context.Context, d dataset, ticks int) (acknowledged []time.Time, delays series, err error) {
+	traffic := withProbes(d, ticks)
 	worker, err := c.startWorker(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +66,7 @@ func (c *cube) pace(ctx context.Context, d dataset, ticks int) (acknowledged []t
 	settle()
 	group, running := errgroup.WithContext(limited)
 	group.Go(func() (err error) {
-		acknowledged, err = c.produce(running, d, d.events()/ticks)
+		acknowledged, err = traffic.send(running, c.kafka, c.streams["views"], tick)
 		return err
 	})
 	group.Go(func() error { return c.watchProbes(running, &seen, ticks) })
@@ -80,24 +81,21 @@ func (c *cube) pace(ctx context.Context, d dataset, ticks int) (acknowledged []t
 	return acknowledged, delays, c.check(ctx, d, c.oracle(d))
 }
 
-func (c *cube) produce(ctx context.Context, d dataset, perTick int) (acknowledged []time.Time, err error) {
-	p, began := producer{log: c.log, topic: c.streams["views"]}, time.Now()
-	buffer := make([]byte, 0, 1024)
+// withProbes divides a dataset into ticks.
+func withProbes(d dataset, ticks int) *prepared {
+	p, buffer, added := &prepared{}, make([]byte, 0, 1024), 0
 	for v := range d.views() {
-		if p.add(stream.PartitionOf(v.appendID(buffer), defaultPartitions), nil, v.appendJSON(buffer)); len(p.records) < perTick {
+		p.add(stream.PartitionOf(v.appendID(buffer), defaultPartitions), v.appendJSON(buffer))
+		if added++; added%(d.events()/ticks) != 0 {
 			continue
 		}
 		for partition := range int32(defaultPartitions) {
 			probe := view{time: v.time, site: probeSite, url: strconv.Itoa(int(partition))}
-			p.add(partition, nil, probe.appendJSON(buffer))
+			p.add(partition, probe.appendJSON(buffer))
 		}
-		time.Sleep(time.Until(began.Add(time.Duration(len(acknowledged)) * tick)))
-		if err := p.flush(ctx); err != nil {
-			return nil, err
-		}
-		acknowledged = append(acknowledged, time.Now())
+		p.seal()
 	}
-	return acknowledged, nil
+	return p
 }
 
 // watchProbes notes when each probe is first in an answer.
