@@ -21,8 +21,12 @@ var (
 	// ErrUnavailable marks a failure that may pass: the store is unreachable, overloaded or timed out.
 	// A write that failed with it may still have been applied.
 	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrLogin comes with ErrUnavailable where the user name or the password was refused.
+	ErrLogin = errors.New("the login was refused")
 	// ErrMissing marks a keyspace or table that does not exist.
 	ErrMissing = errors.New("the keyspace or table does not exist")
+	// ErrOtherColumns marks a table that someone has made or altered differently.
+	ErrOtherColumns = errors.New("exists with other columns")
 	// ErrTooLarge marks a key or value above the limits.
 	ErrTooLarge = errors.New("too large for the store")
 )

@@ -14,6 +14,8 @@ const MaxRecordBytes = 1_000_000
 var (
 	// ErrUnavailable marks a failure that may pass: the log is unreachable, overloaded or timed out.
 	ErrUnavailable = errors.New("the stream is unavailable")
+	// ErrLogin comes with ErrUnavailable where the user name or the password was refused.
+	ErrLogin = errors.New("the login was refused")
 	// ErrMissing marks a topic that does not exist.
 	ErrMissing = errors.New("the topic does not exist")
 	// ErrOutOfRange marks an offset that the partition does not hold, or a topic that was recreated.

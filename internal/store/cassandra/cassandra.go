@@ -38,7 +38,7 @@ type Config struct {
 	// LocalDatacenter defaults to that of the first node that answers.
 	LocalDatacenter string
 	// Replication gives a new keyspace's replicas in each datacenter, by default one in the local one.
-	// An existing keyspace is never altered: more replicas would serve empty reads until they were repaired.
+	// Only Align alters an existing keyspace.
 	Replication        map[string]int
 	Username, Password string
 	TLS                *tls.Config
@@ -119,13 +119,19 @@ func classify(err error) error {
 	var refusal gocql.RequestError
 	if errors.As(err, &refusal) {
 		switch refusal.Code() {
+		case gocql.ErrCodeUnauthorized:
+			// The message starts with the user's name, which may be a secret.
+			if at := strings.LastIndex(refusal.Message(), " has no "); at >= 0 {
+				return fmt.Errorf("refused by Cassandra: the user%s; grant it", refusal.Message()[at:])
+			}
+			return errors.New("refused by Cassandra: the user lacks a permission; see its grants")
 		case gocql.ErrCodeInvalid:
 			// The protocol has no code for an unknown keyspace or table.
 			if message := refusal.Message(); strings.Contains(message, "does not exist") || strings.Contains(message, "unconfigured table") {
 				return fmt.Errorf("%w: %w", store.ErrMissing, err)
 			}
 			fallthrough
-		case gocql.ErrCodeSyntax, gocql.ErrCodeUnauthorized, gocql.ErrCodeConfig, gocql.ErrCodeAlreadyExists:
+		case gocql.ErrCodeSyntax, gocql.ErrCodeConfig, gocql.ErrCodeAlreadyExists:
 			return fmt.Errorf("refused by Cassandra: %w", err)
 		}
 	}

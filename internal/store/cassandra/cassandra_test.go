@@ -94,3 +94,23 @@ func TestOutages(t *testing.T) {
 		must(t, err)
 	}
 }
+
+func TestReplicationRisesByOneAndNeverFalls(t *testing.T) {
+	keyspace := testbed.Name(t)
+	for _, step := range []struct {
+		factor         int
+		repaired, left int
+	}{{1, 0, 0}, {3, 0, 1}, {2, 1, 0}, {2, 0, 0}, {1, 0, 1}, {2, 0, 0}} {
+		s, err := cassandra.Open(t.Context(), cassandra.Config{Hosts: []string{testbed.Cassandra(t)}, Replication: map[string]int{"datacenter1": step.factor}})
+		if err == nil {
+			defer s.Close()
+			err = s.Ensure(t.Context(), keyspace, nil)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if drift, err := cassandra.AlignOnThreeNodes(t.Context(), s, keyspace); err != nil || len(drift.Repaired) != step.repaired || len(drift.Left) != step.left {
+			t.Errorf("%+v: got %+v, %v", step, drift, err)
+		}
+	}
+}

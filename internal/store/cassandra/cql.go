@@ -29,11 +29,19 @@ func createKeyspace(keyspace string, replication map[string]int, localDatacenter
 	if len(replication) == 0 {
 		replication = map[string]int{localDatacenter: 1}
 	}
+	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %s\n  WITH replication = %s", quote(keyspace), strategy(replication))
+}
+
+func alterKeyspace(keyspace string, replication map[string]int) string {
+	return fmt.Sprintf("ALTER KEYSPACE %s WITH replication = %s", quote(keyspace), strategy(replication))
+}
+
+func strategy(replication map[string]int) string {
 	options := []string{"'class': 'NetworkTopologyStrategy'"}
 	for _, datacenter := range slices.Sorted(maps.Keys(replication)) {
 		options = append(options, fmt.Sprintf("%s: %d", literal(datacenter), replication[datacenter]))
 	}
-	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %s\n  WITH replication = {%s}", quote(keyspace), strings.Join(options, ", "))
+	return "{" + strings.Join(options, ", ") + "}"
 }
 
 func createTable(keyspace string, table *store.Table) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/gocql/gocql"
 
@@ -33,7 +34,18 @@ func shapeOf(table *store.Table) shape {
 	return columns
 }
 
+// serves allows columns that someone has added, which nothing reads.
+func (s shape) serves(wanted shape) bool {
+	maps.DeleteFunc(s, func(name string, c column) bool { return c.kind == "regular" && wanted[name] == column{} })
+	return maps.Equal(s, wanted)
+}
+
 func (c *cluster) Ensure(ctx context.Context, keyspace string, tables []*store.Table) error {
+	// Fast path: what is all there takes one read, and does not queue behind other keyspaces' changes.
+	found, err := c.readShapes(ctx, keyspace)
+	if err != nil || len(found) > 0 && !slices.ContainsFunc(tables, func(table *store.Table) bool { return !found[table.Name].serves(shapeOf(table)) }) {
+		return err
+	}
 	c.ddl.Lock()
 	defer c.ddl.Unlock()
 	datacenter, exists, err := c.findKeyspace(ctx, keyspace)
@@ -54,8 +66,8 @@ func (c *cluster) Ensure(ctx context.Context, keyspace string, tables []*store.T
 			if err := c.create(ctx, "table "+keyspace+"."+table.Name, createTable(keyspace, table)); err != nil {
 				return err
 			}
-		} else if !maps.Equal(found, shapeOf(table)) {
-			return fmt.Errorf("table %s.%s exists with other columns; choose another storageName", keyspace, table.Name)
+		} else if !found.serves(shapeOf(table)) {
+			return fmt.Errorf("table %s.%s %w; restore them, or choose another storageName", keyspace, table.Name, store.ErrOtherColumns)
 		}
 	}
 	return nil

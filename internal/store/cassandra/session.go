@@ -76,6 +76,10 @@ func (p *sessions) renew() error {
 		return nil
 	}
 	s, err := connect(p.config)
+	// The driver gives only the text of this error, which quotes the user's name.
+	if err != nil && (strings.Contains(err.Error(), "password are incorrect") || strings.Contains(err.Error(), "authentication required")) {
+		err = store.ErrLogin
+	}
 	if err != nil {
 		return fmt.Errorf("%w: cannot connect to Cassandra at %s: %w", store.ErrUnavailable, strings.Join(p.config.Hosts, ", "), err)
 	}

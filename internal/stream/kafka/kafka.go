@@ -147,6 +147,8 @@ func (l *log) classify(ctx context.Context, topic string, err error) error {
 		return ctx.Err()
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 		return fmt.Errorf("%w for topic %s; raise its max.message.bytes to Kafka's default: %w", stream.ErrTooLarge, topic, err)
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		err = stream.ErrLogin
 	case errors.As(err, &refusal) && !refusal.Retriable:
 		return fmt.Errorf("topic %s: refused by Kafka: %w", topic, err)
 	case errors.Is(err, context.DeadlineExceeded):
