@@ -115,22 +115,11 @@ func includes(held, wanted any) bool {
 	}
 }
 
-// rolledOut is nil once a Deployment runs just the pods of its spec, and all are available.
-func rolledOut(deployment *appsv1.Deployment) error {
-	status, wanted := deployment.Status, *deployment.Spec.Replicas
-	observed := status.ObservedGeneration >= deployment.Generation
-	// Not every release of Kubernetes counts the pods that are still stopping.
-	stopping := status.TerminatingReplicas != nil && *status.TerminatingReplicas > 0
-	if observed && !stopping && status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
-		return nil
+// deploy applies a Deployment with its disruption budget.
+func (o *operator) deploy(ctx context.Context, owner v1alpha1.Resource, deployment *appsv1.Deployment) error {
+	budget := children.Budget(deployment) // before the Deployment holds what others have added
+	if err := o.apply(ctx, owner, deployment); err != nil {
+		return err
 	}
-	for _, condition := range status.Conditions {
-		refused := condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue
-		overdue := condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse
-		if observed && (refused || overdue) {
-			return stalled(reasonRolloutFailed, "Deployment %s: %s See `kubectl describe` of its pods", deployment.Name, condition.Message)
-		}
-	}
-	return waiting(reasonRollingOut, "Deployment %s wants %d pods; %d are up to date and %d available",
-		deployment.Name, wanted, status.UpdatedReplicas, status.AvailableReplicas)
+	return o.apply(ctx, owner, budget)
 }

@@ -1,15 +1,20 @@
 package controllers
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -33,7 +38,7 @@ func (backends) empty() *v1alpha1.Backend { return &v1alpha1.Backend{} }
 func (b backends) register(mgr manager.Manager) error {
 	wake, specChanged := b.wake(backendKind), builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	controller := newController(mgr, b.empty()).
-		Owns(&appsv1.Deployment{}).Owns(&corev1.Service{}).
+		Owns(&appsv1.Deployment{}).Owns(&policyv1.PodDisruptionBudget{}).Owns(&corev1.Service{}).
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&corev1.ConfigMap{}, wake).Watches(secretMetadata(), wake).Watches(&discoveryv1.EndpointSlice{}, wake).
 		Watches(&v1alpha1.EventStream{}, wake, specChanged)
@@ -65,6 +70,10 @@ func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets
 	if err != nil {
 		return err
 	}
+	secret, trialErr := b.tryFirst(ctx, backend, secret)
+	if secret == nil {
+		return trialErr
+	}
 	for _, child := range append(children.Identity(backend), children.Service(backend), secret) {
 		if err := b.apply(ctx, backend, child); err != nil {
 			return err
@@ -75,11 +84,50 @@ func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets
 		return err
 	}
 	deployment := b.pods(link{c, backend}).API()
-	if err := b.apply(ctx, backend, deployment); err != nil {
+	if err := b.deploy(ctx, backend, deployment); err != nil {
 		return err
 	}
 	backend.Status.Replicas = deployment.Status.ReadyReplicas
-	return gravest(c.err(), rolledOut(deployment))
+	return gravest(trialErr, c.err(), b.rolledOut(ctx, deployment))
+}
+
+// tryFirst returns the connection Secret to publish. That stays the one in force until the servers have been asked about
+// a changed one, and while it fails for a reason other than an outage, so that a wrong password or certificate never reaches the pods.
+func (b backends) tryFirst(ctx context.Context, backend *v1alpha1.Backend, next *corev1.Secret) (*corev1.Secret, error) {
+	var inForce corev1.Secret
+	if err := b.live.Get(ctx, client.ObjectKeyFromObject(next), &inForce); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	key := types.NamespacedName{Namespace: backend.Namespace, Name: backend.Name + "/next"}
+	_, damaged := settingsOf(&inForce)
+	if damaged == nil && metav1.IsControlledBy(&inForce, backend) && !maps.EqualFunc(inForce.Data, next.Data, bytes.Equal) {
+		trial, err := b.pool.open(key, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{ResourceVersion: children.Revision(next.Data)}, Data: next.Data})
+		if err != nil {
+			return nil, err
+		}
+		working, err := b.pool.open(client.ObjectKeyFromObject(backend), &inForce)
+		if err != nil {
+			return nil, err
+		}
+		for _, server := range []struct {
+			tried, inForce error
+			moved          bool
+		}{
+			{trial.cassandra.err(), working.cassandra.err(), !slices.Equal(trial.settings.Cassandra.Hosts, working.settings.Cassandra.Hosts)},
+			{trial.kafka.err(), working.kafka.err(), !slices.Equal(trial.settings.Kafka.Brokers, working.settings.Kafka.Brokers)},
+		} {
+			v := judge(settled{}, server.tried)
+			reachable := !server.moved && (server.inForce == nil || judge(settled{}, server.inForce).reason == reasonConnecting)
+			if v.reason == reasonConnecting || v.reason == reasonLoginRefused || server.tried != nil && reachable {
+				next.Data = inForce.Data
+				return next, waiting(v.reason, "%s. Pods keep the earlier connection until then", v.message)
+			}
+		}
+	}
+	if trial := b.pool.last(key); trial != nil {
+		b.pool.forget(key, trial)
+	}
+	return next, nil
 }
 
 func (b backends) publishCatalog(ctx context.Context, backend *v1alpha1.Backend) error {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -44,7 +46,8 @@ type cluster struct {
 	client.Client
 	config *rest.Config
 	// routes leads from the addresses of pods and Services to the loopback listeners that stand for them.
-	routes sync.Map
+	routes  sync.Map
+	metrics *prometheus.Registry
 
 	mutex  sync.Mutex
 	writes []string
@@ -64,9 +67,10 @@ func startCluster(t *testing.T) *cluster {
 	t.Cleanup(func() { must(t, environment.Stop()) })
 	scheme, err := controllers.NewScheme()
 	must(t, err)
+	must(t, autoscalingv1.AddToScheme(scheme))
 	admin, err := client.New(restConfig, client.Options{Scheme: scheme})
 	must(t, err)
-	return &cluster{Client: admin, config: restConfig}
+	return &cluster{Client: admin, config: restConfig, metrics: prometheus.NewRegistry()}
 }
 
 func (c *cluster) as(user string) *rest.Config {
@@ -94,6 +98,7 @@ func (c *cluster) startOperator(t *testing.T) {
 		manager.Options{Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}},
 		controllers.Options{
 			Image: children.Image{Name: "localhost/widerow:test"}, Resync: resync, DeletionDeadline: deletionDeadline, Transport: transport(c.route),
+			Metrics: c.metrics,
 		})
 	must(t, err)
 	background(t, mgr.Start)

@@ -76,6 +76,7 @@ func credentials(s *shop) {
 	const password = "correct-horse"
 	s.open()
 	before := s.workers().Generation
+	(&shop{namespace: s.cluster.namespace(s.t)}).putSecret("login", "password", "another namespace's")
 	s.change(s.backend, "cassandra: {username: {value: widerow}, password: {secretKeyRef: {name: login, key: password}}}")
 	s.mentions(s.await(s.backend, reconciling, "WaitingForCredential"), "spec.cassandra.password")
 	s.putSecret("login", "password", password)
@@ -88,6 +89,13 @@ func credentials(s *shop) {
 	})
 	if got := get[corev1.Secret](s.namespace, "default-connection").Data["cassandra.password"]; string(got) != password {
 		s.t.Errorf("pods would read the password %q", got)
+	}
+
+	working := s.workers().Generation
+	s.change(s.backend, "kafka: {tls: {serverName: broker}}") // which this broker does not speak
+	s.mentions(s.await(s.backend, reconciling, "KafkaUnavailable"), "Pods keep the earlier connection")
+	if s.workers().Generation != working {
+		s.t.Error("a connection that fails rolled the workers")
 	}
 
 	s.change(s.backend, "kafka: {tls: {ca: {secretKeyRef: {name: login, key: password}}}}")

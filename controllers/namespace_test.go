@@ -36,6 +36,8 @@ type namespace struct {
 	*cluster
 	t    *testing.T
 	name string
+	// slowPods holds up the rollouts.
+	slowPods atomic.Bool
 }
 
 func (c *cluster) namespace(t *testing.T) *namespace {
@@ -143,7 +145,7 @@ func (n *namespace) completeRollouts() {
 			var list appsv1.DeploymentList
 			_ = n.List(ctx, &list, client.InNamespace(n.name)) // the next round tries again
 			for _, d := range list.Items {
-				if all := *d.Spec.Replicas; d.Status.ObservedGeneration != d.Generation {
+				if all := *d.Spec.Replicas; d.Status.ObservedGeneration != d.Generation && !n.slowPods.Load() {
 					d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: all, UpdatedReplicas: all, ReadyReplicas: all, AvailableReplicas: all}
 					_ = n.Status().Update(ctx, &d)
 				}

@@ -13,10 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,6 +43,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;services;serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
@@ -58,6 +61,8 @@ type Options struct {
 	DeletionDeadline time.Duration
 	// Transport reaches the API pods and their Service.
 	Transport http.RoundTripper
+	// Metrics is given the resources' statuses.
+	Metrics prometheus.Registerer
 }
 
 // operator is what the reconcilers of all kinds share.
@@ -78,7 +83,7 @@ type operator struct {
 func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(v1alpha1.AddToScheme,
-		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme)
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme, policyv1.AddToScheme)
 	return scheme, builder.AddToScheme(scheme)
 }
 
@@ -98,9 +103,9 @@ func NewManager(ctx context.Context, cluster *rest.Config, managerOptions manage
 		Options: options, client: client.WithFieldOwner(mgr.GetClient(), children.Manager), live: mgr.GetAPIReader(),
 		events: mgr.GetEventRecorder(children.Manager), pool: newPool(ctx),
 	}
-	err = errors.Join(backends{o}.register(mgr), streams{o}.register(mgr))
+	err = errors.Join(backends{o}.register(mgr), streams{o}.register(mgr), options.Metrics.Register(statuses{o, mgr.Elected()}))
 	for _, kind := range workloads.Kinds() {
-		err = errors.Join(err, workloadsOf{o, kind}.register(mgr))
+		err = errors.Join(err, workloadsOf{o, kind, &sync.Map{}}.register(mgr))
 	}
 	return mgr, err
 }
@@ -113,7 +118,7 @@ func cacheOptions(namespaces []string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&appsv1.Deployment{}: managed, &batchv1.CronJob{}: managed, &batchv1.Job{}: managed, &corev1.ConfigMap{}: managed,
 			&corev1.Service{}: managed, &corev1.ServiceAccount{}: managed, &discoveryv1.EndpointSlice{}: managed,
-			&rbacv1.Role{}: managed, &rbacv1.RoleBinding{}: managed,
+			&rbacv1.Role{}: managed, &rbacv1.RoleBinding{}: managed, &policyv1.PodDisruptionBudget{}: managed,
 			secretMetadata(): {Transform: withoutAnnotations},
 		},
 	}

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -57,6 +59,10 @@ func TestOperator(t *testing.T) {
 		"compaction":               compaction,
 		"related workloads":        related,
 		"documents and traces":     stores,
+		"kstatus and Argo CD":      judgedRightly,
+		"autoscaling":              autoscaling,
+		"drift in storage":         storageDrift,
+		"ailing pods":              ailingPods,
 		"a cycle":                  cycle,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -210,16 +216,31 @@ func lagAndRejects(s *shop) {
 	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
 	stop()
 
+	awaitLoss := func(events int64, cause string) {
+		s.t.Helper()
+		defer s.startWorker("sales")()
+		s.eventually(func() error {
+			if got := get[v1alpha1.CubeDefinition](s.namespace, "sales").Status; got.LostEvents != events || !strings.Contains(got.LastLoss, cause) {
+				return fmt.Errorf("want %d events lost to %q in %+v", events, cause, got)
+			}
+			return nil
+		})
+	}
+	// Two events leave the topic unread, as they would at the end of its retention.
+	served.expect(served.admin, ordersPath, `{"total": 1}{"total": 1}`, http.StatusOK, `"accepted":2`)
+	brokers, err := kadm.NewOptClient(kgo.SeedBrokers(testbed.Kafka(s.t)))
+	must(s.t, err)
+	defer brokers.Close()
+	ends, err := brokers.ListEndOffsets(s.t.Context(), s.orders.Status.Topic)
+	must(s.t, err)
+	deleted, err := brokers.DeleteRecords(s.t.Context(), ends.Offsets())
+	must(s.t, errors.Join(err, deleted.Error()))
+	awaitLoss(2, "raise the stream's retention")
+	s.awaitEvent("EventsLost", "sales")
+
 	// The operator makes the topic again, and the worker finds that what it had not read is gone.
-	served.expect(served.admin, ordersPath, `{"total": 1}`, http.StatusOK, `"accepted":1`)
 	must(s.t, s.servers.Log.Drop(s.t.Context(), s.orders.Status.Topic))
-	s.startWorker("sales")
-	s.eventually(func() error {
-		if got := get[v1alpha1.CubeDefinition](s.namespace, "sales").Status; got.LastLoss == "" {
-			return fmt.Errorf("no loss in %+v", got)
-		}
-		return nil
-	})
+	awaitLoss(2, "recreated")
 }
 
 func changesOfSpec(s *shop) {

@@ -18,6 +18,7 @@ import (
 	"github.com/widerow/widerow/controllers/children"
 	"github.com/widerow/widerow/internal/names"
 	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
 )
 
@@ -153,7 +154,9 @@ func (h *health) probe(ctx context.Context, reason, server string, ask func(cont
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		err := ask(ctx)
-		if err != nil {
+		if errors.Is(err, store.ErrLogin) || errors.Is(err, stream.ErrLogin) {
+			err = waiting(reasonLoginRefused, "%s refuses the Backend's user name or password; correct them or their Secret, or make that user", server)
+		} else if err != nil {
 			err = waiting(reason, "%s does not answer; check it, and its addresses and credentials in the Backend: %v", server, err)
 		}
 		// An outage keeps its first message for a while, or each new port number in one would be a write of status.

@@ -45,7 +45,7 @@ var mistakes = []struct{ kind, name, spec, message string }{
 	{"EventStream", "a.b", "", "no dots"},
 	{"EventStream", "s", "retention: 1w", "must be a duration"},
 	{"EventStream", "s", "dedupWindow: 0s", "above zero"},
-	{"CubeDefinition", "c", someCube + ", workers: {replicas: 1, autoscaling: {maxReplicas: 2}}", "not both"},
+	{"CubeDefinition", "c", someCube + ", workers: {replicas: 2, autoscaling: {maxReplicas: 2}}", "not both"},
 	{"CubeDefinition", "c", someCube + ", workers: {autoscaling: {minReplicas: 3, maxReplicas: 2}}", "must not be above"},
 	{"CubeDefinition", "c", someCube + ", dimensions: [{name: time}]", "reserved"},
 	{"CubeDefinition", "c", someCube + ", dimensions: [{name: hits}]", "name of a dimension"},

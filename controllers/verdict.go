@@ -3,6 +3,7 @@ package controllers
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,7 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// The reasons of conditions and events. docs/operations.md says what to do about each.
+// The reasons of conditions and events. docs/troubleshooting.md says what to do about each.
 const (
 	reasonReady     = "Ready"
 	reasonSuspended = "Suspended"
@@ -32,6 +33,10 @@ const (
 	reasonConnecting           = "Connecting"
 	reasonCassandraUnavailable = "CassandraUnavailable"
 	reasonKafkaUnavailable     = "KafkaUnavailable"
+	reasonLoginRefused         = "LoginRefused"
+	reasonCrashing             = "Crashing"
+	reasonUnschedulable        = "Unschedulable"
+	reasonNoImage              = "NoImage"
 	reasonRollingOut           = "RollingOut"
 	reasonDeleting             = "Deleting"
 	reasonRetrying             = "Retrying"
@@ -43,12 +48,15 @@ const (
 	reasonNameTaken       = "NameTaken"
 	reasonRolloutFailed   = "RolloutFailed"
 
-	reasonDataDropped  = "DataDropped"
-	reasonDataKept     = "DataKept"
-	reasonEventsLost   = "EventsLost"
-	reasonJobSucceeded = "JobSucceeded"
-	reasonJobFailed    = "JobFailed"
-	reasonSpecWarning  = "SpecWarning"
+	reasonDataDropped    = "DataDropped"
+	reasonDataKept       = "DataKept"
+	reasonEventsLost     = "EventsLost"
+	reasonJobSucceeded   = "JobSucceeded"
+	reasonJobFailed      = "JobFailed"
+	reasonScaled         = "Scaled"
+	reasonStorageAltered = "StorageAltered"
+	reasonStorageDiffers = "StorageDiffers"
+	reasonSpecWarning    = "SpecWarning"
 )
 
 // sort says how a reconcile ended. Of several, the last in this order is reported.
@@ -90,7 +98,7 @@ func judge(outcome settled, err error) *verdict {
 	}
 	v := &verdict{sortRetry, reasonRetrying, err.Error()}
 	switch {
-	case has[*workload.Misfit](err):
+	case has[*workload.Misfit](err), errors.Is(err, store.ErrOtherColumns):
 		v.sort, v.reason = sortStalled, reasonMisfit
 	case has[*field.Error](err), apierrors.IsInvalid(err):
 		v.sort, v.reason = sortStalled, reasonInvalidSpec
@@ -148,7 +156,8 @@ func (v *verdict) setConditions(status *v1alpha1.Status, generation int64) metav
 }
 
 func (v *verdict) eventType() string {
-	if v.sort >= sortRetry || v.reason == reasonCassandraUnavailable || v.reason == reasonKafkaUnavailable {
+	ailments := []string{reasonCassandraUnavailable, reasonKafkaUnavailable, reasonLoginRefused, reasonCrashing, reasonUnschedulable, reasonNoImage}
+	if v.sort >= sortRetry || slices.Contains(ailments, v.reason) {
 		return corev1.EventTypeWarning
 	}
 	return corev1.EventTypeNormal

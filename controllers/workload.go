@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +32,8 @@ import (
 type workloadsOf struct {
 	*operator
 	kind workload.Kind
+	// scalers has an *autoscale.Scaler for each resource that autoscales, by its name.
+	scalers *sync.Map
 }
 
 func (w workloadsOf) empty() v1alpha1.Workload { return w.kind.New() }
@@ -45,7 +50,7 @@ func (w workloadsOf) register(mgr manager.Manager) error {
 	})
 	ofThisKind := predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[children.LabelKind] == w.kind.Short })
 	controller := newController(mgr, w.empty()).
-		Owns(&corev1.ConfigMap{}).Owns(&appsv1.Deployment{}).Owns(&batchv1.CronJob{}).
+		Owns(&corev1.ConfigMap{}).Owns(&appsv1.Deployment{}).Owns(&batchv1.CronJob{}).Owns(&policyv1.PodDisruptionBudget{}).
 		Watches(&batchv1.Job{}, handler.EnqueueRequestsFromMapFunc(labelledOwner), builder.WithPredicates(ofThisKind)).
 		Watches(&corev1.ConfigMap{}, wake, builder.WithPredicates(needed)).
 		Watches(&v1alpha1.Backend{}, wake)
@@ -106,6 +111,9 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	}
 	defer release()
 	if err := link.err(); err != nil {
+		return none, err
+	}
+	if err := w.align(ctx, resource, link, definition.Keyspace()); err != nil {
 		return none, err
 	}
 	if definition, built, err = provision.Workload(ctx, link.Store, link.Log, definition); err != nil {
@@ -170,21 +178,30 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 	if err != nil {
 		return err
 	}
+	report, measureErr := w.measure(ctx, resource, link, built)
 	workers := w.pods(link).Workers(definition, resource.CommonSpec(), built.Describe())
-	if err := w.apply(ctx, resource, workers); err != nil {
+	status.Selector = metav1.FormatLabelSelector(workers.Spec.Selector)
+	if err := w.autoscale(ctx, resource, workers, report); err != nil {
+		return err
+	}
+	if err := w.deploy(ctx, resource, workers); err != nil {
 		return err
 	}
 	status.Replicas = workers.Status.ReadyReplicas
+	rolloutErr := w.rolledOut(ctx, workers)
+	if v := judge(settled{}, rolloutErr); v.sort == sortWaiting && (v.reason == reasonRollingOut || v.reason == reasonUnschedulable) && rescaling(resource, workers) {
+		rolloutErr = nil
+	}
 	jobs := w.pods(link).Jobs(definition, resource.CommonSpec(), built.Describe())
-	if err := gravest(w.schedule(ctx, resource, jobs), w.measure(ctx, resource, link, built), rolledOut(workers)); err != nil {
+	if err := gravest(w.schedule(ctx, resource, jobs), measureErr, rolloutErr); err != nil {
 		return err
 	}
 	return w.serving(ctx, link.backend, children.Revision(definition))
 }
 
-func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, link link, built workload.Workload) error {
+func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, link link, built workload.Workload) (*progress.Report, error) {
 	if err := link.err(); err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -192,7 +209,7 @@ func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, li
 	backend := workload.Backend{Store: link.Store, Keyspace: link.Store.Keyspace(status.Keyspace), Log: link.Log}
 	report, err := progress.Measure(ctx, backend, built.Describe().Inputs)
 	if err != nil {
-		return fmt.Errorf("measuring the lag: %w", err)
+		return nil, fmt.Errorf("measuring the lag: %w", err)
 	}
 	const maxLossBytes = 1024
 	report.LastLoss = clip(report.LastLoss, maxLossBytes)
@@ -201,5 +218,5 @@ func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, li
 	}
 	status.LagEvents, status.LagSeconds = report.LagEvents, int64(math.Ceil(report.LagSeconds))
 	status.RejectedEvents, status.LostEvents, status.LastLoss = report.Rejected, report.Lost, report.LastLoss
-	return nil
+	return &report, nil
 }

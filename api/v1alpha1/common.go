@@ -157,15 +157,16 @@ type WorkloadSpec struct {
 
 // Workers sizes and places a workload's worker pods.
 //
-// +kubebuilder:validation:XValidation:rule="!(has(self.replicas) && has(self.autoscaling))",message="set replicas or autoscaling, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.autoscaling) || !has(self.replicas) || self.replicas == 1",message="set replicas or autoscaling, not both"
 type Workers struct {
-	// Replicas is the number of workers, 1 by default. Workers beyond the input's partitions stand idle.
+	// Replicas is the number of workers, unless Autoscaling is set. Workers beyond the input's partitions stand idle.
+	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1024
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// Autoscaling bounds the number of workers.
+	// Autoscaling has the number of workers follow the lag.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
@@ -177,7 +178,7 @@ type Workers struct {
 	Pod `json:",inline"`
 }
 
-// Autoscaling bounds the number of workers.
+// Autoscaling has the number of workers follow the lag.
 //
 // +kubebuilder:validation:XValidation:rule="self.minReplicas <= self.maxReplicas",message="minReplicas must not be above maxReplicas"
 type Autoscaling struct {
@@ -188,7 +189,7 @@ type Autoscaling struct {
 	// +optional
 	MinReplicas int32 `json:"minReplicas,omitempty"`
 
-	// MaxReplicas is the most workers.
+	// MaxReplicas is the most workers. There are never more than the input has partitions.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1024
 	MaxReplicas int32 `json:"maxReplicas"`
@@ -198,6 +199,11 @@ type Autoscaling struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	TargetLagEvents int64 `json:"targetLagEvents,omitempty"`
+
+	// ScaleDownDelay is how long fewer workers must have sufficed before one is stopped.
+	// +kubebuilder:default="5m"
+	// +optional
+	ScaleDownDelay Duration `json:"scaleDownDelay,omitempty"`
 }
 
 // Pod gives pods their resources and their place.
@@ -277,6 +283,16 @@ type WorkloadStatus struct {
 	// Replicas is the number of ready workers.
 	// +optional
 	Replicas int32 `json:"replicas"`
+
+	// Selector selects the workers' pods, for the scale subresource.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// StorageDrift says how the keyspace differs from what is declared, where the operator may not change it, and what to do.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	StorageDrift string `json:"storageDrift,omitempty"`
 
 	// LagEvents counts the events that have arrived and are not yet committed.
 	// +optional

@@ -1,10 +1,12 @@
 package children
 
 import (
+	"maps"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -113,6 +115,17 @@ func deployment(o owner, name string, replicas int32, template corev1.PodTemplat
 			RevisionHistoryLimit: new(int32(2)),
 			Selector:             &metav1.LabelSelector{MatchLabels: o.selector(container.Name)},
 			Template:             template,
+		},
+	}
+}
+
+// Budget lets a drain take one of a Deployment's pods at a time. It never holds up a drain for a lone pod, or for one that is broken.
+func Budget(deployment *appsv1.Deployment) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: deployment.Name, Labels: maps.Clone(deployment.Labels)},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: deployment.Spec.Selector.DeepCopy(), MaxUnavailable: new(intstr.FromInt32(1)), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}
 }

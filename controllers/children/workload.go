@@ -47,10 +47,10 @@ func replicas(spec *v1alpha1.WorkloadSpec, description workload.Description) int
 	switch {
 	case spec.Suspend || len(description.Inputs) == 0:
 		return 0
-	case spec.Workers.Replicas != nil:
-		return *spec.Workers.Replicas
 	case spec.Workers.Autoscaling != nil:
 		return spec.Workers.Autoscaling.MinReplicas
+	case spec.Workers.Replicas != nil:
+		return *spec.Workers.Replicas
 	}
 	return 1
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/widerow/widerow/controllers"
 )
@@ -25,7 +26,7 @@ func clusterCommands() []*cobra.Command {
 
 func operatorCommand() *cobra.Command {
 	// The zero Transport uses no proxy, which could not reach a pod.
-	options := controllers.Options{Transport: &http.Transport{}}
+	options := controllers.Options{Transport: &http.Transport{}, Metrics: metrics.Registry}
 	managerOptions := manager.Options{LeaderElectionID: "widerow-operator", LeaderElectionReleaseOnCancel: true}
 	cmd := &cobra.Command{
 		Use:   "operator --image IMAGE",

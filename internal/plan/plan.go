@@ -103,7 +103,8 @@ func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, er
 		described.cql = append(described.cql, strings.TrimSuffix(statement, ";")+";")
 	}
 	pods := children.Pods{Backend: backend}
-	described.objects = objects(pods.Workers(d, &d.Common, description), children.Definition(d))
+	workers := pods.Workers(d, &d.Common, description)
+	described.objects = objects(workers, children.Budget(workers), children.Definition(d))
 	for _, job := range pods.Jobs(d, &d.Common, description) {
 		line := fmt.Sprintf("No CronJob for the %s, as these manifests give Backend %s no cassandra.compaction", job.Name, backend.Name)
 		if job.CronJob != nil {

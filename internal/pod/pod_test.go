@@ -105,7 +105,9 @@ func TestPodsRunFromFiles(t *testing.T) {
 		worker, stop := serve(t, func(ctx context.Context, l net.Listener) error { return w.RunWorker(ctx, l, profiling) })
 		expect(t, http.MethodPost, api+"/v1/streams/orders/events?wait=true", `{"total": 21}`, http.StatusOK, `"accepted":1`)
 		expect(t, http.MethodGet, worker+"/healthz", "", http.StatusOK, "")
-		expect(t, http.MethodGet, worker+"/metrics", "", http.StatusOK, "widerow_worker_commits_total")
+		for _, metric := range []string{"commits_total", "rejects_total", "flush_seconds_count"} {
+			expect(t, http.MethodGet, worker+"/metrics", "", http.StatusOK, "widerow_worker_"+metric)
+		}
 		expect(t, http.MethodGet, worker+"/debug/pprof/heap", "", status, "")
 		stop()
 	}

@@ -16,6 +16,8 @@ type Report struct {
 	// LagEvents have arrived and are not committed. None of them is older than LagSeconds.
 	LagEvents  int64
 	LagSeconds float64
+	// Partitions is the most that any input has, and so how many workers can all be busy.
+	Partitions int32
 
 	Rejected, Lost int64
 	LastLoss       string
@@ -34,6 +36,7 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 			return Report{}, err
 		}
 		report.addLag(snapshot, input.Name, topic)
+		report.Partitions = max(report.Partitions, int32(len(topic.Partitions)))
 	}
 	for _, c := range snapshot {
 		report.Rejected += c.Rejected

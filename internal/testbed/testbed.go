@@ -35,6 +35,12 @@ func EnvtestAssets(tb testing.TB) string {
 	return need(tb, "KUBEBUILDER_ASSETS", "the Kubernetes API server")
 }
 
+// Tool returns the path of one of hack/tool's programs. Like the servers, it is there only under `make test`.
+func Tool(tb testing.TB, name string) string {
+	tb.Helper()
+	return need(tb, "WIDEROW_TEST_"+strings.ToUpper(name), name)
+}
+
 func need(tb testing.TB, variable, what string) string {
 	tb.Helper()
 	value := os.Getenv(variable)

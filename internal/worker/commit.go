@@ -51,7 +51,7 @@ func (w *writer) confirm(ctx context.Context) bool {
 
 // flush writes what the writer holds under the lease's version, and commits it.
 func (w *writer) flush(ctx context.Context) error {
-	caughtUp := w.confirm(ctx)
+	began, caughtUp := time.Now(), w.confirm(ctx)
 	flush := &workload.Flush{
 		Version: w.lease.Version, Through: w.through, CaughtUp: caughtUp, Share: w.share(), State: w.progress.State, Emitted: w.rejects,
 	}
@@ -85,6 +85,9 @@ func (w *writer) flush(ctx context.Context) error {
 	}
 	if err := telemetry.Step(ctx, "commit", func(ctx context.Context) error { return w.lease.Commit(ctx, w.progress) }); err != nil {
 		return err
+	}
+	if w.records > 0 {
+		w.metrics.flushes.Observe(time.Since(began).Seconds())
 	}
 	w.committed()
 	if len(flush.Emitted) == 0 {

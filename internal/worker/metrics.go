@@ -20,10 +20,16 @@ var (
 	forgottenTotal = counter("forgotten_ids_total", "Ids dropped before the dedup window ended, for lack of room.")
 	commitsTotal   = counter("commits_total", "Flushes committed.")
 	failuresTotal  = counter("failures_total", "Times that a writer started again from its last commit.")
+
+	flushSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "widerow_worker_flush_seconds", Help: "Time to write and commit a flush that has records.", Buckets: prometheus.ExponentialBuckets(0.005, 3, 9),
+	}, []string{"workload"})
 )
 
 type metrics struct {
 	records, repeats, rejects, lost, losses, forgotten, commits, failures prometheus.Counter
+
+	flushes prometheus.Observer
 }
 
 func newMetrics(definition workload.Definition) metrics {
@@ -32,6 +38,6 @@ func newMetrics(definition workload.Definition) metrics {
 	}
 	return metrics{
 		records: of(recordsTotal), repeats: of(repeatsTotal), rejects: of(rejectsTotal), lost: of(lostTotal), losses: of(lossesTotal),
-		forgotten: of(forgottenTotal), commits: of(commitsTotal), failures: of(failuresTotal),
+		forgotten: of(forgottenTotal), commits: of(commitsTotal), failures: of(failuresTotal), flushes: flushSeconds.WithLabelValues(definition.String()),
 	}
 }

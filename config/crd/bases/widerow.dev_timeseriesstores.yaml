@@ -1262,10 +1262,12 @@ spec:
                         type: object
                     type: object
                   autoscaling:
-                    description: Autoscaling bounds the number of workers.
+                    description: Autoscaling has the number of workers follow the
+                      lag.
                     properties:
                       maxReplicas:
-                        description: MaxReplicas is the most workers.
+                        description: MaxReplicas is the most workers. There are never
+                          more than the input has partitions.
                         format: int32
                         maximum: 1024
                         minimum: 1
@@ -1277,6 +1279,17 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      scaleDownDelay:
+                        default: 5m
+                        description: ScaleDownDelay is how long fewer workers must
+                          have sufficed before one is stopped.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration above zero, such as 30s, 1h30m
+                            or 90d
+                          rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                            && self.matches('[1-9]')
                       targetLagEvents:
                         default: 100000
                         description: TargetLagEvents is the backlog that one worker
@@ -1312,8 +1325,9 @@ spec:
                     maxLength: 253
                     type: string
                   replicas:
-                    description: Replicas is the number of workers, 1 by default.
-                      Workers beyond the input's partitions stand idle.
+                    default: 1
+                    description: Replicas is the number of workers, unless Autoscaling
+                      is set. Workers beyond the input's partitions stand idle.
                     format: int32
                     maximum: 1024
                     minimum: 0
@@ -1596,7 +1610,8 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set replicas or autoscaling, not both
-                  rule: '!(has(self.replicas) && has(self.autoscaling))'
+                  rule: '!has(self.autoscaling) || !has(self.replicas) || self.replicas
+                    == 1'
             required:
             - input
             - metrics
@@ -1767,6 +1782,15 @@ spec:
                 description: Replicas is the number of ready workers.
                 format: int32
                 type: integer
+              selector:
+                description: Selector selects the workers' pods, for the scale subresource.
+                maxLength: 512
+                type: string
+              storageDrift:
+                description: StorageDrift says how the keyspace differs from what
+                  is declared, where the operator may not change it, and what to do.
+                maxLength: 2048
+                type: string
             type: object
         required:
         - spec
@@ -1777,4 +1801,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.workers.replicas
+        statusReplicasPath: .status.replicas
       status: {}

@@ -1,0 +1,87 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/workloads"
+)
+
+// Prometheus gives a target's own namespace the label "namespace", so that of a resource has another.
+func describe(name, help string, more ...string) *prometheus.Desc {
+	return prometheus.NewDesc("widerow_"+name, help, append([]string{"resource_namespace", "resource"}, more...), nil)
+}
+
+var (
+	readyMetric      = describe("resource_ready", "Whether a resource is Ready, and why.", "reason")
+	lagEventsMetric  = describe("workload_lag_events", "Events that have arrived and are not committed.")
+	lagSecondsMetric = describe("workload_lag_seconds", "A bound on the age of those events.")
+	replicasMetric   = describe("workload_replicas", "Ready workers.")
+	rejectedMetric   = describe("workload_rejected_events_total", "Events that a workload has left out.")
+	lostMetric       = describe("workload_lost_events_total", "Events that left the topic unread.")
+	jobFailedMetric  = describe("workload_job_failed", "Whether a job's last run failed.", "job_name")
+)
+
+// statuses serves the cached statuses as metrics, so a resource's series end with it. Only the leader has any.
+type statuses struct {
+	*operator
+	elected <-chan struct{}
+}
+
+func (statuses) Describe(all chan<- *prometheus.Desc) {
+	for _, each := range []*prometheus.Desc{readyMetric, lagEventsMetric, lagSecondsMetric, replicasMetric, rejectedMetric, lostMetric, jobFailedMetric} {
+		all <- each
+	}
+}
+
+func (s statuses) Collect(all chan<- prometheus.Metric) {
+	select {
+	case <-s.elected:
+	default:
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	kinds := map[string]string{backendKind: children.KindBackend, streamKind: children.KindStream}
+	for _, kind := range workloads.Kinds() {
+		kinds[kind.Name] = kind.Short
+	}
+	for kind, short := range kinds {
+		resources, err := s.list(ctx, kind, metav1.NamespaceAll)
+		if err != nil {
+			all <- prometheus.NewInvalidMetric(readyMetric, err)
+		}
+		for _, resource := range resources {
+			collect(all, short, resource)
+		}
+	}
+}
+
+func collect(all chan<- prometheus.Metric, short string, resource v1alpha1.Resource) {
+	send := func(metric *prometheus.Desc, sort prometheus.ValueType, value int64, more ...string) {
+		all <- prometheus.MustNewConstMetric(metric, sort, float64(value), append([]string{resource.GetNamespace(), short + "/" + resource.GetName()}, more...)...)
+	}
+	one := map[bool]int64{true: 1}
+	if ready := meta.FindStatusCondition(resource.CommonStatus().Conditions, v1alpha1.ConditionReady); ready != nil {
+		send(readyMetric, prometheus.GaugeValue, one[ready.Status == metav1.ConditionTrue], ready.Reason)
+	}
+	workload, isWorkload := resource.(v1alpha1.Workload)
+	if !isWorkload {
+		return
+	}
+	status := workload.WorkloadStatus()
+	send(lagEventsMetric, prometheus.GaugeValue, status.LagEvents)
+	send(lagSecondsMetric, prometheus.GaugeValue, status.LagSeconds)
+	send(replicasMetric, prometheus.GaugeValue, int64(status.Replicas))
+	send(rejectedMetric, prometheus.CounterValue, status.RejectedEvents)
+	send(lostMetric, prometheus.CounterValue, status.LostEvents)
+	for _, job := range status.Jobs {
+		send(jobFailedMetric, prometheus.GaugeValue, one[job.Outcome == v1alpha1.JobFailed], job.Name)
+	}
+}
