@@ -15,8 +15,9 @@ demo:
 	go run . demo
 
 test:
-	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && \
-		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && helm=$$(hack/tool helm) && promtool=$$(hack/tool promtool || true) && \
+		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin WIDEROW_TEST_HELM=$$helm WIDEROW_TEST_PROMTOOL=$$promtool \
+		hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	go vet -tags e2e ./...

@@ -24,6 +24,34 @@ crds:
   # Turn off for all but one release in a cluster. The CRDs outlive `helm uninstall`.
   install: true
 
+# Limits who can connect. Peers are written as in a NetworkPolicy's `from`.
+networkPolicy:
+  enabled: false
+  # Where API pods and workers get policies too. Defaults to watchNamespaces.
+  namespaces: []
+  # Who may call the API, besides Widerow's own pods. By default, the pods of its namespace.
+  clients: [{podSelector: {}}]
+  # Who may scrape metrics.
+  monitoring: []
+  # If not empty, the only rules for the operator's own connections.
+  egress: []
+
+# These two need the Prometheus operator's CRDs. `labels` are for its selectors.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  # The lag that is worth an alert.
+  lagSeconds: 300
+  labels: {}
+
+# A ConfigMap with a Grafana dashboard, labelled for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}

@@ -1,0 +1,44 @@
+groups:
+- name: widerow
+  rules:
+  - alert: WiderowNotReady
+    expr: max by (resource_namespace, resource) (widerow_resource_ready) == 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.resource }} in {{ $labels.resource_namespace }} is not Ready. Its status says why: kubectl get widerow."
+  - alert: WiderowLagging
+    expr: (widerow_workload_lag_seconds unless on (resource_namespace, resource) widerow_resource_ready{reason="Suspended"}) > 300 # alerts.lagSeconds
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.resource }} in {{ $labels.resource_namespace }} is behind. Read its workers' logs, or add workers."
+  - alert: WiderowEventsLost
+    expr: sum by (namespace, workload) (increase(widerow_worker_losses_total[15m])) > 0 or sum by (resource_namespace, resource) (increase(widerow_workload_lost_events_total[15m])) > 0
+    labels: {severity: critical}
+    annotations:
+      summary: "Events left the topic before {{ or $labels.workload $labels.resource }} read them. See status.lastLoss."
+  - alert: WiderowRejecting
+    expr: sum by (namespace, workload) (rate(widerow_worker_rejects_total[15m])) > 0.01 * sum by (namespace, workload) (rate(widerow_worker_records_total[15m]))
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.workload }} in {{ $labels.namespace }} rejects over 1% of its events. Run widerow tail STREAM --rejects."
+  - alert: WiderowFlushesFailing
+    expr: sum by (namespace, workload) (increase(widerow_worker_failures_total[5m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The workers of {{ $labels.workload }} in {{ $labels.namespace }} keep starting again from their last commit. Their logs say why."
+  - alert: WiderowJobFailed
+    expr: widerow_workload_job_failed == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "The {{ $labels.job_name }} of {{ $labels.resource }} in {{ $labels.resource_namespace }} fails. See status.jobs."
+  - alert: WiderowAPIErrors
+    expr: sum by (namespace) (rate(widerow_http_requests_total{code=~"5.."}[5m])) > 0.05 * sum by (namespace) (rate(widerow_http_requests_total{route=~"/v1/.*"}[5m]))
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: "The API in {{ $labels.namespace }} fails over 5% of its requests. See the Backend's status."

@@ -1,0 +1,34 @@
+# For `promtool test rules`. The cube "sick" has every ailment, "well" has none, and "paused" is suspended with a backlog.
+rule_files: [alerts.yaml]
+tests:
+- interval: 1m
+  input_series:
+  - {series: 'widerow_resource_ready{resource_namespace="n",resource="cube/sick",reason="Crashing"}', values: 0x60}
+  - {series: 'widerow_resource_ready{resource_namespace="n",resource="cube/well",reason="Ready"}', values: 1x60}
+  - {series: 'widerow_resource_ready{resource_namespace="n",resource="cube/paused",reason="Suspended"}', values: 1x60}
+  - {series: 'widerow_workload_lag_seconds{resource_namespace="n",resource="cube/sick"}', values: 0+60x60}
+  - {series: 'widerow_workload_lag_seconds{resource_namespace="n",resource="cube/well"}', values: 500x60}
+  - {series: 'widerow_workload_lag_seconds{resource_namespace="n",resource="cube/paused"}', values: 0+60x60}
+  - {series: 'widerow_workload_lost_events_total{resource_namespace="n",resource="cube/sick"}', values: 0x50 7x10}
+  - {series: 'widerow_workload_lost_events_total{resource_namespace="n",resource="cube/well"}', values: 7x60}
+  - {series: 'widerow_workload_job_failed{resource_namespace="n",resource="cube/sick",job_name="rollup"}', values: 1x60}
+  - {series: 'widerow_workload_job_failed{resource_namespace="n",resource="cube/well",job_name="rollup"}', values: 0x60}
+  - {series: 'widerow_worker_records_total{namespace="n",workload="cube/sick"}', values: 0+1000x60}
+  - {series: 'widerow_worker_records_total{namespace="n",workload="cube/well"}', values: 0+1000x60}
+  - {series: 'widerow_worker_rejects_total{namespace="n",workload="cube/sick"}', values: 0+50x60}
+  - {series: 'widerow_worker_rejects_total{namespace="n",workload="cube/well"}', values: 0+1x60}
+  - {series: 'widerow_worker_failures_total{namespace="n",workload="cube/sick"}', values: 0+1x60}
+  - {series: 'widerow_worker_failures_total{namespace="n",workload="cube/well"}', values: 0x55 1x5}
+  - {series: 'widerow_http_requests_total{namespace="n",route="/v1/cubes/sick/query",code="503"}', values: 0+10x60}
+  - {series: 'widerow_http_requests_total{namespace="n",route="/healthz",code="200"}', values: 0+1000x60}
+  promql_expr_test:
+  - expr: count by (alertname, resource, workload) (ALERTS{alertstate="firing"})
+    eval_time: 60m
+    exp_samples:
+    - {labels: '{alertname="WiderowNotReady",resource="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowLagging",resource="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowEventsLost",resource="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowJobFailed",resource="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowRejecting",workload="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowFlushesFailing",workload="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowAPIErrors"}', value: 1}
