@@ -57,18 +57,18 @@ type fixture struct {
 }
 
 // embedded is for what does not depend on the store or the log.
-func embedded(t *testing.T, open bool) *fixture {
+func embedded(t *testing.T, open bool, more ...string) *fixture {
 	s, err := embeddedstore.OpenFS("store", vfs.NewMem())
 	must(t, err)
 	l, err := embeddedstream.OpenFS("stream", vfs.NewMem())
 	must(t, err)
 	t.Cleanup(func() { _, _ = s.Close(), l.Close() })
-	return start(t, s, l, open)
+	return start(t, s, l, open, more...)
 }
 
-func start(t *testing.T, s store.Store, l stream.Log, open bool) *fixture {
+func start(t *testing.T, s store.Store, l stream.Log, open bool, more ...string) *fixture {
 	f := &fixture{T: t, store: s, log: l}
-	set, err := manifest.Parse("fixture", []byte(strings.ReplaceAll(manifests, "NS", testbed.Name(t))))
+	set, err := manifest.Parse("fixture", []byte(strings.ReplaceAll(manifests+strings.Join(more, ""), "NS", testbed.Name(t))))
 	must(t, err)
 	f.catalog, err = set.Catalog()
 	must(t, err)

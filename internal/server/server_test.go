@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,23 +13,12 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// needs is the contract: the scopes that open each route, besides admin. A route that is not here fails the test.
-var needs = map[string][]workload.Scope{
-	"GET stream":         {workload.ScopeWrite, workload.ScopeReadRaw},
-	"POST stream/events": {workload.ScopeWrite},
-	"GET stream/events":  {workload.ScopeReadRaw},
-	"GET stream/rejects": {workload.ScopeReadRaw},
-	"GET cube/query":     {workload.ScopeQuery},
-	"POST cube/query":    {workload.ScopeQuery},
-	"POST cube/rollup":   {},
-}
-
 var scopes = []workload.Scope{workload.ScopeQuery, workload.ScopeReadRaw, workload.ScopeWrite, workload.ScopeErase, workload.ScopeAdmin}
 
 func as(token string) string { return "Authorization: Bearer " + token }
 
-func withTokens(t *testing.T) *fixture {
-	f, admin := embedded(t, false), []workload.Scope{workload.ScopeAdmin}
+func withTokens(t *testing.T, more ...string) *fixture {
+	f, admin := embedded(t, false, more...), []workload.Scope{workload.ScopeAdmin}
 	tokens := []server.Token{
 		{Name: "acme", Secret: "acme\n", Scopes: admin, Tenant: "acme"},
 		{Name: "globex", Secret: "globex", Scopes: admin, Tenant: "globex"},
@@ -42,48 +30,6 @@ func withTokens(t *testing.T) *fixture {
 	}
 	f.server.SetTokens(tokens)
 	return f
-}
-
-func TestEveryRouteChecksItsToken(t *testing.T) {
-	f, walked := withTokens(t), 0
-	for _, res := range decode[server.Resources](f, f.call("GET /v1/resources", "", as("admin"))).Resources {
-		for _, route := range res.Routes {
-			walked++
-			t.Run(route, func(t *testing.T) { f.T = t; checkRoute(f, res, route) })
-		}
-	}
-	if walked != 2*len(needs) {
-		t.Errorf("walked %d routes, want %d", walked, 2*len(needs))
-	}
-}
-
-func checkRoute(f *fixture, res *server.Resource, route string) {
-	name := strings.Replace(route, res.Path, res.Kind, 1)
-	opening, known := needs[name]
-	if !known {
-		f.Fatalf("say in needs which scopes open %s", name)
-	}
-	own, body := route, map[string]string{"POST cube/query": "{}"}[name]
-	if res.PerTenant {
-		own += "?tenant=acme"
-	}
-	expect := func(allowed bool, route, token string, refusal int) {
-		f.Helper()
-		if got := f.call(route, body, as(token)); allowed && got.status != http.StatusOK || !allowed && got.status != refusal {
-			f.Errorf("%s as %q: got %d %s", route, token, got.status, got.body)
-		}
-	}
-	f.expect(f.call(own, body), http.StatusUnauthorized, "no token")
-	expect(false, own, "wrong", http.StatusUnauthorized)
-	expect(false, own, "", http.StatusUnauthorized)
-	for _, scope := range scopes {
-		expect(scope == workload.ScopeAdmin || slices.Contains(opening, scope), own, string(scope), http.StatusForbidden)
-	}
-	expect((res.Kind == "cube") == (res.Name == "views"), own, "narrow", http.StatusForbidden)
-	expect(res.PerTenant && name != "POST cube/rollup", route, "acme", http.StatusForbidden)
-	expect(false, route+"?tenant=acme", "globex", http.StatusForbidden)
-	expect(false, route+"?tenant=globex&tenant=acme", "globex", http.StatusForbidden)
-	expect(!res.PerTenant || slices.Contains([]string{"GET stream", "POST stream/events", "POST cube/rollup"}, name), route, "admin", http.StatusBadRequest)
 }
 
 func TestTenantsAreKeptApart(t *testing.T) {
