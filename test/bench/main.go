@@ -32,6 +32,7 @@ var kinds = []struct {
 	{"identity", identityScenarios},
 	{"document", documentScenarios},
 	{"trace", traceScenarios},
+	{"operator", operatorScenarios},
 }
 
 type options struct {

@@ -47,9 +47,13 @@ func newCluster(t *testing.T) *cluster {
 		t.Fatal("E2E_KUBECONFIG names no cluster; run make e2e, which starts one")
 	}
 	t.Setenv("KUBECONFIG", kubeconfig)
+	return newNamespace(t)
+}
+
+func newNamespace(t *testing.T) *cluster {
 	c := &cluster{t: t, namespace: "e2e-" + testbed.Name(t)}
 	c.kubectl("create", "namespace", c.namespace)
-	t.Cleanup(func() { c.kubectl("delete", "namespace", c.namespace, timeout) })
+	t.Cleanup(func() { c.kubectl("delete", "namespace", c.namespace, "--ignore-not-found", timeout) })
 	c.kubectl("label", "namespace", c.namespace, "pod-security.kubernetes.io/enforce=restricted")
 	return c
 }

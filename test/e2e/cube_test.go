@@ -88,7 +88,11 @@ func (c *cluster) addMetric(earlier int) {
 // switchToKustomize shows that the resources outlive the chart, and that another operator takes them over as they run.
 func (c *cluster) switchToKustomize() {
 	pods := c.kubectl("get", "pods", "-l", editsCube.workers(), "-o", "name")
+	edits := cell[int](c, c.query("metrics=edits").Rows[0], "edits")
 	c.run("helm", "uninstall", "widerow", "--wait", timeout)
+	if after := cell[int](c, c.query("metrics=edits").Rows[0], "edits"); after != edits {
+		c.t.Errorf("there were %d edits before the chart was uninstalled, and are %d", edits, after)
+	}
 
 	overlay := c.t.TempDir()
 	c.must(os.CopyFS(filepath.Join(overlay, "config"), os.DirFS("../../config")))

@@ -15,14 +15,21 @@ func TestCluster(t *testing.T) {
 	c.install()
 	c.connect()
 
-	// These two spend most of their time waiting for flushes, and share no resource.
-	var together sync.WaitGroup
-	together.Go(func() { c.part("series", (*cluster).series) })
-	together.Go(func() { c.part("publisher", (*cluster).publisher) })
-	together.Wait()
-
+	c.together(map[string]func(*cluster){"series": (*cluster).series, "publisher": (*cluster).publisher})
 	c.part("compaction", (*cluster).compact) // of the publisher's assembler
+	c.kubectl("delete", "-f", "../../config/samples/publisher.yaml", "-f", "../../config/samples/sensors.yaml", "--ignore-not-found", timeout)
+	c.part("upgrade", (*cluster).upgrade) // to an operator of the whole cluster
+	c.together(map[string]func(*cluster){"scaling": (*cluster).scaling, "security": (*cluster).security})
 	c.part("cube", (*cluster).cube)
+}
+
+// together runs parts that spend most of their time waiting, and share no resource.
+func (c *cluster) together(parts map[string]func(*cluster)) {
+	var all sync.WaitGroup
+	for name, steps := range parts {
+		all.Go(func() { c.part(name, steps) })
+	}
+	all.Wait()
 }
 
 func (c *cluster) part(name string, steps func(*cluster)) {
@@ -38,7 +45,8 @@ func (c *cluster) install() {
 	c.t.Cleanup(func() { c.run("helm", "uninstall", "widerow", "--ignore-not-found") })
 	// The CRDs outlive a release, so those of an earlier run are taken over.
 	c.run("helm", "install", "widerow", "../../charts/widerow", "--wait", timeout, "--take-ownership",
-		"--set", "image.repository="+imageRepository, "--set", "image.tag="+imageTag, "--set", "watchNamespaces={"+c.namespace+"}")
+		"--set", "image.repository="+imageRepository, "--set", "image.tag="+imageTag, "--set", "watchNamespaces={"+c.namespace+"}",
+		"--set", "resync=5s,deletionDeadline=20s")
 }
 
 func (c *cluster) connect() {
