@@ -25,7 +25,7 @@ type Scaler struct {
 	agreed int32
 	// lowered is the last step down, until it is undone or has held.
 	lowered  time.Time
-	patience time.Duration
+	patience int
 }
 
 // Next returns the number of workers that should run.
@@ -51,7 +51,7 @@ func (s *Scaler) Next(p Policy, current int32, lag int64, now time.Time) int32 {
 		}
 		s.since, s.lowered = time.Time{}, time.Time{}
 		return s.agreed
-	case wanted < current && waited >= s.patience*p.DownDelay:
+	case wanted < current && waited >= time.Duration(s.patience)*p.DownDelay:
 		s.since, s.lowered = time.Time{}, now
 		return current - 1
 	}
