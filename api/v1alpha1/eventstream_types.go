@@ -100,7 +100,20 @@ type EventStreamSpec struct {
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
 	// +optional
 	Topic string `json:"topic,omitempty"`
+
+	// AllowedOrigins are the sites whose pages may send events through the tracker or the tracking API.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	AllowedOrigins []Origin `json:"allowedOrigins,omitempty"`
 }
+
+// Origin is a site, in lower case and with no path: "https://example.com", "https://*.example.com" for its subdomains,
+// or "*" for any.
+//
+// +kubebuilder:validation:MaxLength=280
+// +kubebuilder:validation:Pattern=`^(\*|[a-z][-+.a-z0-9]*://(\*\.)?([-_.a-z0-9]+|\[[:0-9a-f]+\])(:[0-9]+)?)$`
+type Origin string
 
 // CellType is the type of a column's cells.
 //

@@ -16,13 +16,13 @@ import (
 // Body reads a body that may be gzipped, and has at most so many bytes once it is not. It calls charge with the size
 // of each piece, and stops at the first problem that this returns.
 func Body(r *http.Request, limit int, charge func(bytes int) error) (body []byte, err error) {
+	zipped, err := Gzipped(r)
+	if err != nil {
+		return nil, err
+	}
 	var content io.Reader = r.Body
-	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
-	case "", "identity":
-	case "gzip", "x-gzip":
+	if zipped {
 		content, err = gzip.NewReader(r.Body)
-	default:
-		return nil, problem.New(http.StatusUnsupportedMediaType, "Content-Encoding is %.40q; send the body plain, or with gzip", coding)
 	}
 	if err == nil {
 		body, err = io.ReadAll(io.TeeReader(io.LimitReader(content, int64(limit)+1), charger(charge)))
@@ -37,6 +37,18 @@ func Body(r *http.Request, limit int, charge func(bytes int) error) (body []byte
 		return nil, problem.BadRequest("the body could not be read (%v); check its Content-Encoding, and send it again", err)
 	}
 	return body, nil
+}
+
+// Gzipped reads a request's Content-Encoding, and refuses any other.
+func Gzipped(r *http.Request) (bool, error) {
+	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
+	case "", "identity":
+		return false, nil
+	case "gzip", "x-gzip":
+		return true, nil
+	default:
+		return false, problem.New(http.StatusUnsupportedMediaType, "Content-Encoding is %.40q; send the body plain, or with gzip", coding)
+	}
 }
 
 type charger func(bytes int) error

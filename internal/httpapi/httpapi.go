@@ -3,6 +3,7 @@ package httpapi
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -66,7 +67,7 @@ func Answer[T any](w http.ResponseWriter, body T) error {
 }
 
 // Encode leaves <, > and & as they were sent. Every answer has nosniff, so no browser takes it for HTML.
-func Encode[T any](w http.ResponseWriter, body T) error {
+func Encode[T any](w io.Writer, body T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(body)

@@ -26,9 +26,10 @@ type batch struct {
 	tenant     string
 	partitions uint32
 	firstRun   uint32
-	// request is set by an Idempotency-Key, and markBytes is then the length of its marks.
+	// request identifies the events that follow the first skipped, unless markBytes, the length of its marks, is zero.
 	request   repeat.Request
 	markBytes int
+	skipped   int
 
 	events    *[]stream.Record
 	rejects   []stream.Record
@@ -36,22 +37,22 @@ type batch struct {
 	sawObject bool
 }
 
-func (s *Stream) newBatch(ctx context.Context, request Request) (*batch, error) {
+func (s *Stream) newBatch(ctx context.Context, tenant string) (*batch, error) {
 	partitions, err := s.log.Partitions(ctx, s.topic)
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{
-		arena: arena{memory: s.memory}, decoder: s.schema.NewDecoder(), arrival: time.Now(), tenant: request.Tenant,
+	return &batch{
+		arena: arena{memory: s.memory}, decoder: s.schema.NewDecoder(), arrival: time.Now(), tenant: tenant,
 		partitions: uint32(partitions), firstRun: s.turn.Add(1),
 		events: recordLists.Get().(*[]stream.Record), result: Result{Errors: []LineError{}},
-	}
-	if request.IdempotencyKey != "" {
-		// One tenant's keys must not make another's events look like repeats.
-		b.request = repeat.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey)
-		b.markBytes, b.firstRun = len(b.request.Mark(nil, 0)), binary.BigEndian.Uint32(b.request[:])
-	}
-	return b, nil
+	}, nil
+}
+
+// identify marks the events from here on as those of a request, and sends them where its other tries went.
+func (b *batch) identify(request repeat.Request) {
+	b.request, b.skipped = request, b.result.Accepted+b.result.Rejected
+	b.markBytes, b.firstRun = len(request.Mark(nil, 0)), binary.BigEndian.Uint32(request[:])
 }
 
 func (b *batch) release() {
@@ -91,7 +92,7 @@ func (b *batch) warn(format files.Format, notes []string) {
 	}
 }
 
-func (b *batch) index() uint32 { return uint32(b.result.Accepted + b.result.Rejected) }
+func (b *batch) index() uint32 { return uint32(b.result.Accepted + b.result.Rejected - b.skipped) }
 
 func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 	key := ev.Key

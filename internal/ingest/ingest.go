@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/files"
 	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/repeat"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -94,11 +95,14 @@ type Warning struct {
 // Write returns once the accepted events are durable. It reads the whole body first, so a request that is
 // refused stores nothing. After an outage, any of its events may be stored.
 func (s *Stream) Write(ctx context.Context, request Request) (Result, error) {
-	b, err := s.newBatch(ctx, request)
+	b, err := s.newBatch(ctx, request.Tenant)
 	if err != nil {
 		return Result{}, err
 	}
 	defer b.release()
+	if request.IdempotencyKey != "" { // one tenant's keys must not make another's events look like repeats
+		b.identify(repeat.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey))
+	}
 	if err := b.arena.charge(ctx, readerBytes); err != nil {
 		return Result{}, err
 	}
@@ -111,11 +115,15 @@ func (s *Stream) Write(ctx context.Context, request Request) (Result, error) {
 			return Result{}, err
 		}
 	}
-	// Rejects go first: a client that retries after a failure here has stored no event yet.
-	if err := s.append(ctx, s.rejects, b.rejects); err != nil {
-		return Result{}, err
+	return b.result, s.store(ctx, b.rejects, events)
+}
+
+// store appends the rejects first: a client that retries after a failure there has stored no event yet.
+func (s *Stream) store(ctx context.Context, rejects, events []stream.Record) error {
+	if err := s.append(ctx, s.rejects, rejects); err != nil {
+		return err
 	}
-	return b.result, s.append(ctx, s.topic, events)
+	return s.append(ctx, s.topic, events)
 }
 
 func (s *Stream) read(ctx context.Context, request Request, b *batch) error {

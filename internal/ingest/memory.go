@@ -22,10 +22,13 @@ const (
 )
 
 // Memory is shared by the requests of one server.
-type Memory struct{ free *semaphore.Weighted }
+type Memory struct {
+	bytes int64
+	free  *semaphore.Weighted
+}
 
-// NewMemory returns a budget of MemoryBytes.
-func NewMemory() *Memory { return &Memory{semaphore.NewWeighted(MemoryBytes)} }
+// NewMemory returns a budget.
+func NewMemory(bytes int64) *Memory { return &Memory{bytes, semaphore.NewWeighted(bytes)} }
 
 // Reserve opens an account for a request that holds memory of its own.
 func (m *Memory) Reserve(ctx context.Context) (charge func(bytes int) error, release func()) {
@@ -71,16 +74,16 @@ func (a *arena) charge(ctx context.Context, n int) error {
 		return nil
 	}
 	more := a.used - a.reserved + blockBytes
-	if a.reserved+more > MemoryBytes {
+	if a.reserved+more > a.memory.bytes {
 		return problem.New(http.StatusRequestEntityTooLarge, "the request's events take more than %d MiB of memory, and none was stored; "+
-			"send them in smaller requests, as `widerow send` does", MemoryBytes>>20)
+			"send them in smaller requests, as `widerow send` does", a.memory.bytes>>20)
 	}
 	if !a.memory.free.TryAcquire(more) {
 		ctx, cancel := context.WithTimeout(ctx, memoryWait)
 		defer cancel()
 		if a.memory.free.Acquire(ctx, more) != nil {
 			return problem.New(http.StatusServiceUnavailable, "other requests hold the server's %d MiB for events, and none of these was stored; "+
-				"send them again shortly, or in smaller requests", MemoryBytes>>20)
+				"send them again shortly, or in smaller requests", a.memory.bytes>>20)
 		}
 	}
 	a.reserved += more

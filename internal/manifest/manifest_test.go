@@ -54,7 +54,7 @@ func TestDefaultsComeFromTheCRDs(t *testing.T) {
 
 func TestMistakesNameFileResourceAndField(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
-		{"timeField", "timefield", "m.yaml:6: EventStream views: spec.timefield: Forbidden: unknown field; the fields here are backendRef"},
+		{"timeField", "timefield", "m.yaml:6: EventStream views: spec.timefield: Forbidden: unknown field; the fields here are allowedOrigins, backendRef"},
 		{"- name: page", "- {name: page, feild: x}", "m.yaml:16: CubeDefinition totals: spec.dimensions[0].feild: Forbidden: unknown field; the fields here are expression, field"},
 		{"name: views\n", "name: views\n  lables: {}\n", "m.yaml:5: EventStream views: metadata.lables"},
 		{"name: totals", "name: Totals", "m.yaml:11: CubeDefinition Totals: metadata.name: Invalid value"},

@@ -30,6 +30,9 @@ type resource struct {
 	// broken is why it could not be built.
 	broken error
 
+	// Only a stream has this.
+	stream *streamAPI
+
 	// Only a workload has these.
 	definition  *workload.Definition
 	description workload.Description
@@ -128,7 +131,7 @@ func (s *Server) buildStream(declared workload.Stream, built []*resource) *resou
 	slices.Sort(api.fields)
 	api.fields = slices.Compact(api.fields)
 	r := &resource{
-		kind: "stream", name: declared.Name, path: "/v1/streams/" + declared.Name,
+		kind: "stream", name: declared.Name, path: "/v1/streams/" + declared.Name, stream: api,
 		perTenant: declared.Spec.TenantField != "", suspended: declared.Spec.Suspend,
 	}
 	if api.stream, r.broken = ingest.New(s.options.Log, s.memory, declared, api.fields); r.broken == nil {

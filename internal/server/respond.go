@@ -58,7 +58,7 @@ func (s *Server) observed(route string, next handler) http.HandlerFunc {
 		w, start := &response{ResponseWriter: writer}, time.Now()
 		var err error
 		if s.options.Open {
-			err = checkBrowser(r)
+			err = checkHost(r)
 		}
 		if err == nil {
 			err = next(w, r)

@@ -13,33 +13,49 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/widerow/widerow/internal/console"
 	"github.com/widerow/widerow/internal/httpapi"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/problem"
 	"github.com/widerow/widerow/internal/telemetry"
+	"github.com/widerow/widerow/internal/tracking"
 	"github.com/widerow/widerow/internal/workload"
 )
 
 // handler leaves its error to be reported as a problem.
 type handler func(http.ResponseWriter, *http.Request) error
 
+func plain(h http.Handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error { h.ServeHTTP(w, r); return nil }
+}
+
+// fixedRoutes are those that GET has whatever is declared.
+func (s *Server) fixedRoutes(c *served) map[string]handler {
+	return map[string]handler{
+		"/{$}":            console.Serve,
+		"/console/{file}": console.Serve,
+		"/tracker.js":     plain(http.HandlerFunc(tracking.ServeTracker)),
+		"/openapi.json":   describeAPI,
+		"/healthz":        func(w http.ResponseWriter, _ *http.Request) error { return httpapi.Answer(w, health{"ok"}) },
+		"/readyz":         c.ready,
+		"/metrics":        plain(promhttp.Handler()),
+		"/v1/resources":   s.authenticated(func(w http.ResponseWriter, r *http.Request, token *Token) error { return s.list(c, w, r, token) }),
+	}
+}
+
 // newMux registers paths without their methods, so that a wrong method is a problem like any other.
 func (s *Server) newMux(c *served) *http.ServeMux {
 	mux := http.NewServeMux()
-	metrics := promhttp.Handler()
-	for path, get := range map[string]handler{
-		"/{$}":          index,
-		"/healthz":      func(w http.ResponseWriter, _ *http.Request) error { return httpapi.Answer(w, health{"ok"}) },
-		"/readyz":       c.ready,
-		"/metrics":      func(w http.ResponseWriter, r *http.Request) error { metrics.ServeHTTP(w, r); return nil },
-		"/v1/resources": s.authenticated(c.list),
-	} {
+	for path, get := range s.fixedRoutes(c) {
 		mux.Handle(path, s.observed(strings.TrimSuffix(path, "{$}"), func(w http.ResponseWriter, r *http.Request) error {
 			if method(r) != http.MethodGet {
 				return wrongMethod(w, r, []string{http.MethodGet})
 			}
 			return get(w, r)
 		}))
+	}
+	for path, call := range tracking.Calls {
+		mux.Handle(path, s.observed(path, trackingAPI{s, c, call}.serve))
 	}
 	for _, res := range c.resources {
 		byPath := map[string][]route{}
@@ -130,7 +146,7 @@ func (c *served) unknown(_ http.ResponseWriter, r *http.Request, token *Token) e
 		case !token.covers(res.String()):
 			return token.notFor()
 		case res.broken != nil:
-			return problem.New(http.StatusServiceUnavailable, "%s cannot be served: %v", res, res.broken)
+			return res.unusable()
 		default:
 			return problem.New(http.StatusNotFound, "there is nothing at %.200q; %s has %s", r.URL.Path, res,
 				cmp.Or(strings.Join(res.operations(), ", "), "no routes, so read the stream that it emits to"))
@@ -139,6 +155,14 @@ func (c *served) unknown(_ http.ResponseWriter, r *http.Request, token *Token) e
 	slices.Sort(paths)
 	return problem.New(http.StatusNotFound, "there is nothing at %.200q; declare it, or use what is there: %s",
 		r.URL.Path, cmp.Or(strings.Join(paths, ", "), "no resource yet"))
+}
+
+// unusable is nil unless the resource is broken.
+func (res *resource) unusable() error {
+	if res.broken == nil {
+		return nil
+	}
+	return problem.New(http.StatusServiceUnavailable, "%s cannot be served: %v", res, res.broken)
 }
 
 func (res *resource) operations() []string {
@@ -161,10 +185,4 @@ func (c *served) ready(w http.ResponseWriter, _ *http.Request) error {
 		return errNotLoaded
 	}
 	return httpapi.Answer(w, health{"ok"})
-}
-
-func index(w http.ResponseWriter, _ *http.Request) error {
-	return httpapi.Answer(w, map[string]string{
-		"name": "widerow", "resources": "/v1/resources", "metrics": "/metrics", "health": "/healthz", "readiness": "/readyz",
-	})
 }

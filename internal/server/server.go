@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/tracking"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -35,15 +36,19 @@ type Options struct {
 	Open bool
 	// Hurry, if set, asks the workers to commit now, because a request is waiting for them.
 	Hurry func()
+	// Tenants are those that the console suggests.
+	Tenants []string
 }
 
 // Server is an http.Handler. It is safe for concurrent use.
 type Server struct {
 	options Options
 	memory  *ingest.Memory
-	tokens  atomic.Pointer[tokens]
-	served  atomic.Pointer[served]
-	loading sync.Mutex
+	// unclaimed holds the bodies whose write key is not yet known, so that strangers cannot use up memory.
+	unclaimed *ingest.Memory
+	tokens    atomic.Pointer[tokens]
+	served    atomic.Pointer[served]
+	loading   sync.Mutex
 }
 
 // New returns a server that has no tokens, and is not ready until the first Load.
@@ -51,7 +56,7 @@ func New(options Options) *Server {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{options: options, memory: ingest.NewMemory()}
+	s := &Server{options: options, memory: ingest.NewMemory(ingest.MemoryBytes), unclaimed: ingest.NewMemory(4 * tracking.MaxBodyBytes)}
 	s.SetTokens(nil)
 	nothing := &served{}
 	nothing.mux = s.newMux(nothing)

@@ -17,9 +17,7 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-const (
-	defaultLimit = 100
-)
+const defaultLimit = 100
 
 // streamAPI is the routes of one stream.
 type streamAPI struct {
@@ -76,16 +74,14 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 		return err
 	}
 	if a.declared.Spec.Suspend && r.ContentLength != 0 {
-		return problem.New(http.StatusServiceUnavailable, "stream/%s is suspended, and takes no events until its spec.suspend is false", a.declared.Name)
+		return a.suspended()
 	}
 	request.Tenant = call.tenant
 	result, err := a.stream.Write(r.Context(), request)
 	if err != nil {
 		return err
 	}
-	ingestedTotal.WithLabelValues(a.declared.Name, "accepted").Add(float64(result.Accepted))
-	ingestedTotal.WithLabelValues(a.declared.Name, "rejected").Add(float64(result.Rejected))
-	if wait {
+	if a.count(result); wait {
 		if err := a.intake.Await(r.Context(), a.declared.Topic().Name, result.Accepted); err != nil {
 			return err
 		}
@@ -93,13 +89,22 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 	return httpapi.Answer(w, result)
 }
 
+func (a *streamAPI) suspended() error {
+	return problem.New(http.StatusServiceUnavailable, "stream/%s is suspended, and takes no events until its spec.suspend is false", a.declared.Name)
+}
+
+func (a *streamAPI) count(result ingest.Result) {
+	ingestedTotal.WithLabelValues(a.declared.Name, "accepted").Add(float64(result.Accepted))
+	ingestedTotal.WithLabelValues(a.declared.Name, "rejected").Add(float64(result.Rejected))
+}
+
 func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 	request := ingest.Request{Body: r.Body, IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	if r.ContentLength > ingest.MaxBodyBytes {
 		return request, ingest.ErrBodyTooLarge
 	}
-	if coding := strings.ToLower(r.Header.Get("Content-Encoding")); !slices.Contains([]string{"", "identity", "gzip", "x-gzip"}, coding) {
-		return request, problem.New(http.StatusUnsupportedMediaType, "Content-Encoding is %.40q; send the body plain, or with gzip", coding)
+	if _, err := httpapi.Gzipped(r); err != nil { // the reader knows gzip by its first bytes
+		return request, err
 	}
 	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // what it cannot read counts as absent
 	request.HeaderFirst = options["header"] == "present"

@@ -41,16 +41,23 @@ func (s *Server) SetTokens(accepted []Token) {
 	s.tokens.Store(&next)
 }
 
+func (s *Server) tokenOf(secret string) *Token {
+	return (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
+}
+
 var anyone = &Token{Name: "open", Scopes: []workload.Scope{workload.ScopeAdmin}}
 
 func (s *Server) authenticated(next func(http.ResponseWriter, *http.Request, *Token) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if s.options.Open {
+			if crossOrigin.Check(r) != nil { // a page of another site can make a browser post to loopback
+				return problem.New(http.StatusForbidden, "a page of another site may not write here on a server that has no tokens; "+
+					"send the events from a program, or through the tracking API")
+			}
 			return next(w, r, anyone)
 		}
 		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		token := (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
-		if token != nil && strings.EqualFold(scheme, "Bearer") {
+		if token := s.tokenOf(secret); token != nil && strings.EqualFold(scheme, "Bearer") {
 			return next(w, r, token)
 		}
 		w.Header().Set("WWW-Authenticate", `Bearer realm="widerow"`)
@@ -81,12 +88,18 @@ const (
 	allTenants
 )
 
+// require refuses a token that has none of some scopes.
+func (t *Token) require(scopes ...workload.Scope) error {
+	if slices.ContainsFunc(t.Scopes, func(held workload.Scope) bool { return held == workload.ScopeAdmin || slices.Contains(scopes, held) }) {
+		return nil
+	}
+	return problem.New(http.StatusForbidden, "token %q lacks the scope %q; add it to the token, or use another", t.Name, scopes[0])
+}
+
 // authorize returns the tenant that a request is for.
 func (t *Token) authorize(res *resource, route route, r *http.Request) (string, error) {
-	if !slices.ContainsFunc(t.Scopes, func(held workload.Scope) bool {
-		return held == workload.ScopeAdmin || slices.Contains(route.scopes, held)
-	}) {
-		return "", problem.New(http.StatusForbidden, "token %q lacks the scope %q; add it to the token, or use another", t.Name, route.scopes[0])
+	if err := t.require(route.scopes...); err != nil {
+		return "", err
 	}
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -122,12 +135,8 @@ func (t *Token) tenantFor(res *resource, rule tenantRule, named []string) (strin
 
 var crossOrigin http.CrossOriginProtection
 
-// checkBrowser stands in for tokens on an open server. A page of another site can make a browser post to
-// loopback, or point its own name at loopback and read the answers.
-func checkBrowser(r *http.Request) error {
-	if crossOrigin.Check(r) != nil {
-		return problem.New(http.StatusForbidden, "a page of another site may not write to a server that has no tokens; send the events from a program")
-	}
+// checkHost guards an open server against a site that points its own name at loopback, and so could read the answers.
+func checkHost(r *http.Request) error {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
 	if _, err := netip.ParseAddr(host); err == nil || host == "" || strings.HasSuffix("."+host, ".localhost") || local == nil || !local.IP.IsLoopback() {

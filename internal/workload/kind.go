@@ -50,6 +50,7 @@ func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, 
 	for _, ref := range resource.StreamRefs() {
 		for _, s := range streams {
 			if s.Name == ref.Name && s.Namespace == definition.Namespace {
+				s.Spec.AllowedOrigins = nil // only the API reads them, so a change restarts no worker
 				definition.Streams[s.Name] = s
 			}
 		}

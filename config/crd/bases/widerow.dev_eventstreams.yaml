@@ -61,6 +61,19 @@ spec:
             default: {}
             description: EventStreamSpec describes a stream.
             properties:
+              allowedOrigins:
+                description: AllowedOrigins are the sites whose pages may send events
+                  through the tracker or the tracking API.
+                items:
+                  description: |-
+                    Origin is a site, in lower case and with no path: "https://example.com", "https://*.example.com" for its subdomains,
+                    or "*" for any.
+                  maxLength: 280
+                  pattern: ^(\*|[a-z][-+.a-z0-9]*://(\*\.)?([-_.a-z0-9]+|\[[:0-9a-f]+\])(:[0-9]+)?)$
+                  type: string
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: set
               backendRef:
                 default:
                   name: default
