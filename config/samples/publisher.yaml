@@ -1,9 +1,9 @@
-# A publisher with several sites. `widerow demo` runs this file.
+# A publisher with several sites. `widerow demo` runs this file, with shorter delays.
 #
 #   fragments ─▶ session/pageviews ─▶ pageviews ─▶ cube/audience, series/traffic
 #   purchases ─▶ graph/people
 #   pageviews, purchases, graph/people ─▶ attribution/ads ─▶ credits ─▶ cube/revenue ◀─ document/campaigns
-#   Widerow's own spans ─▶ trace/platform
+#   spans, the site's and Widerow's own ─▶ trace/platform
 apiVersion: widerow.dev/v1alpha1
 kind: EventStream
 metadata:
@@ -12,6 +12,7 @@ spec:
   keyField: pageViewId
   idField: messageId
   tenantField: site # each site sees only its own figures
+  allowedOrigins: ["http://localhost:3000"] # where pages with the tracker are
 ---
 apiVersion: widerow.dev/v1alpha1
 kind: SessionAssembler

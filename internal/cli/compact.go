@@ -18,9 +18,10 @@ func compactCommand() *cobra.Command {
 		login      string
 	)
 	cmd := &cobra.Command{
-		Use:   "compact --connection FILE --definition FILE (--nodetool PORT [--login FOLDER] | --management-api PORT)",
-		Short: "Run a major compaction of a workload's tables, node by node (a CronJob starts it)",
-		Args:  cobra.NoArgs,
+		Use:     "compact --connection FILE --definition FILE (--nodetool PORT [--login FOLDER] | --management-api PORT)",
+		Example: "  widerow compact --connection connection.json --definition session.json --nodetool 7199",
+		Short:   "Run a major compaction of a workload's tables, node by node (a CronJob starts it)",
+		Args:    cobra.NoArgs,
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, _ []string) error {
 			if w.Logger = logger; management.Port != 0 {
 				return w.RunCompaction(ctx, management)

@@ -3,97 +3,81 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/widerow/widerow/config/samples"
 	"github.com/widerow/widerow/internal/client"
 	"github.com/widerow/widerow/internal/demo"
 	"github.com/widerow/widerow/internal/dev"
-	"github.com/widerow/widerow/internal/manifest"
 	"github.com/widerow/widerow/internal/workload"
 )
 
 // demoReports are titles, and the arguments of `widerow query` that give them.
 var demoReports = [][2]string{
-	{"Sections, by page views", "audience --by category --order -pageViews"},
-	{"The five most read pages", "audience --by url --metrics reads,pageViews,visitors --order -reads --limit 5"},
-	{"Phones, day by day in Stockholm", "audience --grain day --where device=phone --metrics pageViews,visitors,readRate"},
-	{"Recipes over the last day, from the time series", "series/traffic --where category=recipes --grain 4h --from now-1d --fill null"},
+	{"One site's sections", "audience --tenant acme --by category --order -pageViews"},
+	{"Revenue by advertiser, under two attribution models", "revenue --by advertiser,model --where model=last-ad --where model=decay"},
 }
 
-const demoNextSteps = `
-Nothing was left on disk. To keep exploring, run these from a checkout, in two terminals:
+const demoWelcome = `Console: %s
 
-  go run . dev -f config/samples/publisher.yaml --demo
-  go run . query audience --tenant acme --by author,device --from now-24h
+A publisher is running in this process, in memory: browser fragments become page views, which feed reports and attribution.
+A week of made-up history is loading, and new traffic follows. Ctrl-C stops it.
 `
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	config := dev.Config{Storage: dev.Storage{InMemory: true}, Tenants: demo.Tenants}
+	var limit time.Duration
+	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Run the publisher sample on made-up traffic, print reports and exit",
-		Example: "  widerow demo",
+		Short:   "Run a whole publisher on made-up traffic, with the console",
+		Example: "  widerow demo\n  widerow demo --listen 127.0.0.1:8080 --for 5m",
 		Args:    arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			set, err := manifest.Parse("publisher.yaml", samples.Publisher)
-			if err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.Manifests, err = demo.Publisher(); err != nil {
 				return err
 			}
 			ctx, stop := context.WithCancel(cmd.Context())
 			defer stop()
-			return dev.Run(ctx, dev.Config{
-				Manifests: set, Storage: dev.Storage{InMemory: true}, Listen: "127.0.0.1:0", Logger: warnings(cmd),
-				Ready: func(ctx context.Context, address string, catalog workload.Catalog) error {
-					defer stop()
-					return showDemo(ctx, cmd, address, catalog)
-				},
-			})
+			if limit > 0 {
+				time.AfterFunc(limit, stop)
+			}
+			config.Logger = warnings(cmd)
+			config.Ready = func(ctx context.Context, url string, catalog workload.Catalog) error {
+				fmt.Fprintf(cmd.OutOrStdout(), demoWelcome, url)
+				c, err := client.New(url, "")
+				if err != nil {
+					return err
+				}
+				return demo.Feed(ctx, c, catalog, 1, func(ctx context.Context) error { return showDemo(ctx, cmd, c, url) })
+			}
+			return dev.Run(ctx, config)
 		},
 	}
+	cmd.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:0", "the `address` to serve on; port 0 picks a free one")
+	cmd.Flags().DurationVar(&limit, "for", 0, "stop after this long (default: at Ctrl-C)")
+	return cmd
 }
 
-func showDemo(ctx context.Context, cmd *cobra.Command, address string, catalog workload.Catalog) error {
-	out := cmd.OutOrStdout()
-	c, err := client.New(address, "")
-	if err != nil {
-		return err
-	}
-	streams, err := demo.New(catalog, 1)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "Sending about %d made-up browser events, from %d sites over %d days, to config/samples/publisher.yaml.\n"+
-		"It assembles them into page views, and counts those in a cube and a time series.\n",
-		demo.HistoryEvents, len(demo.Tenants), demo.HistoryDays)
-	for _, traffic := range streams {
-		if err := traffic.SendHistory(ctx, c); err != nil {
+// showDemo prints each report once it has rows. It reads the flags as `query` does, so the command shown is the one that ran.
+func showDemo(ctx context.Context, cmd *cobra.Command, c *client.Client, url string) error {
+	for _, each := range demoReports {
+		words, query := strings.Fields(each[1]), queryCommand()
+		if err := query.ParseFlags(words[1:]); err != nil {
 			return err
 		}
-	}
-	for _, each := range demoReports {
-		name, flags, _ := strings.Cut(each[1], " ")
-		flags = "--tenant " + demo.Tenants[0] + " " + flags
-		fmt.Fprintf(out, "\n%s\n$ widerow query %s %s\n", each[0], name, flags)
-		parameters, err := parametersOf(flags)
+		parameters, err := queryParameters(query)
+		var table strings.Builder
+		for ; err == nil && strings.Count(table.String(), "\n") < 2; time.Sleep(200 * time.Millisecond) {
+			table.Reset()
+			err = report{c, &table, newStatusLine(cmd)}.print(ctx, words[0], parameters, "table")
+		}
 		if err != nil {
 			return err
 		}
-		if err := (report{c, out, newStatusLine(cmd)}).print(ctx, name, parameters, "table"); err != nil {
-			return err
-		}
+		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n$ widerow query %s --server %s\n%s", each[0], each[1], url, &table)
 	}
-	_, err = fmt.Fprint(out, demoNextSteps)
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "\nThe rest is in the console: %s\n", url)
 	return err
-}
-
-// parametersOf reads flags as `query` does, so that the command shown is the one that ran.
-func parametersOf(flags string) (url.Values, error) {
-	query := queryCommand()
-	if err := query.ParseFlags(strings.Fields(flags)); err != nil {
-		return nil, err
-	}
-	return queryParameters(query)
 }

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/internal/client"
 	"github.com/widerow/widerow/internal/demo"
@@ -29,7 +28,8 @@ func devCommand() *cobra.Command {
 		Short: "Run manifests in one process, with no cluster",
 		Long: `Run the streams and workloads of some manifests in one process, with the HTTP API of a cluster and no tokens.
 
-Data is kept under --data, and survives a restart or a kill. Backends are ignored: name servers with --cassandra and --kafka.`,
+The manifests are reloaded when they change. Data is kept under --data, and survives a restart or a kill.
+Backends are ignored: name servers with --cassandra and --kafka.`,
 		Example: `  widerow dev -f config/samples/wikipedia.yaml
   widerow dev -f config/samples/publisher.yaml --demo
   widerow dev -f manifests/ --cassandra 127.0.0.1:9042 --kafka 127.0.0.1:9092`,
@@ -38,12 +38,21 @@ Data is kept under --data, and survives a restart or a kill. Backends are ignore
 			if paths = append(paths, more...); len(paths) == 0 {
 				return fmt.Errorf("name the manifests with -f, or try `%s demo`", cmd.Root().Name())
 			}
+			config.Changes = manifest.Watch(paths)
 			if config.Manifests, err = manifest.Load(paths); err != nil {
 				return err
 			}
 			config.Logger = warnings(cmd)
+			config.Refused = func(err error) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "not reloaded, so the last good manifests still run:\n%s\n", printableLines(err.Error()))
+			}
+			if withTraffic {
+				config.Tenants = demo.Tenants
+			}
+			reloaded := false
 			config.Ready = func(ctx context.Context, url string, catalog workload.Catalog) error {
-				if announce(cmd.OutOrStdout(), url, catalog); withTraffic {
+				announce(cmd.OutOrStdout(), url, catalog, reloaded)
+				if reloaded = true; withTraffic {
 					return feed(ctx, url, catalog)
 				}
 				return nil
@@ -67,15 +76,18 @@ func warnings(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
-func announce(out io.Writer, url string, catalog workload.Catalog) {
+func announce(out io.Writer, url string, catalog workload.Catalog, reloaded bool) {
 	text := fmt.Sprintf("listening on %s\n", url)
+	if reloaded {
+		text = "reloaded\n"
+	}
 	for _, s := range catalog.Streams {
 		text += fmt.Sprintf("  stream/%s\n", s.Name)
 	}
 	for _, definition := range catalog.Workloads {
 		text += fmt.Sprintf("  %s\n", definition)
 	}
-	if url != "http://"+defaultAddress {
+	if text += fmt.Sprintf("console: %s/\n", url); url != "http://"+defaultAddress {
 		text += fmt.Sprintf("for the other commands: export WIDEROW_SERVER=%s\n", url)
 	}
 	fmt.Fprint(out, text)
@@ -87,21 +99,5 @@ func feed(ctx context.Context, url string, catalog workload.Catalog) error {
 	if err != nil {
 		return err
 	}
-	streams, err := demo.New(catalog, rand.Uint64())
-	if err != nil {
-		return err
-	}
-	group, feeding := errgroup.WithContext(ctx)
-	for _, traffic := range streams {
-		group.Go(func() error {
-			if err := traffic.SendHistory(feeding, c); err != nil {
-				return err
-			}
-			return traffic.SendLive(feeding, c)
-		})
-	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return demo.Feed(ctx, c, catalog, rand.Uint64(), func(context.Context) error { return nil })
 }

@@ -29,9 +29,10 @@ func operatorCommand() *cobra.Command {
 	options := controllers.Options{Transport: &http.Transport{}, Metrics: metrics.Registry}
 	managerOptions := manager.Options{LeaderElectionID: "widerow-operator", LeaderElectionReleaseOnCancel: true}
 	cmd := &cobra.Command{
-		Use:   "operator --image IMAGE",
-		Short: "Run the Kubernetes operator (the chart starts it)",
-		Args:  cobra.NoArgs,
+		Use:     "operator --image IMAGE",
+		Example: "  widerow operator --image registry.example/widerow:0.1.0",
+		Short:   "Run the Kubernetes operator (the chart starts it)",
+		Args:    cobra.NoArgs,
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, _ []string) error {
 			log.SetLogger(logr.FromSlogHandler(logger.Handler()))
 			return runOperator(ctx, managerOptions, options)

@@ -41,9 +41,10 @@ func workerCommand() *cobra.Command {
 		profiling bool
 	)
 	cmd := &cobra.Command{
-		Use:   "worker --connection FILE --definition FILE",
-		Short: "Run one worker of a workload (the operator starts it)",
-		Args:  cobra.NoArgs,
+		Use:     "worker --connection FILE --definition FILE",
+		Example: "  widerow worker --connection connection.json --definition cube.json",
+		Short:   "Run one worker of a workload (the operator starts it)",
+		Args:    cobra.NoArgs,
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, _ []string) error {
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 			if err != nil {
@@ -63,9 +64,10 @@ func workerCommand() *cobra.Command {
 func jobCommand() *cobra.Command {
 	var w pod.Workload
 	cmd := &cobra.Command{
-		Use:   "job NAME --connection FILE --definition FILE",
-		Short: "Run one of a workload's jobs, once (a CronJob starts it)",
-		Args:  cobra.ExactArgs(1),
+		Use:     "job NAME --connection FILE --definition FILE",
+		Example: "  widerow job rollup --connection connection.json --definition cube.json",
+		Short:   "Run one of a workload's jobs, once (a CronJob starts it)",
+		Args:    cobra.ExactArgs(1),
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, args []string) error {
 			w.Logger = logger
 			return w.RunJob(ctx, args[0])
@@ -81,9 +83,10 @@ func apiCommand() *cobra.Command {
 		connection, backend, address string
 	)
 	cmd := &cobra.Command{
-		Use:   "api --connection FILE (--backend NAMESPACE/NAME | --catalog FILE --tokens FILE)",
-		Short: "Serve a Backend's HTTP API (the operator starts it)",
-		Args:  cobra.NoArgs,
+		Use:     "api --connection FILE (--backend NAMESPACE/NAME | --catalog FILE --tokens FILE)",
+		Example: "  widerow api --connection connection.json --backend analytics/default",
+		Short:   "Serve a Backend's HTTP API (the operator starts it)",
+		Args:    cobra.NoArgs,
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, _ []string) error {
 			source, err := apiSource(backend, files)
 			if err != nil {

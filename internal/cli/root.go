@@ -30,20 +30,25 @@ func rootCommand() *cobra.Command {
 		Use:   "widerow",
 		Short: "Analytics on Cassandra and Kafka, declared as Kubernetes resources",
 		Example: `  widerow demo
-  widerow dev -f config/samples/wikipedia.yaml
-  widerow send edits edits.ndjson.gz --wait
-  widerow query edits --by channel --metrics added --order -added --limit 5`,
-		Version:       cmp.Or(version(), "unknown"),
+  widerow init orders.csv > orders.yaml
+  widerow dev -f orders.yaml
+  widerow send orders orders.csv --wait
+  widerow query orders --by country --grain day`,
+		Version:       cmp.Or(release, version(), "unknown"),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(demoCommand(), devCommand(), sendCommand(), queryCommand(), tailCommand(), rollupCommand())
+	root.AddCommand(demoCommand(), initCommand(), devCommand(), sendCommand(), queryCommand(), tailCommand(), rollupCommand())
 	root.AddCommand(clusterCommands()...)
+	addCompletions(root)
 	return root
 }
+
+// release is set by `make dist`.
+var release string
 
 // version is what the Go toolchain recorded: a tag, or else the commit.
 func version() string {

@@ -55,15 +55,25 @@ It exits with 1 if any event was rejected. The others are stored all the same.`,
 	}
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "return once every workload has committed the events, so that queries show them")
 	cmd.Flags().BoolVar(&s.Again, "again", false, "send each file whole, even if it was sent before")
-	cmd.Flags().StringVar(&s.format, "format", "", "json, csv or tsv (default: by the extension, else by the content)")
+	cmd.Flags().StringVar(&s.format, "format", "", formatUsage)
 	cmd.Flags().DurationVar(&s.Patience, "retry-for", 5*time.Minute, "how long to keep trying during an outage")
 	return withServer(cmd)
 }
 
+const formatUsage = "json, csv or tsv (default: by the extension, else by the content)"
+
+func formatOf(flag string) (files.Format, error) {
+	format := files.FormatOf("." + flag)
+	if format == files.Unknown && flag != "" {
+		return format, fmt.Errorf("--format is %q; write json, csv or tsv", flag)
+	}
+	return format, nil
+}
+
 // check finds mistakes in the command line before anything is sent.
-func (s *sendRun) check(names []string) error {
-	if s.Format = files.FormatOf("." + s.format); s.Format == files.Unknown && s.format != "" {
-		return fmt.Errorf("--format is %q; write json, csv or tsv", s.format)
+func (s *sendRun) check(names []string) (err error) {
+	if s.Format, err = formatOf(s.format); err != nil {
+		return err
 	}
 	if len(names) == 0 {
 		return fmt.Errorf("name a stream and then its files, or - for standard input: `%s`", s.cmd.UseLine())

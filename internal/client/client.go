@@ -94,7 +94,7 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
-	if answer.StatusCode == http.StatusOK {
+	if answer.StatusCode < http.StatusMultipleChoices {
 		return body, nil
 	}
 	var p problem.Problem

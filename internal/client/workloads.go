@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -83,4 +84,16 @@ func (c *Client) Rejected(ctx context.Context, stream string) map[string]int64 {
 		}
 	}
 	return counts
+}
+
+// Submit sends JSON to a route that is safe to repeat, and waits through outages.
+func Submit[T any](ctx context.Context, c *Client, method, path string, query url.Values, body T) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.retry(ctx, time.Hour, func() error {
+		_, err := c.do(ctx, request{method: method, path: path, query: query, body: encoded, timeout: quickTimeout})
+		return err
+	})
 }

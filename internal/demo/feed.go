@@ -5,21 +5,51 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/widerow/widerow/internal/client"
+	"github.com/widerow/widerow/internal/workload"
 )
 
-// What each stream is given, about.
+// What each stream is given, about. The live rate is low so that the present does not dwarf the past in a chart.
 const (
-	HistoryEvents = 100_000
-	HistoryDays   = 7
-
-	liveEventsASecond = 50
+	historyEvents     = 150_000
+	historyDays       = 7
+	liveEventsASecond = 5
 )
 
-// SendHistory gives a stream HistoryDays of past events, unless it has events already, and waits for its workloads.
-func (t *Traffic) SendHistory(ctx context.Context, c *client.Client) error {
+// Feed sends made-up traffic until ctx ends: a week of history where there is none, and then more each second.
+// It calls loaded, in a goroutine, once the workloads have committed the history.
+func Feed(ctx context.Context, c *client.Client, catalog workload.Catalog, seed uint64, loaded func(context.Context) error) error {
+	streams, err := New(catalog, seed)
+	if err != nil {
+		return err
+	}
+	// Conversions come last, so that their touches are there.
+	streams = slices.Concat(slices.DeleteFunc(slices.Clone(streams), (*Traffic).isRare), slices.DeleteFunc(streams, func(t *Traffic) bool { return !t.isRare() }))
+	group, feeding := errgroup.WithContext(ctx)
+	group.Go(func() error { return feedStores(feeding, c, catalog, seed) })
+	group.Go(func() error {
+		for _, t := range streams {
+			if err := t.sendHistory(feeding, c); err != nil {
+				return err
+			}
+			group.Go(func() error { return t.sendLive(feeding, c) })
+		}
+		return loaded(feeding)
+	})
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (t *Traffic) isRare() bool { return t.rare }
+
+func (t *Traffic) sendHistory(ctx context.Context, c *client.Client) error {
 	tail, empty := client.Tail{Stream: t.Stream.Name, Latest: 1}, true
 	if t.Stream.Spec.TenantField != "" {
 		tail.Tenant = Tenants[0]
@@ -28,20 +58,25 @@ func (t *Traffic) SendHistory(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	now := time.Now()
-	if err := t.send(ctx, c, t.Append(nil, HistoryEvents, now.AddDate(0, 0, -HistoryDays), now)); err != nil {
+	if err := t.send(ctx, c, t.Append(nil, historyEvents, now.AddDate(0, 0, -historyDays), now)); err != nil {
 		return err
 	}
 	return c.Wait(ctx, t.Stream.Name, time.Minute)
 }
 
-// SendLive gives a stream new events every second, until ctx ends.
-func (t *Traffic) SendLive(ctx context.Context, c *client.Client) error {
+func (t *Traffic) sendLive(ctx context.Context, c *client.Client) error {
+	return everySecond(ctx, func(now time.Time) error {
+		return t.send(ctx, c, t.Append(nil, liveEventsASecond, now.Add(-time.Second), now))
+	})
+}
+
+func everySecond(ctx context.Context, send func(now time.Time) error) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case now := <-time.After(time.Second):
-			if err := t.send(ctx, c, t.Append(nil, liveEventsASecond, now.Add(-time.Second), now)); err != nil {
+			if err := send(now); err != nil {
 				return err
 			}
 		}
@@ -49,6 +84,9 @@ func (t *Traffic) SendLive(ctx context.Context, c *client.Client) error {
 }
 
 func (t *Traffic) send(ctx context.Context, c *client.Client, events []byte) error {
+	if len(events) == 0 {
+		return nil
+	}
 	var reason string
 	sender, err := c.NewSender(ctx, client.SendOptions{
 		Stream: t.Stream.Name, Patience: time.Hour, OnReject: func(_ int, why string) { reason = why },

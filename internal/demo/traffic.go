@@ -3,6 +3,7 @@ package demo
 
 import (
 	"encoding/json"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Traffic struct {
 	pause time.Duration
 	// rare says that the events are conversions.
 	rare bool
+	// owed is the fraction of a visit that the next call adds.
+	owed float64
 	// pending are the later events of the visits that have begun.
 	pending []timed
 }
@@ -46,23 +49,28 @@ const (
 	// A visit to a stream of fragments has from two to mostFragments.
 	mostFragments = 6
 	// rarity is how many other events there are for each conversion.
-	rarity = 50
+	rarity = 25
 )
 
-// Append adds about n events to dst as JSON Lines, or fewer if they are conversions, in order of time from one instant to another.
+// Append adds up to about n events to dst as JSON Lines, fewer at night or if they are conversions, in order of time from one instant to another.
 func (t *Traffic) Append(dst []byte, n int, from, to time.Time) []byte {
+	visits := float64(n)
 	if t.pause > 0 {
-		n /= (2 + mostFragments) / 2
+		visits /= (2 + mostFragments) / 2
 	} else if t.rare {
-		n /= rarity
+		visits /= rarity
 	}
+	t.owed += visits
+	n, t.owed = int(t.owed), math.Mod(t.owed, 1)
 	leaves := slices.DeleteFunc(slices.Clone(t.order), func(name string) bool {
 		return slices.ContainsFunc(t.order, func(other string) bool { return strings.HasPrefix(other, name+".") })
 	})
 	// Those that missed their turn by long would be late.
 	t.pending = slices.DeleteFunc(t.pending, func(e timed) bool { return e.at.Before(from.Add(-time.Second)) })
 	for i := range n {
-		t.begin(leaves, from.Add(to.Sub(from)/time.Duration(n)*time.Duration(i)))
+		if at := from.Add(to.Sub(from) / time.Duration(n) * time.Duration(i)); to.Sub(from) < time.Hour || t.random.Float64() < liveliness(at) {
+			t.begin(leaves, at)
+		}
 	}
 	slices.SortStableFunc(t.pending, func(a, b timed) int { return a.at.Compare(b.at) })
 	for ; len(t.pending) > 0 && t.pending[0].at.Before(to); t.pending = t.pending[1:] {
@@ -72,9 +80,18 @@ func (t *Traffic) Append(dst []byte, n int, from, to time.Time) []byte {
 	return dst
 }
 
+// liveliness is the share of the evening's traffic that a time of day has.
+func liveliness(at time.Time) float64 {
+	const evening, day = 18 * 3600, 24 * 3600
+	return 0.62 + 0.38*math.Cos(2*math.Pi*float64((at.Unix()-evening)%day)/day)
+}
+
 // begin adds the events of a visit to those that are pending.
 func (t *Traffic) begin(leaves []string, at time.Time) {
 	v, left := visit{page: t.skewed(pages), person: t.random.IntN(people), steady: object{}}, 1
+	if t.rare {
+		v.person %= buyers
+	}
 	if t.pause > 0 {
 		left = 2 + t.random.IntN(mostFragments-1)
 	}

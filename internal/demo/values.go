@@ -7,18 +7,21 @@ import (
 	"time"
 )
 
-const pages, people, authors = 400, 20_000, 12
+const pages, people, buyers, authors = 400, 15_000, 2_000, 12
 
 // Tenants are those of the made-up events, the largest first.
 var Tenants = []string{"acme", "globex", "initech"}
 
 var (
-	categories = []string{"recipes", "news", "sport", "travel", "culture", "science", "money"}
+	categories  = []string{"recipes", "news", "sport", "travel", "culture", "science", "money"}
+	campaigns   = []string{"spring-sale", "new-bikes", "city-breaks", "winter-coats", "bike-service", "night-trains", "outlet", "e-bikes"}
+	advertisers = []string{"Fjord Clothing", "Spoke Cycles", "Rail and Sail"}
 	// vocabularies give likely values to a field whose name holds the word.
 	vocabularies = []struct {
 		word   string
 		values []string
 	}{
+		{"campaign", campaigns},
 		{"device", []string{"phone", "desktop", "tablet"}},
 		{"country", []string{"Sweden", "Germany", "India", "Brazil", "Japan", "Kenya", "Canada"}},
 		{"browser", []string{"Chrome", "Safari", "Firefox", "Edge"}},
@@ -58,7 +61,10 @@ func (t *Traffic) value(v visit, path string, at time.Time) any {
 	case as == rolePerson:
 		return fmt.Sprintf("%s-%d", name, v.person)
 	case as == roleAccount:
-		return fmt.Sprintf("%s-%d", name, v.person/2)
+		if t.random.IntN(20) == 0 { // on a relative's device
+			v.person ^= 4
+		}
+		return fmt.Sprintf("%s-%d", name, v.person/4)
 	case as == roleDetail && len(t.literals[path]) > 0 && t.random.IntN(3) == 0:
 		return t.literals[path][t.random.IntN(len(t.literals[path]))]
 	case as == roleLabel, as == roleDetail:

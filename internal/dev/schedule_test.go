@@ -17,7 +17,7 @@ func TestJobsRunOnTheirScheduleAndAfterAFailure(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	p := &process{Config: Config{Logger: slog.New(slog.DiscardHandler)}, store: s}
+	p := &generation{process: &process{Config: Config{Logger: slog.New(slog.DiscardHandler)}, store: s}}
 	synctest.Test(t, func(t *testing.T) { // whose clock starts at midnight
 		ctx, cancel := context.WithTimeout(t.Context(), 17*time.Minute)
 		defer cancel()

@@ -58,3 +58,33 @@ func parseBoolean(text []byte) (string, error) {
 	}
 	return "", errNotBoolean
 }
+
+// Reading is what a column's text would be as a number.
+type Reading int
+
+// The readings.
+const (
+	NotNumber Reading = iota
+	// PlainNumber is one to any metric.
+	PlainNumber
+	// TypedNumber and TypedAbsence are one, and none, only in a column that fieldTypes declares a number.
+	TypedNumber
+	TypedAbsence
+)
+
+// AsNumber says how a text of this input would be read as a number.
+func (r *Reader) AsNumber(text []byte) Reading {
+	text = bytes.TrimSpace(text)
+	switch _, plain := number.Parse(text); {
+	case plain:
+		return PlainNumber
+	case r.table == nil:
+		return NotNumber
+	case isMissing(text):
+		return TypedAbsence
+	}
+	if _, err := parseNumber(text, r.table.delimiter); err == nil {
+		return TypedNumber
+	}
+	return NotNumber
+}

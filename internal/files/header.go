@@ -23,6 +23,8 @@ type Columns struct {
 	// Time, if set, is the field without which every event would be rejected.
 	Time  string
 	Types []v1alpha1.FieldType
+	// optional is the time field of a stream that can do without it.
+	optional string
 }
 
 // NewColumns joins a stream's spec and the fields that its workloads read.
@@ -39,6 +41,8 @@ func NewColumns(spec v1alpha1.EventStreamSpec, fields []string) Columns {
 	slices.Sort(c.Fields)
 	if c.Fields = slices.Compact(c.Fields); !spec.UseArrivalTime {
 		c.Time = string(spec.TimeField)
+	} else if spec.TimeField == "timestamp" { // the default, which no one asked for
+		c.optional = "timestamp"
 	}
 	return c
 }
@@ -87,6 +91,11 @@ func findHeader(w *window, options Options, fields spellings) candidate {
 	if options.Format == TSV {
 		delimiters = []byte("\t,;|")
 	}
+	if len(fields) == 0 && !options.HeaderFirst {
+		if header, found := headerByShape(w, delimiters); found {
+			return header
+		}
+	}
 	var best candidate
 	for start, lines := 0, 0; lines < maxTitleLines && start < event.MaxBytes && w.has(start); lines++ {
 		for _, delimiter := range delimiters {
@@ -101,6 +110,31 @@ func findHeader(w *window, options Options, fields spellings) candidate {
 		start++
 	}
 	return best
+}
+
+// headerByShape is for a table of which no field is known. Its header is the first line that is mostly filled,
+// and as wide as most of the rows below it: a title is narrower, or is padded with empty cells.
+func headerByShape(w *window, delimiters []byte) (best candidate, found bool) {
+	const lookAhead = 20
+	for _, delimiter := range delimiters {
+		var rows []candidate
+		widths := map[int]int{}
+		for start := 0; len(rows) < maxTitleLines+lookAhead && start < event.MaxBytes && w.has(start); start++ {
+			row := readCandidate(w, start, delimiter, nil, "")
+			if row.filled > 0 {
+				rows = append(rows, row)
+				widths[row.width]++
+			}
+			start, _ = w.find(w.eol, max(start, row.end))
+		}
+		at := slices.IndexFunc(rows, func(row candidate) bool {
+			return row.width > 1 && 2*widths[row.width] > min(len(rows), lookAhead) && (2*row.filled > row.width || row.names[0] == "")
+		})
+		if at >= 0 && (!found || cmp.Or(best.start-rows[at].start, rows[at].width-best.width) > 0) {
+			best, found = rows[at], true
+		}
+	}
+	return best, found
 }
 
 func readCandidate(w *window, start int, delimiter byte, fields spellings, time string) candidate {
@@ -134,7 +168,7 @@ func isPadded(row []byte, before, after cell) bool {
 // missing returns the fields that no column holds, but for those that only lead to others, as "ad" does to "ad.id".
 func (c Columns) missing(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(c.Fields), func(field string) bool {
-		return slices.Contains(names, field) || slices.ContainsFunc(c.Fields, func(other string) bool { return strings.HasPrefix(other, field+".") })
+		return field == c.optional || slices.Contains(names, field) || slices.ContainsFunc(c.Fields, func(other string) bool { return strings.HasPrefix(other, field+".") })
 	})
 }
 

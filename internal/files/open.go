@@ -141,6 +141,14 @@ func (r *Reader) Header() []byte {
 	return r.table.header
 }
 
+// RepeatedName returns a name that a table's header has twice. No workload can read such a column.
+func (r *Reader) RepeatedName() (name string, repeated bool) {
+	if r.table == nil {
+		return "", false
+	}
+	return r.table.repeated, r.table.repeated != ""
+}
+
 // Notes tells what may surprise in how a table has been read so far.
 func (r *Reader) Notes() []string {
 	if r.table == nil {

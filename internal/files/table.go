@@ -23,7 +23,9 @@ type table struct {
 	columns []column
 	// named counts the columns up to the last that has a name.
 	named int
-	notes []string
+	// repeated is a name that the header has twice.
+	repeated string
+	notes    []string
 
 	// The latest row.
 	row     []byte
@@ -88,6 +90,9 @@ func (t *table) declare(written, names []string, expected Columns) {
 		c.doubted = c.watched && t.delimiter == ';'
 		if typed := slices.IndexFunc(expected.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
 			c.holds = expected.Types[typed].Type
+		}
+		if written[i] != "" && name != written[i] && slices.Contains(written[:i], written[i]) {
+			t.repeated = written[i]
 		}
 		if t.columns = append(t.columns, c); written[i] != "" {
 			t.named = i + 1

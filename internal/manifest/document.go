@@ -45,19 +45,27 @@ func readPath(path string) ([]document, error) {
 }
 
 func readFolder(path string) ([]document, error) {
-	entries, err := os.ReadDir(path)
+	files, err := filesIn(path)
 	mistakes := []error{err}
 	var documents []document
-	for _, entry := range entries {
-		name := strings.ToLower(entry.Name())
-		if entry.IsDir() || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "kustomization.") ||
-			!slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
-			continue
-		}
-		found, err := readPath(filepath.Join(path, entry.Name()))
+	for _, file := range files {
+		found, err := readPath(file)
 		documents, mistakes = append(documents, found...), append(mistakes, err)
 	}
 	return documents, errors.Join(mistakes...)
+}
+
+// filesIn lists a folder's manifests.
+func filesIn(folder string) (files []string, _ error) {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Name())
+		if !entry.IsDir() && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "kustomization.") &&
+			slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+			files = append(files, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return files, err
 }
 
 func read(name string, source io.Reader) ([]document, error) {
