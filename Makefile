@@ -11,13 +11,14 @@ BENCHFLAGS ?=
 build:
 	go build -o bin/widerow .
 
-demo:
-	go run . demo
+demo: build
+	@exec bin/widerow demo
 
 test:
 	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && helm=$$(hack/tool helm) && promtool=$$(hack/tool promtool || true) && \
+		web=$$(hack/tool web || true) && chromium=$$(hack/tool chromium || true) && \
 		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin WIDEROW_TEST_HELM=$$helm WIDEROW_TEST_PROMTOOL=$$promtool \
-		hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+		WIDEROW_TEST_WEB=$$web WIDEROW_TEST_CHROMIUM=$$chromium hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	go vet -tags e2e ./...
@@ -28,6 +29,7 @@ generate:
 	tool=$$(hack/tool controller-gen) && "$$tool" object crd rbac:roleName=widerow paths=./api/... paths=./controllers/... \
 		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
 	$(MAKE) chart-crds
+	go run ./hack/reference config/crd/bases docs/reference
 
 check-generated:
 	hack/check-generated

@@ -1,20 +1,30 @@
-# The image, the chart's generated files and the end-to-end suite.
+# The image, a release's files, the chart's generated files and the end-to-end suite.
 
-IMAGE ?= localhost/widerow:$(shell sed -n 's/^appVersion: //p' charts/widerow/Chart.yaml)
+VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/widerow/Chart.yaml)
+IMAGE ?= localhost/widerow:$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+LDFLAGS = -s -w -X github.com/widerow/widerow/internal/cli.release=$(VERSION)
 ARCH ?= $(shell go env GOARCH)
 # The public authorities, for servers whose Backend gives no tls.ca.
 CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
 # $(call pack,PACKAGE,PROGRAM,TAG,ARCHIVE)
 define pack
-CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o dist/linux-$(ARCH)/$(2) $(1)
+CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='$(LDFLAGS)' -o dist/linux-$(ARCH)/$(2) $(1)
 go run ./hack/image -program dist/linux-$(ARCH)/$(2) -arch $(ARCH) -ca-bundle '$(CA_BUNDLE)' -tag $(3) -o $(4)
 endef
 
-.PHONY: image chart-crds e2e-images e2e
+.PHONY: image dist check-dist chart-crds e2e-images e2e
 
 image: ## Build the container image into dist/widerow.tar, with no daemon
 	$(call pack,.,widerow,$(IMAGE),dist/widerow.tar)
+
+dist: image ## Build the archives, the chart package, the image and install.yaml into dist/release
+	LDFLAGS='$(LDFLAGS)' hack/dist $(VERSION) $(IMAGE) $(PLATFORMS)
+
+check-dist: ## Build a release for this machine, and use it outside the checkout
+	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
+	hack/check-dist $(VERSION)
 
 chart-crds: ## Copy the generated CRDs and permissions into the chart
 	rm -rf charts/widerow/generated
