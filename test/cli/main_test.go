@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -110,7 +111,25 @@ type process struct {
 	*exec.Cmd
 	stdin  io.WriteCloser
 	lines  *bufio.Scanner
-	stderr bytes.Buffer
+	stderr transcript
+}
+
+// transcript can be read while a process writes to it.
+type transcript struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (t *transcript) Write(text []byte) (int, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.text.Write(text)
+}
+
+func (t *transcript) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.text.String()
 }
 
 func (u *user) background(line string) *process {

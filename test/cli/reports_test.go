@@ -101,14 +101,6 @@ func TestTailFollows(t *testing.T) {
 	u.must(tail.Wait())
 }
 
-func TestDemoLeavesNothingBehind(t *testing.T) {
-	u := newUser(t)
-	u.expect("demo", "", 0, "recipes", "/recipes/story-1", "readRate", "series/traffic", "dev -f config/samples/publisher.yaml --demo")
-	if left, err := os.ReadDir(u.folder); err != nil || len(left) > 0 {
-		t.Errorf("it left %v, %v", left, err)
-	}
-}
-
 func TestDemoTrafficFitsTheManifests(t *testing.T) {
 	u := newUser(t)
 	server := u.dev("--demo -f " + u.write("ads.yaml", `
@@ -127,26 +119,12 @@ spec:
   workers: {flushInterval: 100ms}
 `))
 	u.eventually("the cube has the made-up campaigns", func() bool {
-		return slices.Contains(strings.Fields(u.run("query ads --by campaign -o csv")), "campaign-1,99")
+		return slices.Contains(strings.Fields(u.run("query ads --by campaign -o csv")), "spring-sale,99")
 	})
 	u.equal("tail views --rejects --follow=false", "")
 	u.must(server.Process.Signal(os.Interrupt))
-	if err := server.Wait(); err != nil || server.stderr.Len() > 0 {
+	if err := server.Wait(); err != nil || server.stderr.String() != "" {
 		t.Errorf("dev ended with %v: %s", err, &server.stderr)
-	}
-}
-
-func TestDemoTrafficReachesTheEndOfThePublisherSample(t *testing.T) {
-	u := newUser(t)
-	sample, err := os.ReadFile("../../config/samples/publisher.yaml")
-	u.must(err)
-	u.dev("--demo -f " + u.write("publisher.yaml", strings.Replace(string(sample), "settleDelay: 65m", "settleDelay: 1s", 1)))
-	u.eventually("every model credits a made-up campaign", func() bool {
-		return strings.Count(u.run("query revenue --by model,campaign -o csv"), ",campaign-1,") == 4
-	})
-	u.expect("query traffic --tenant acme --by category,device -o csv", "", 0, "recipes,phone,")
-	for _, stream := range []string{"fragments", "pageviews", "purchases", "credits"} {
-		u.equal("tail "+stream+" --tenant acme --rejects --follow=false", "")
 	}
 }
 

@@ -74,6 +74,8 @@ func (c *cluster) awaitNewPods(name string, change func()) {
 	}
 	old := pods()
 	change()
-	c.eventually("the pods are replaced", func() bool { return !slices.ContainsFunc(pods(), func(pod string) bool { return slices.Contains(old, pod) }) })
+	c.eventually("the pods are replaced", func() bool {
+		return !slices.ContainsFunc(pods(), func(pod string) bool { return slices.Contains(old, pod) })
+	})
 	c.awaitReady("backend/default", "cube/"+name)
 }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/testbed"
+)
+
+// node runs one of the tests in test/web, which drive Chromium and other real clients.
+func (u *user) node(name string) {
+	u.Helper()
+	script, err := filepath.Abs(filepath.Join("..", "web", name+".test.js"))
+	u.must(err)
+	for _, file := range []string{script, filepath.Join("..", "web", "rig.js")} {
+		_, err = os.ReadFile(file) // so that Go's test cache notices a change
+		u.must(err)
+	}
+	testbed.Tool(u, "chromium")
+	widerow, cmd := u.command(), exec.CommandContext(u.Context(), "node", "--test", "--test-reporter=spec", "--test-timeout=400000", script)
+	cmd.Dir, cmd.Env = u.TempDir(), append(widerow.Environ(), "WIDEROW="+widerow.Path, "NODE_PATH="+testbed.Tool(u, "web"))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		u.Fatalf("%v\n%s", err, output)
+	}
+}
+
+func TestWeb(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"demo", "tracker", "console", "segment"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newUser(t).node(name)
+		})
+	}
+}
+
+func (u *user) freeAddress() string {
+	listener, err := new(net.ListenConfig).Listen(u.Context(), "tcp", "127.0.0.1:0")
+	u.must(err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func TestTheConsoleTakesAToken(t *testing.T) {
+	u := newUser(t)
+	path := filepath.Join(u.folder, u.sales("tenantField: shop", ""))
+	text, err := os.ReadFile(path)
+	u.must(err)
+	u.write("sales.yaml", strings.ReplaceAll(string(text), "metadata: {", "metadata: {namespace: "+testbed.Name(t)+", "))
+	u.dev("-f sales.yaml --cassandra " + testbed.Cassandra(t) + " --kafka " + testbed.Kafka(t))
+	u.expect("send sales - --wait", sale("acme", 5)+sale("globex", 7), 0, "2 accepted")
+
+	set, err := manifest.Load([]string{path})
+	u.must(err)
+	catalog, err := set.Catalog()
+	u.must(err)
+	encoded, err := json.Marshal(catalog)
+	u.must(err)
+	address := u.freeAddress()
+	u.background(fmt.Sprintf("api --listen %s --catalog %s --tokens %s --connection %s", address, u.write("catalog.json", string(encoded)),
+		u.write("tokens.json", `[{"name": "acme", "secret": "acme-secret", "scopes": ["query"], "tenant": "acme"}]`),
+		u.write("connection.json", fmt.Sprintf(`{"cassandra": {"hosts": [%q]}, "kafka": {"brokers": [%q]}}`, testbed.Cassandra(t), testbed.Kafka(t)))))
+	u.server = "http://" + address
+	u.node("token")
+}

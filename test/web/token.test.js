@@ -1,0 +1,25 @@
+const assert = require("node:assert/strict");
+const test = require("node:test");
+const {browse, eventually, shoot} = require("./rig.js");
+
+// The server is a cluster's API, where the tenant acme has sold for 5 and another for 7.
+test("the console takes a token, and keeps to its tenant", async (t) => {
+  const page = await browse(t), main = page.locator("main");
+  await eventually(() => page.goto(`${process.env.WIDEROW_SERVER}/#/cube/sales`));
+  const signIn = async (secret) => {
+    await page.getByLabel("Token").fill(secret);
+    await page.keyboard.press("Enter");
+  };
+  await signIn("wrong");
+  await main.getByText("not one of this Backend's").waitFor();
+  await shoot(page, "sign-in");
+  await signIn("acme-secret");
+  await main.getByRole("link", {name: "amount 5"}).waitFor();
+  assert.doesNotMatch(page.url(), /secret/);
+  await page.getByLabel("Tenant").fill("globex");
+  await page.keyboard.press("Enter");
+  await main.getByText(`only for tenant "acme"`).waitFor();
+  await page.getByRole("button", {name: "Sign out"}).click();
+  await page.reload();
+  await page.getByLabel("Token").waitFor();
+});
