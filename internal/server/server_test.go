@@ -71,7 +71,7 @@ func TestWhatIsNotThere(t *testing.T) {
 	if got := f.call("PUT /v1/streams/plain/events", "", as("admin")); got.status != http.StatusMethodNotAllowed || got.header.Get("Allow") != "POST, GET" {
 		t.Errorf("got %+v", got)
 	}
-	for path, text := range map[string]string{"/": "/v1/resources", "/healthz": "ok", "/readyz": "ok", "/metrics": `widerow_http_requests_total{code="404"`} {
+	for path, text := range map[string]string{"/": "console/app.js", "/healthz": "ok", "/readyz": "ok", "/metrics": `widerow_http_requests_total{code="404"`} {
 		f.expect(f.call("GET "+path, ""), http.StatusOK, text)
 	}
 	unready := httptest.NewRecorder()
