@@ -36,6 +36,6 @@ check-generated:
 
 bench: build
 	go build -o bin/bench ./test/bench
-	SASI=true CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
+	SASI=true JIT=4 CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
 
 include hack/cluster.mk

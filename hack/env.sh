@@ -6,6 +6,9 @@ hack=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 tools=${WIDEROW_TOOLS:-$(dirname "$hack")/.tools}
 [[ $tools == /* ]] || tools=$PWD/$tools
 
+# In a test run, Java's optimizing compiler takes more CPU than it saves. The benchmark sets JIT=4 to have it.
+jit=${JIT:-1}
+
 die() {
   echo "$(basename "$0"): $*" >&2
   exit 1
