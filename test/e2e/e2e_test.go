@@ -46,7 +46,7 @@ func (c *cluster) install() {
 	// The CRDs outlive a release, so those of an earlier run are taken over.
 	c.run("helm", "install", "widerow", "../../charts/widerow", "--wait", timeout, "--take-ownership",
 		"--set", "image.repository="+imageRepository, "--set", "image.tag="+imageTag, "--set", "watchNamespaces={"+c.namespace+"}",
-		"--set", "resync=5s,deletionDeadline=20s")
+		"--set", "resync=5s,deletionDeadline=20s,image.pullPolicy=Never")
 }
 
 func (c *cluster) connect() {

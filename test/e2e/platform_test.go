@@ -23,7 +23,7 @@ func (c *cluster) upgrade() {
 	// Another pull policy replaces every pod, as another image would.
 	c.awaitNewPods("ticks", func() {
 		c.run("helm", "upgrade", "widerow", "../../charts/widerow", "--reuse-values", "--wait", timeout,
-			"--set", "image.pullPolicy=Never,replicas=2", "--set-json", "watchNamespaces=[]")
+			"--set", "image.pullPolicy=IfNotPresent,replicas=2", "--set-json", "watchNamespaces=[]")
 	})
 
 	const holder = ".spec.holderIdentity"
