@@ -6,7 +6,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
 
-.PHONY: build demo test lint generate check-generated bench
+.PHONY: build demo test lint generate check-generated bench chaos
 
 build:
 	go build -o bin/widerow .
@@ -21,7 +21,7 @@ test:
 		WIDEROW_TEST_WEB=$$web WIDEROW_TEST_CHROMIUM=$$chromium hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
-	go vet -tags e2e ./...
+	go vet -tags e2e,chaos ./...
 	tool=$$(hack/tool golangci-lint) && "$$tool" run ./...
 	tool=$$(hack/tool actionlint) && "$$tool"
 
@@ -37,5 +37,12 @@ check-generated:
 bench: build
 	go build -o bin/bench ./test/bench
 	SASI=true JIT=4 CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
+
+# Nothing can be downloaded from inside hack/isolated.
+chaos: build
+	for tool in java cassandra kafka java-11 cassandra-4.1; do hack/tool $$tool >/dev/null || exit; done
+	go test -c -tags chaos -o dist/chaos.test ./test/chaos
+	rm -rf dist/chaos-logs && mkdir dist/chaos-logs
+	cd test/chaos && ../../hack/isolated ../../dist/chaos.test -test.v -test.timeout 2h -widerow ../../bin/widerow -logs ../../dist/chaos-logs $(TESTFLAGS)
 
 include hack/cluster.mk

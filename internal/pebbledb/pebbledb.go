@@ -169,6 +169,6 @@ func (logger) Errorf(format string, args ...any) {
 
 // Fatalf must not return: Pebble calls it when it can no longer say what is durable.
 func (logger) Fatalf(format string, args ...any) {
-	slog.Error("cannot write to the data folder; check its disk for space, and start again", "error", fmt.Sprintf(format, args...))
+	slog.Error("cannot write to the data folder; if its disk is full, free some space and start again, as all that was acknowledged is kept", "error", fmt.Sprintf(format, args...))
 	os.Exit(1)
 }

@@ -33,6 +33,10 @@ type producer struct {
 }
 
 func (l *log) Append(ctx context.Context, topic string, records []stream.Record) error {
+	return l.unlessDown(ctx, func(ctx context.Context) error { return l.append(ctx, topic, records) })
+}
+
+func (l *log) append(ctx context.Context, topic string, records []stream.Record) error {
 	found, err := l.lookUp(ctx, topic, metadataAge)
 	if err != nil {
 		return err

@@ -81,9 +81,13 @@ func (l *log) forget(topic string) {
 	delete(l.known, topic)
 }
 
-func (l *log) Partitions(ctx context.Context, topic string) (int, error) {
-	found, err := l.lookUp(ctx, topic, metadataAge)
-	return len(found.leaders), err
+func (l *log) Partitions(ctx context.Context, topic string) (partitions int, _ error) {
+	err := l.unlessDown(ctx, func(ctx context.Context) error {
+		found, err := l.lookUp(ctx, topic, metadataAge)
+		partitions = len(found.leaders)
+		return err
+	})
+	return partitions, err
 }
 
 func (l *log) Describe(ctx context.Context, topic string) (description stream.Description, err error) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,6 +29,7 @@ import (
 const (
 	// patience is how long an operation waits for the brokers before it fails with ErrUnavailable.
 	patience   = 10 * time.Second
+	suspicion  = time.Second
 	retryPause = 100 * time.Millisecond
 )
 
@@ -136,6 +138,25 @@ func (l *log) persist(ctx context.Context, topic string, operation func(context.
 		}
 		return l.classify(ctx, topic, err)
 	}
+}
+
+// unlessDown is for an operation that a request waits for. If that is slow and every broker refuses a connection,
+// it fails at once, and not at the end of its patience.
+func (l *log) unlessDown(ctx context.Context, operation func(context.Context) error) error {
+	watched, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer time.AfterFunc(suspicion, func() {
+		for ; watched.Err() == nil; time.Sleep(suspicion) {
+			if err := l.admin.Ping(watched); errors.Is(err, syscall.ECONNREFUSED) {
+				cancel(fmt.Errorf("%w: Kafka at %s: %w", stream.ErrUnavailable, strings.Join(l.config.Brokers, ", "), err))
+			}
+		}
+	}).Stop()
+	err := operation(watched)
+	if err != nil && ctx.Err() == nil && watched.Err() != nil {
+		return context.Cause(watched)
+	}
+	return err
 }
 
 func (l *log) classify(ctx context.Context, topic string, err error) error {

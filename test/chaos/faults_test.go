@@ -1,0 +1,198 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// sessionTimeout is that of the workers' consumer groups, and metadataAge how long a process believes a count of partitions.
+	sessionTimeout, metadataAge = 10 * time.Second, 5 * time.Second
+	// quickly is well within the ten seconds for which Segment's libraries wait.
+	quickly = 5 * time.Second
+)
+
+// nemesis causes faults, one after another.
+type nemesis struct {
+	*platform
+	random *rand.Rand
+	load   *load
+}
+
+type fault struct {
+	name  string
+	cause func(nemesis)
+}
+
+var (
+	serverFaults = []fault{
+		{"a Cassandra node killed", nemesis.killNode}, {"all of Cassandra away", nemesis.killCassandra}, {"the broker restarted", nemesis.killBroker},
+		{"a Cassandra node cut off", nemesis.cutNode}, {"the broker's answers lost", nemesis.muteBroker}, {"stream partitions added", nemesis.addPartitions},
+	}
+	processFaults = []fault{
+		{"a worker killed", nemesis.killWorker}, {"a worker killed", nemesis.killWorker}, {"the API killed", nemesis.killAPI}, {"a job killed", nemesis.killJob},
+		{"a worker paused", nemesis.pauseWorker}, {"a worker cut off", nemesis.cutWorker}, {"workers rescaled", nemesis.rescale},
+	}
+)
+
+func seeded(seed string, lane uint64) *rand.Rand {
+	return rand.New(rand.NewPCG(xxh3.HashString(seed), lane))
+}
+
+// harass causes every fault of the servers, in the seed's order, and faults of Widerow's own processes all the while. It returns their counts.
+func (p *platform) harass(seed string, l *load) map[string]int {
+	var (
+		counts = map[string]int{}
+		mutex  sync.Mutex
+		others sync.WaitGroup
+		done   = make(chan struct{})
+	)
+	inTurn := func(n nemesis, faults []fault) bool {
+		for _, i := range n.random.Perm(len(faults)) {
+			select {
+			case <-done:
+				return false
+			case <-time.After(n.between(time.Second, 4*time.Second)):
+			}
+			p.t.Log(time.Now().Format(time.TimeOnly), faults[i].name)
+			faults[i].cause(n)
+			mutex.Lock()
+			counts[faults[i].name]++
+			mutex.Unlock()
+		}
+		return true
+	}
+	others.Go(func() {
+		for n := (nemesis{p, seeded(seed, 1), l}); inTurn(n, processFaults); {
+		}
+	})
+	defer others.Wait()
+	defer close(done)
+	n := nemesis{p, seeded(seed, 2), l}
+	for range *rounds {
+		inTurn(n, serverFaults)
+	}
+	return counts
+}
+
+func (n nemesis) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(n.random.Int64N(int64(most-least)))
+}
+
+func (n nemesis) anyWorker() *replica { return n.workers[n.random.IntN(len(n.workers))] }
+
+func (n nemesis) killWorker() { n.anyWorker().alive().end(syscall.SIGKILL) }
+func (n nemesis) killAPI()    { n.api.alive().end(syscall.SIGKILL) }
+
+func (n nemesis) killJob() {
+	job := n.jobs[n.random.IntN(len(n.jobs))].alive()
+	time.Sleep(n.between(0, 500*time.Millisecond))
+	job.end(syscall.SIGKILL)
+}
+
+// beside runs a second replica while something happens to the first, so that its partitions have somewhere to go.
+func (n nemesis) beside(first *replica, happen func(*process)) {
+	second := n.keep(n.t, first.name+"-second", first.command...)
+	defer second.stop()
+	happen(first.alive())
+	time.Sleep(3 * time.Second)
+}
+
+func (n nemesis) rescale() {
+	n.beside(n.anyWorker(), func(*process) { time.Sleep(n.between(0, 3*time.Second)) })
+}
+
+func (n nemesis) pauseWorker() {
+	n.beside(n.anyWorker(), func(worker *process) {
+		worker.signal(syscall.SIGSTOP)
+		time.Sleep(sessionTimeout + n.between(3*time.Second, 6*time.Second))
+		worker.signal(syscall.SIGCONT)
+	})
+}
+
+// cutWorker leaves a worker one of its two servers. Without Kafka, it goes on writing to Cassandra after it has been replaced.
+func (n nemesis) cutWorker() {
+	n.beside(n.anyWorker(), func(worker *process) {
+		n.partition(fmt.Sprintf("meta skgid %d tcp dport %d", worker.group, []int{9042, 9092}[n.random.IntN(2)]))
+	})
+}
+
+func (n nemesis) partition(matches ...string) {
+	heal, err := sever(matches...)
+	if err == nil {
+		time.Sleep(sessionTimeout + n.between(3*time.Second, 6*time.Second))
+		err = heal()
+	}
+	if err != nil {
+		n.t.Error(err)
+	}
+}
+
+// cutNode parts a node from its peers, and half of the time also from its clients.
+func (n nemesis) cutNode() {
+	node, ports := n.random.IntN(len(hosts)), []string{"7000", "{7000, 9042}"}[n.random.IntN(2)]
+	n.partition(fmt.Sprintf("ip daddr %s tcp dport %s", hosts[node], ports), fmt.Sprintf("meta skgid %d tcp dport 7000", n.servers.nodes[node].group))
+}
+
+func (n nemesis) muteBroker() { n.partition("tcp sport 9092") }
+
+func (n nemesis) killNode() {
+	node := n.random.IntN(len(hosts))
+	n.servers.nodes[node].end(syscall.SIGKILL)
+	n.servers.startNodes(node)
+}
+
+func (n nemesis) killCassandra() {
+	for _, node := range n.servers.nodes {
+		node.end(syscall.SIGKILL)
+	}
+	time.Sleep(*outage / 2)
+	n.killAPI()
+	before := n.load.ticks.Load()
+	time.Sleep(*outage / 2)
+	if n.load.ticks.Load() <= before+1 {
+		n.t.Error("ingest stood still while Cassandra was away")
+	}
+	n.servers.startNodes(0, 1, 2)
+}
+
+func (n nemesis) killBroker() {
+	n.servers.kafka.end(syscall.SIGKILL)
+	eventually(n.t, func() error { // the API may be restarting too
+		began := time.Now()
+		answer, err := call(http.MethodPost, "/v1/streams/purchases/events", []byte("not an event"))
+		if err == nil && (answer.status != http.StatusServiceUnavailable || time.Since(began) > quickly) {
+			n.t.Errorf("with Kafka down, the API took %v to answer %d", time.Since(began), answer.status)
+		}
+		return err
+	})
+	n.servers.startKafka()
+}
+
+// addPartitions grows every stream while no retry or page view is under way, and rolls the processes as the operator would.
+func (n nemesis) addPartitions() {
+	n.load.atRest(func() (partitions int) {
+		for _, s := range n.manifests.Streams {
+			s.Spec.Partitions++
+			partitions = int(s.Spec.Partitions)
+		}
+		n.provision()
+		for _, r := range slices.Concat(n.workers, []*replica{n.api}) {
+			if !strings.HasPrefix(r.name, "trace/") {
+				go r.alive().end(syscall.SIGTERM)
+			}
+		}
+		time.Sleep(metadataAge + time.Second)
+		return partitions
+	})
+}
