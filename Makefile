@@ -5,8 +5,9 @@ export CGO_ENABLED := 0
 PACKAGES ?= ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
+FUZZTIME ?= 1m
 
-.PHONY: build demo test lint generate check-generated bench chaos
+.PHONY: build demo test lint generate check-generated bench chaos fuzz
 
 build:
 	go build -o bin/widerow .
@@ -37,6 +38,9 @@ check-generated:
 bench: build
 	go build -o bin/bench ./test/bench
 	SASI=true JIT=4 CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
+
+fuzz: build
+	hack/fuzz $(FUZZTIME)
 
 # Nothing can be downloaded from inside hack/isolated.
 chaos: build

@@ -4,6 +4,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,6 +21,7 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
+	stallTimeout  = 15 * time.Second
 	bodyTimeout   = 5 * time.Minute
 	// idleTimeout outlasts those of common load balancers, which should be the ones to close.
 	idleTimeout    = 11 * time.Minute
@@ -77,7 +79,30 @@ func (s *Server) Load(catalog workload.Catalog) error {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.ContentLength != 0 {
+		r = r.WithContext(r.Context()) // a copy, since net/http looks at the body of its own
+		r.Body = &steadyBody{r.Body, http.NewResponseController(w), time.Now().Add(bodyTimeout)}
+	}
 	s.served.Load().mux.ServeHTTP(w, r)
+}
+
+// steadyBody fails once its sender pauses for stallTimeout, since a request holds shared memory while it is read.
+type steadyBody struct {
+	io.ReadCloser
+	connection *http.ResponseController
+	// deadline is zero after the end, when net/http takes any timeout for a client that has gone.
+	deadline time.Time
+}
+
+func (b *steadyBody) Read(into []byte) (int, error) {
+	if !b.deadline.IsZero() {
+		_ = b.connection.SetReadDeadline(time.Now().Add(min(stallTimeout, time.Until(b.deadline)))) // a connection that has none is not held up
+	}
+	n, err := b.ReadCloser.Read(into)
+	if err != nil {
+		b.deadline = time.Time{}
+	}
+	return n, err
 }
 
 // Serve answers on listener until ctx ends, and then gives the requests in progress some time to finish.

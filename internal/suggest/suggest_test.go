@@ -83,3 +83,13 @@ func TestDoubtsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func FuzzManifests(f *testing.F) {
+	f.Add("t;a b\n1.2.2024;1,5\n13.2.2024;NA\n")
+	f.Add(`{"time":1710000000,"a":{"b":[1],"":"\ud800"},"a.b":true}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		if text, err := manifests("sample", content); err != nil && text != "" {
+			t.Errorf("it wrote manifests that do not compile: %v\n%s", err, text)
+		}
+	})
+}
