@@ -17,9 +17,6 @@ const broker = "127.0.0.1:9092"
 
 var hosts = []string{"127.0.0.1", "127.0.0.2", "127.0.0.3"}
 
-// quickJava spares two cores the optimizing compiler, which four servers that keep restarting would never be done with.
-const quickJava = "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1"
-
 type servers struct {
 	t        *testing.T
 	folder   string
@@ -75,7 +72,7 @@ func logged(p *process) int {
 
 func (s *servers) startKafka() {
 	before := logged(s.kafka)
-	s.kafka = start(s.t, "kafka", []string{quickJava, "HEAP=512m"}, "../../hack/kafka", filepath.Join(s.folder, "kafka"))
+	s.kafka = start(s.t, "kafka", []string{"HEAP=512m"}, "../../hack/kafka", filepath.Join(s.folder, "kafka"))
 	s.await(s.kafka, before, "Kafka Server started")
 }
 
@@ -87,7 +84,7 @@ func (s *servers) startNodes(nodes ...int) {
 	for _, node := range nodes {
 		before[node] = logged(s.nodes[node])
 		s.nodes[node] = start(s.t, fmt.Sprint("cassandra", node), []string{
-			quickJava, jmxPort(node), "ADDRESS=" + hosts[node], "SEEDS=" + strings.Join(hosts, ","), "CASSANDRA=" + s.versions[node], "COMMITLOG_SYNC=batch",
+			jmxPort(node), "ADDRESS=" + hosts[node], "SEEDS=" + strings.Join(hosts, ","), "CASSANDRA=" + s.versions[node], "COMMITLOG_SYNC=batch",
 		}, "../../hack/cassandra", filepath.Join(s.folder, hosts[node]))
 	}
 	for _, node := range nodes {
