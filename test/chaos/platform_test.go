@@ -83,7 +83,7 @@ func publisher(t *testing.T, namespace string) *manifest.Set {
 		w.CommonSpec().Workers.FlushInterval = "1s"
 		switch w := w.(type) {
 		case *v1alpha1.SessionAssembler:
-			w.Spec.InactivityGap, w.Spec.AllowedLateness = v1alpha1.Duration(inactivityGap.String()), v1alpha1.Duration(allowedLateness.String())
+			w.Spec.InactivityGap, w.Spec.AllowedLateness = v1alpha1.Duration(inactivityGap.String()), v1alpha1.Delay(allowedLateness.String())
 		case *v1alpha1.AttributionModel:
 			w.Spec.SettleDelay, w.Spec.Lookback = "3s", v1alpha1.Duration(lookback.String())
 		case *v1alpha1.CubeDefinition:
