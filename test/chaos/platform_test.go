@@ -53,6 +53,10 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 	save(p, "tokens", []pod.Token{{Name: token, Secret: token, Scopes: []workload.Scope{workload.ScopeAdmin}}})
 
 	catalog := p.provision()
+	for node := range hosts { // hack/cassandra does not flush each change of schema, and a killed node would forget its tables
+		_, err := run("env", jmxPort(node), "../../hack/nodetool", "flush", "system_schema")
+		must(t, err)
+	}
 	t.Cleanup(func() {
 		for _, definition := range catalog.Workloads {
 			must(t, p.Store.Drop(context.Background(), definition.Keyspace()))

@@ -80,7 +80,10 @@ func sever(matches ...string) (heal func() error, _ error) {
 	table := fmt.Sprint("inet cut", groups.Add(1))
 	_, err := run("nft", fmt.Sprintf("table %s { chain out { type filter hook output priority 0; %s counter drop; }; }", table, strings.Join(matches, " counter drop; ")))
 	return func() error {
-		listed, err := run("nft", "list table "+table+"; delete table "+table)
+		listed, err := run("nft", "list table "+table)
+		if err == nil {
+			_, err = run("nft", "delete table "+table)
+		}
 		if err == nil && !regexp.MustCompile(`packets [1-9]`).MatchString(listed) {
 			return fmt.Errorf("the partition dropped nothing: %s", listed)
 		}
