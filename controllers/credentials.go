@@ -19,6 +19,7 @@ import (
 	"github.com/widerow/widerow/controllers/children"
 	"github.com/widerow/widerow/internal/names"
 	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -75,13 +76,13 @@ func (c *credentials) publishJMX(ctx context.Context) error {
 
 // tokens returns the tokens that can be used, and an error for one that cannot. After a failure to read,
 // which says nothing about any token, it returns none.
-func (c *credentials) tokens(ctx context.Context) (tokens []pod.Token, problem error) {
+func (c *credentials) tokens(ctx context.Context) (tokens []server.Token, problem error) {
 	if err := c.ensureAdminToken(ctx); err != nil {
 		return nil, err
 	}
 	admin := v1alpha1.Token{Name: "admin", Scopes: []v1alpha1.TokenScope{v1alpha1.TokenScope(workload.ScopeAdmin)}}
 	admin.SecretKeyRef = &v1alpha1.KeyReference{Name: names.AdminToken(c.backend.Name), Key: children.TokenKey}
-	tokens = []pod.Token{}
+	tokens = []server.Token{}
 	holders := map[string][]string{}
 	for _, declared := range append([]v1alpha1.Token{admin}, c.backend.Spec.API.Tokens...) {
 		content, err := c.read(ctx, children.SourceOf(fmt.Sprintf("api.tokens[%s]", declared.Name), declared.Credential))
@@ -96,7 +97,7 @@ func (c *credentials) tokens(ctx context.Context) (tokens []pod.Token, problem e
 		holders[token.Secret] = append(holders[token.Secret], token.Name)
 	}
 	// Whoever presents a shared secret would get the rights of another, perhaps another tenant's.
-	return slices.DeleteFunc(tokens, func(token pod.Token) bool {
+	return slices.DeleteFunc(tokens, func(token server.Token) bool {
 		shared := len(holders[token.Secret]) > 1
 		if shared {
 			problem = gravest(problem, stalled(reasonInvalidSpec, "The tokens %q have one secret, so none of them is accepted; give each its own", holders[token.Secret]))
@@ -105,8 +106,8 @@ func (c *credentials) tokens(ctx context.Context) (tokens []pod.Token, problem e
 	}), problem
 }
 
-func tokenOf(declared v1alpha1.Token, secret string) pod.Token {
-	token := pod.Token{Name: declared.Name, Secret: secret, Tenant: declared.Tenant}
+func tokenOf(declared v1alpha1.Token, secret string) server.Token {
+	token := server.Token{Name: declared.Name, Secret: secret, Tenant: declared.Tenant}
 	for _, scope := range declared.Scopes {
 		token.Scopes = append(token.Scopes, workload.Scope(scope))
 	}

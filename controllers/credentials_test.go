@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -92,10 +93,12 @@ func credentials(s *shop) {
 	}
 
 	working := s.workers().Generation
+	labelled := get[corev1.Secret](s.namespace, "default-connection")
+	must(s.t, s.Patch(s.t.Context(), labelled, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"backup": "yes"}}}`))))
 	s.change(s.backend, "kafka: {tls: {serverName: broker}}") // which this broker does not speak
 	s.mentions(s.await(s.backend, reconciling, "KafkaUnavailable"), "Pods keep the earlier connection")
 	if s.workers().Generation != working {
-		s.t.Error("a connection that fails rolled the workers")
+		s.t.Error("a label, or a connection that fails, rolled the workers")
 	}
 
 	s.change(s.backend, "kafka: {tls: {ca: {secretKeyRef: {name: login, key: password}}}}")

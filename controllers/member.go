@@ -67,7 +67,7 @@ func (o *operator) link(ctx context.Context, namespace string, ref v1alpha1.Refe
 		return link{}, err
 	}
 	secretKey := types.NamespacedName{Namespace: namespace, Name: names.Connection(ref.Name)}
-	if c, cached := o.pool.last(key), secretMetadata(); c != nil && o.client.Get(ctx, secretKey, cached) == nil && cached.ResourceVersion == c.revision {
+	if c, cached := o.pool.last(key), secretMetadata(); c != nil && o.client.Get(ctx, secretKey, cached) == nil && cached.ResourceVersion == c.version {
 		return link{c, backend}, nil
 	}
 	var secret corev1.Secret

@@ -73,10 +73,8 @@ type operator struct {
 	live   client.Reader
 	events events.EventRecorder
 	pool   *pool
-	// keyspaces has a *sync.Mutex for each keyspace's name.
-	keyspaces sync.Map
-	// emitters has one for each namespace.
-	emitters sync.Map
+	// keyspaces are locked by their names, and emitters by namespace.
+	keyspaces, emitters locks
 }
 
 // NewScheme knows the kinds of this group, and those of their children.
@@ -143,4 +141,14 @@ func withoutAnnotations(cached any) (any, error) {
 		object.SetManagedFields(nil)
 	}
 	return cached, nil
+}
+
+// locks has a mutex for every name.
+type locks struct{ mutexes sync.Map }
+
+func (l *locks) lock(name string) (unlock func()) {
+	found, _ := l.mutexes.LoadOrStore(name, &sync.Mutex{})
+	mutex := found.(*sync.Mutex)
+	mutex.Lock()
+	return mutex.Unlock
 }

@@ -175,10 +175,14 @@ func (s *shop) awaitRelated(model v1alpha1.Workload, want ...string) {
 // internalTopics waits until a workload is Ready.
 func (s *shop) internalTopics(resource v1alpha1.Workload, configMap string) (topics []string) {
 	s.await(resource, ready, "Ready")
-	built, err := workloads.Build(s.inForce(configMap))
+	definition := s.inForce(configMap)
+	built, err := workloads.Build(definition)
 	must(s.t, err)
+	kind := workloads.Kinds()[slices.IndexFunc(workloads.Kinds(), func(k workload.Kind) bool { return k.Short == definition.Kind })]
 	for _, topic := range built.Describe().Topics {
-		topics = append(topics, topic.Name)
+		if topics = append(topics, topic.Name); topic.Name != names.InternalTopic(definition.Group(), kind.Routed) {
+			s.t.Errorf("a deletion would not find the topic %s", topic.Name)
+		}
 	}
 	return topics
 }

@@ -3,23 +3,16 @@ package controllers
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
 	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
 )
 
 const (
@@ -41,27 +34,13 @@ type pool struct {
 type connection struct {
 	pod.Servers
 	settings pod.Settings
-	// revision is the resourceVersion of the Backend's connection Secret.
-	revision         string
-	cassandra, kafka health
-	idle             *time.Timer
-	close            context.CancelFunc
+	// version is the resourceVersion of the Backend's connection Secret, and revision a digest of its data. That is salted
+	// with its UID, as pods show it to those who may not read the Secret.
+	version, revision string
+	cassandra, kafka  health
+	idle              *time.Timer
+	close             context.CancelFunc
 }
-
-// health is the result of the last probe of a server.
-type health struct {
-	last    atomic.Pointer[error]
-	changed time.Time
-}
-
-func (h *health) err() error {
-	if last := h.last.Load(); last != nil {
-		return *last
-	}
-	return waiting(reasonConnecting, "Connecting to Cassandra and Kafka")
-}
-
-func (c *connection) err() error { return gravest(c.cassandra.err(), c.kafka.err()) }
 
 func newPool(lifetime context.Context) *pool {
 	return &pool{lifetime: lifetime, connections: map[types.NamespacedName]*connection{}}
@@ -83,7 +62,7 @@ func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*conne
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	earlier := p.connections[backend]
-	if earlier != nil && earlier.revision == secret.ResourceVersion {
+	if earlier != nil && earlier.version == secret.ResourceVersion {
 		earlier.idle.Reset(linger)
 		return earlier, nil
 	}
@@ -97,7 +76,8 @@ func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*conne
 		cancel()
 		return nil, err
 	}
-	c := &connection{Servers: servers, settings: settings, revision: secret.ResourceVersion, close: cancel}
+	c := &connection{Servers: servers, settings: settings, version: secret.ResourceVersion, close: cancel}
+	c.revision = children.Revision(corev1.Secret{ObjectMeta: metav1.ObjectMeta{UID: secret.UID}, Data: secret.Data})
 	c.idle = time.AfterFunc(linger, func() { p.forget(backend, c) })
 	go c.watch(ctx, backend)
 	if earlier != nil {
@@ -122,47 +102,4 @@ func settingsOf(secret *corev1.Secret) (pod.Settings, error) {
 		return pod.Settings{}, fmt.Errorf("%s of Secret %s: %w", children.ConnectionKey, secret.Name, err)
 	}
 	return described.Settings(func(name string) ([]byte, error) { return secret.Data[name], nil })
-}
-
-// watch probes both servers until ctx ends, and then closes the connection.
-func (c *connection) watch(ctx context.Context, backend types.NamespacedName) {
-	var probes sync.WaitGroup
-	probes.Go(func() {
-		c.cassandra.probe(ctx, reasonCassandraUnavailable, "Cassandra", func(ctx context.Context) error {
-			_, err := c.Store.Now(ctx)
-			return err
-		})
-	})
-	probes.Go(func() {
-		c.kafka.probe(ctx, reasonKafkaUnavailable, "Kafka", func(ctx context.Context) error {
-			// ACLs that list topics one by one refuse this one, which is also an answer.
-			_, err := c.Log.Describe(ctx, names.ProbeTopic(backend.Namespace))
-			if errors.Is(err, stream.ErrMissing) || errors.Is(err, kerr.TopicAuthorizationFailed) {
-				return nil
-			}
-			return err
-		})
-	})
-	probes.Wait()
-	if err := c.Close(); err != nil {
-		log.FromContext(ctx).Error(err, "Could not close a connection", "backend", backend)
-	}
-}
-
-func (h *health) probe(ctx context.Context, reason, server string, ask func(context.Context) error) {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-		defer cancel()
-		err := ask(ctx)
-		if errors.Is(err, store.ErrLogin) || errors.Is(err, stream.ErrLogin) {
-			err = waiting(reasonLoginRefused, "%s refuses the Backend's user name or password; correct them or their Secret, or make that user", server)
-		} else if err != nil {
-			err = waiting(reason, "%s does not answer; check it, and its addresses and credentials in the Backend: %v", server, err)
-		}
-		// An outage keeps its first message for a while, or each new port number in one would be a write of status.
-		if last := h.last.Load(); last == nil || err == nil || *last == nil || time.Since(h.changed) > time.Minute {
-			h.last.Store(&err)
-			h.changed = time.Now()
-		}
-	}, probeInterval)
 }

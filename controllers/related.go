@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,9 +51,7 @@ func (w workloadsOf) claimOutputs(ctx context.Context, d workload.Definition, bu
 	if !workload.Emits(built) {
 		return func() {}, nil
 	}
-	lock, _ := w.emitters.LoadOrStore(d.Namespace, &sync.Mutex{})
-	lock.(*sync.Mutex).Lock()
-	release = lock.(*sync.Mutex).Unlock
+	release = w.emitters.lock(d.Namespace)
 	others, err := w.neighbours(ctx, w.live, d)
 	if err == nil {
 		err = workload.NewTopology(workloads.Kinds(), append(others.inForce, d)).RefuseCycle(d)
@@ -100,7 +97,7 @@ func (n *neighbours) add(ctx context.Context, kind workload.Kind, resource v1alp
 	}
 	declared, err := kind.Define(resource, streams)
 	if err != nil { // it can still be named, though what it emits to is unknown
-		declared = workload.Definition{Kind: kind.Short, Namespace: resource.GetNamespace(), Name: resource.GetName(), Common: *resource.CommonSpec()}
+		declared = kind.Identify(resource)
 	}
 	n.pending = append(n.pending, declared)
 }

@@ -26,7 +26,7 @@ func (w workloadsOf) autoscale(ctx context.Context, resource v1alpha1.Workload, 
 		return nil
 	}
 	policy := autoscale.Policy{Min: bounds.MinReplicas, Max: bounds.MaxReplicas, TargetLag: bounds.TargetLagEvents, UpDelay: w.Resync / 2}
-	policy.DownDelay, _ = bounds.ScaleDownDelay.Parse() // the schema has checked it
+	policy.DownDelay, _ = bounds.ScaleDownDelay.Parse() // Kind.Define stalls a resource where it fails
 	var running appsv1.Deployment
 	current := int32(0)
 	if err := w.live.Get(ctx, client.ObjectKeyFromObject(workers), &running); err == nil {

@@ -92,15 +92,3 @@ func (s streams) drop(ctx context.Context, resource *v1alpha1.EventStream) error
 	s.event(resource, corev1.EventTypeNormal, reasonDataDropped, fmt.Sprintf("Deleted the topics %q", topics))
 	return nil
 }
-
-func (c *connection) dropTopics(ctx context.Context, topics []string) error {
-	for _, topic := range topics {
-		if err := c.kafka.err(); err != nil {
-			return err
-		}
-		if err := c.Log.Drop(ctx, topic); err != nil {
-			return err
-		}
-	}
-	return nil
-}

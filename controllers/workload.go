@@ -147,8 +147,8 @@ func (w workloadsOf) define(ctx context.Context, resource v1alpha1.Workload) (no
 		} else if err != nil {
 			return none, &workload.MissingStream{Name: ref.Name}
 		}
-		if own, its := resource.CommonSpec().BackendRef.Name, declared.Spec.BackendRef.Name; own != its {
-			return none, stalled(reasonInvalidSpec, "spec.backendRef is %q, and that of EventStream %q is %q; make them the same", own, ref.Name, its)
+		if err := workload.CheckBackend(resource, ref.Name, declared.Spec); err != nil {
+			return none, err
 		}
 		inForce, err := published[workload.Stream](ctx, w.client, children.KindStream, &declared)
 		if err != nil {

@@ -1,7 +1,6 @@
 package v1alpha1
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -108,7 +107,7 @@ type Cassandra struct {
 	// +optional
 	LocalDatacenter string `json:"localDatacenter,omitempty"`
 
-	// Replication gives the replicas of a new keyspace in each datacenter. The default is 1, in the local one.
+	// Replication gives the replicas of every keyspace in each datacenter. The default is 1, in the local one.
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=16
 	// +kubebuilder:validation:XValidation:rule="self.all(name, name.size() >= 1 && name.size() <= 128)",message="a datacenter's name must have 1 to 128 characters"
@@ -259,15 +258,6 @@ type BackendStatus struct {
 
 // CommonStatus implements Resource.
 func (b *Backend) CommonStatus() *Status { return &b.Status.Status }
-
-// PullSecrets returns ImagePullSecrets as a pod's spec has them.
-func (s BackendSpec) PullSecrets() []corev1.LocalObjectReference {
-	var secrets []corev1.LocalObjectReference
-	for _, secret := range s.ImagePullSecrets {
-		secrets = append(secrets, corev1.LocalObjectReference{Name: secret.Name})
-	}
-	return secrets
-}
 
 // BackendList is a list of Backends.
 //

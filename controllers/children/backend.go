@@ -17,6 +17,7 @@ import (
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/names"
 	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -44,7 +45,7 @@ func AdminToken(b *v1alpha1.Backend, token string) *corev1.Secret {
 }
 
 // Access is the Secret from which the API learns every token.
-func Access(b *v1alpha1.Backend, tokens []pod.Token) *corev1.Secret {
+func Access(b *v1alpha1.Backend, tokens []server.Token) *corev1.Secret {
 	access := secret(b, names.Access(b.Name), componentAPI, map[string][]byte{pod.TokensKey: encode(tokens)})
 	access.Annotations = map[string]string{pod.RevisionsAnnotation: Revision(tokens)}
 	return access

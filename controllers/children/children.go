@@ -12,7 +12,7 @@ import (
 // The labels of children. An owner's own labels are never copied, since GitOps tools prune by them.
 const (
 	LabelManagedBy = "app.kubernetes.io/managed-by"
-	LabelComponent = "app.kubernetes.io/component"
+	labelComponent = "app.kubernetes.io/component"
 	// LabelKind and LabelName name the owner, by its kind's short name.
 	LabelKind = "widerow.dev/kind"
 	LabelName = "widerow.dev/name"
@@ -33,7 +33,7 @@ const (
 type owner struct{ kind, namespace, name string }
 
 func (o owner) selector(component string) map[string]string {
-	return map[string]string{LabelKind: o.kind, LabelName: o.name, LabelComponent: component}
+	return map[string]string{LabelKind: o.kind, LabelName: o.name, labelComponent: component}
 }
 
 func (o owner) labels(component string) map[string]string {

@@ -68,7 +68,7 @@ func Connection(b *v1alpha1.Backend, connection pod.Connection, files map[string
 
 // JMX is the Secret with nodetool's login. Only compaction jobs mount it, so a change to it rolls no pod.
 func JMX(b *v1alpha1.Backend, files map[string][]byte) *corev1.Secret {
-	return secret(b, names.JMX(b.Name), CompactionJob, files)
+	return secret(b, names.JMX(b.Name), compactionJob, files)
 }
 
 // JMXLogin returns where each key of that Secret comes from, or nil if the Backend needs none.

@@ -12,8 +12,8 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// CompactionJob is the name of the job that a Description's Compaction asks for.
-const CompactionJob = "compaction"
+// compactionJob is the name of the job that a Description's Compaction asks for.
+const compactionJob = "compaction"
 
 const (
 	programFolder = "/opt/widerow"
@@ -36,7 +36,7 @@ func (p Pods) Jobs(d workload.Definition, spec *v1alpha1.WorkloadSpec, descripti
 		jobs = append(jobs, Scheduled{job.Name, p.CronJob(d, spec, job)})
 	}
 	if asked := description.Compaction; asked != nil {
-		jobs = append(jobs, Scheduled{CompactionJob, p.compaction(d, spec, asked.Schedule)})
+		jobs = append(jobs, Scheduled{compactionJob, p.compaction(d, spec, asked.Schedule)})
 	}
 	return jobs
 }
@@ -54,7 +54,7 @@ func (p Pods) compaction(d workload.Definition, spec *v1alpha1.WorkloadSpec, sch
 	// The workers' memory is for their sessions, and a node compacts with its own.
 	light := spec.DeepCopy()
 	light.Workers.Resources = corev1.ResourceRequirements{}
-	cronJob := p.cronJob(d, light, CompactionJob, schedule, "compact")
+	cronJob := p.cronJob(d, light, compactionJob, schedule, "compact")
 	job := &cronJob.Spec.JobTemplate.Spec
 	job.BackoffLimit = new(int32(0)) // a retry would compact the healthy nodes again
 	if container := &job.Template.Spec.Containers[0]; driver.ManagementAPI != nil {

@@ -47,7 +47,7 @@ func (p Pods) template(o owner, component string, placement v1alpha1.Pod, args .
 		},
 		Spec: corev1.PodSpec{
 			Containers:                    []corev1.Container{p.container(component, placement.Resources, args)},
-			ImagePullSecrets:              p.Backend.Spec.PullSecrets(),
+			ImagePullSecrets:              p.pullSecrets(),
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(60)),
@@ -128,4 +128,11 @@ func Budget(deployment *appsv1.Deployment) *policyv1.PodDisruptionBudget {
 			Selector: deployment.Spec.Selector.DeepCopy(), MaxUnavailable: new(intstr.FromInt32(1)), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}
+}
+
+func (p Pods) pullSecrets() (secrets []corev1.LocalObjectReference) {
+	for _, secret := range p.Backend.Spec.ImagePullSecrets {
+		secrets = append(secrets, corev1.LocalObjectReference{Name: secret.Name})
+	}
+	return secrets
 }

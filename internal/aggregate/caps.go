@@ -120,8 +120,8 @@ func (c *caps) load(ctx context.Context, key setKey) (*valueSet, error) {
 		if !c.writer.Counts(row.Clustering[0].Int) {
 			return nil
 		}
-		r := wire.NewReader(row.Value)
-		if err := store.CheckFormat("row of admitted values", int(r.Uvarint()), capsFormat); err != nil {
+		r, err := wire.Open("row of admitted values", row.Value, capsFormat)
+		if err != nil {
 			return err
 		}
 		for ; r.Len() > 0; c.added++ {

@@ -13,8 +13,8 @@ import (
 const (
 	// Null is the encoded null, and the tenant of shared data.
 	Null = "\x00"
-	// BucketBytes is the length of a key's bucket.
-	BucketBytes = 8
+	// bucketBytes is the length of a key's bucket.
+	bucketBytes = 8
 
 	textMark   = 2
 	escapeMark = 1
@@ -111,6 +111,6 @@ func AppendBucket(dst []byte, bucket int64) []byte {
 
 // CutBucket splits a key into its slice, with the tenant, and its bucket.
 func CutBucket(key []byte) (slice []byte, bucket int64) {
-	end := len(key) - BucketBytes
+	end := len(key) - bucketBytes
 	return key[:end], int64(binary.BigEndian.Uint64(key[end:]) ^ 1<<63)
 }

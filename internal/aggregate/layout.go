@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -48,11 +47,8 @@ func evolve(stored json.RawMessage, fixed map[string]string) (*evolution, error)
 	e := &evolution{stored: layout{Format: layoutFormat, Revision: 1, Incarnation: rand.Text()[:16], Fixed: fixed}}
 	if len(stored) > 0 {
 		e.stored.Fixed = nil
-		if err := json.Unmarshal(stored, &e.stored); err != nil {
-			return nil, fmt.Errorf("the stored layout: %w", err)
-		}
 	}
-	if err := store.CheckFormat("layout", e.stored.Format, layoutFormat); err != nil {
+	if err := store.DecodeJSON("layout", stored, &e.stored, &e.stored.Format); err != nil {
 		return nil, err
 	}
 	if err := workload.CheckMeaning(e.stored.Fixed, fixed); err != nil {

@@ -30,11 +30,11 @@ type Scaler struct {
 
 // Next returns the number of workers that should run.
 func (s *Scaler) Next(p Policy, current int32, lag int64, now time.Time) int32 {
-	if bounded := p.Bound(current); bounded != current {
+	if bounded := p.bound(current); bounded != current {
 		s.since = time.Time{}
 		return bounded
 	}
-	wanted := p.Bound(int32(min((lag-1)/p.TargetLag+1, int64(p.Max))))
+	wanted := p.bound(int32(min((lag-1)/p.TargetLag+1, int64(p.Max))))
 	if s.since.IsZero() || wanted == current || (wanted > current) != (s.agreed > current) {
 		s.since, s.agreed = now, wanted
 	}
@@ -58,5 +58,5 @@ func (s *Scaler) Next(p Policy, current int32, lag int64, now time.Time) int32 {
 	return current
 }
 
-// Bound brings a number of workers within the policy. Max prevails.
-func (p Policy) Bound(workers int32) int32 { return min(max(workers, p.Min), p.Max) }
+// bound brings a number of workers within the policy. Max prevails.
+func (p Policy) bound(workers int32) int32 { return min(max(workers, p.Min), p.Max) }

@@ -6,7 +6,6 @@ package checkpoint
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sort"
 	"strconv"
 
@@ -107,10 +106,8 @@ func LoadOne(ctx context.Context, keyspace store.Keyspace, writer Writer) (Check
 	if err != nil || register.Version == 0 {
 		return Checkpoint{}, err
 	}
-	var s stored
-	if err := json.Unmarshal(register.Value, &s); err != nil {
-		return Checkpoint{}, fmt.Errorf("checkpoint of writer %s: %w", writer, err)
-	}
+	s := stored{Format: format}
+	err = store.DecodeJSON("checkpoint of writer "+string(writer), register.Value, &s, &s.Format)
 	s.Version = register.Version
-	return s.Checkpoint, store.CheckFormat("checkpoint", s.Format, format)
+	return s.Checkpoint, err
 }

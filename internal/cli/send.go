@@ -47,7 +47,9 @@ It exits with 1 if any event was rejected. The others are stored all the same.`,
 			s.cmd, s.status, s.Stream = cmd, newStatusLine(cmd), strings.TrimPrefix(args[0], "stream/")
 			defer s.status.clear()
 			err := s.run(cmd.Context(), args[1:])
-			if errors.Is(err, context.Canceled) {
+			if errors.Is(err, context.Canceled) && s.Again {
+				return errors.New("interrupted; to resume a file, run the command without --again")
+			} else if errors.Is(err, context.Canceled) {
 				return errors.New("interrupted; to resume a file, run the same command again")
 			}
 			return err

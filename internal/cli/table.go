@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/widerow/widerow/internal/query"
 )
 
 // maxPadding keeps one very long value from pushing every row's next column off the screen.
@@ -88,11 +90,10 @@ func writeCSV(out io.Writer, answer result) error {
 		record := make([]string, len(answer.Columns))
 		for c, name := range answer.Columns {
 			text, quoted := textOf(row[name])
-			switch {
-			case !quoted && string(row[name]) != "null":
+			if quoted {
+				text = query.Inert(text)
+			} else if string(row[name]) != "null" {
 				text = string(row[name])
-			case text != "" && strings.IndexByte("=+-@\t\r", text[0]) >= 0:
-				text = "'" + text
 			}
 			if record[c] = text; onScreen {
 				record[c] = printable(text)

@@ -24,12 +24,12 @@ const (
 // Feed sends made-up traffic until ctx ends: a week of history where there is none, and then more each second.
 // It calls loaded, in a goroutine, once the workloads have committed the history.
 func Feed(ctx context.Context, c *client.Client, catalog workload.Catalog, seed uint64, loaded func(context.Context) error) error {
-	streams, err := New(catalog, seed)
+	streams, err := newTraffic(catalog, seed)
 	if err != nil {
 		return err
 	}
 	// Conversions come last, so that their touches are there.
-	streams = slices.Concat(slices.DeleteFunc(slices.Clone(streams), (*Traffic).isRare), slices.DeleteFunc(streams, func(t *Traffic) bool { return !t.isRare() }))
+	streams = slices.Concat(slices.DeleteFunc(slices.Clone(streams), (*traffic).isRare), slices.DeleteFunc(streams, func(t *traffic) bool { return !t.isRare() }))
 	group, feeding := errgroup.WithContext(ctx)
 	group.Go(func() error { return feedStores(feeding, c, catalog, seed) })
 	group.Go(func() error {
@@ -47,9 +47,9 @@ func Feed(ctx context.Context, c *client.Client, catalog workload.Catalog, seed 
 	return nil
 }
 
-func (t *Traffic) isRare() bool { return t.rare }
+func (t *traffic) isRare() bool { return t.rare }
 
-func (t *Traffic) sendHistory(ctx context.Context, c *client.Client) error {
+func (t *traffic) sendHistory(ctx context.Context, c *client.Client) error {
 	tail, empty := client.Tail{Stream: t.Stream.Name, Latest: 1}, true
 	if t.Stream.Spec.TenantField != "" {
 		tail.Tenant = Tenants[0]
@@ -64,7 +64,7 @@ func (t *Traffic) sendHistory(ctx context.Context, c *client.Client) error {
 	return c.Wait(ctx, t.Stream.Name, time.Minute)
 }
 
-func (t *Traffic) sendLive(ctx context.Context, c *client.Client) error {
+func (t *traffic) sendLive(ctx context.Context, c *client.Client) error {
 	return everySecond(ctx, func(now time.Time) error {
 		return t.send(ctx, c, t.Append(nil, liveEventsASecond, now.Add(-time.Second), now))
 	})
@@ -83,7 +83,7 @@ func everySecond(ctx context.Context, send func(now time.Time) error) error {
 	}
 }
 
-func (t *Traffic) send(ctx context.Context, c *client.Client, events []byte) error {
+func (t *traffic) send(ctx context.Context, c *client.Client, events []byte) error {
 	if len(events) == 0 {
 		return nil
 	}

@@ -31,18 +31,18 @@ const (
 )
 
 // streams has the traffic of each stream, by its name.
-type streams map[string]*Traffic
+type streams map[string]*traffic
 
-// New returns the traffic of each stream that is open and that no workload emits to.
-func New(catalog workload.Catalog, seed uint64) ([]*Traffic, error) {
-	byName, byTopic := streams{}, map[string]*Traffic{}
-	var all []*Traffic
+// newTraffic returns the traffic of each stream that is open and that no workload emits to.
+func newTraffic(catalog workload.Catalog, seed uint64) ([]*traffic, error) {
+	byName, byTopic := streams{}, map[string]*traffic{}
+	var all []*traffic
 	for _, s := range catalog.Streams {
 		zone, err := time.LoadLocation(string(s.Spec.TimeZone))
 		if err != nil {
 			return nil, err
 		}
-		t := &Traffic{
+		t := &traffic{
 			Stream: s, random: rand.New(rand.NewPCG(seed, uint64(len(all)))), zone: zone,
 			fields: map[string]role{}, literals: map[string][]string{}, closing: map[string]string{},
 		}
@@ -65,7 +65,7 @@ func New(catalog workload.Catalog, seed uint64) ([]*Traffic, error) {
 	if err := byName.declareWorkloads(catalog.Workloads); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all, func(t *Traffic) bool {
+	return slices.DeleteFunc(all, func(t *traffic) bool {
 		return t.Stream.Spec.Suspend || slices.Contains(emitted, t.Stream.Topic().Name)
 	}), nil
 }
@@ -96,7 +96,7 @@ func eachSpec[Spec any](definitions []workload.Definition, kind string, declare 
 }
 
 // input declares what an input explodes, and returns the traffic of its stream.
-func (s streams) input(input v1alpha1.Input) *Traffic {
+func (s streams) input(input v1alpha1.Input) *traffic {
 	t := s[input.StreamRef.Name]
 	if input.Explode != "" {
 		t.arrays = append(t.arrays, string(input.Explode))
@@ -104,7 +104,7 @@ func (s streams) input(input v1alpha1.Input) *Traffic {
 	return t
 }
 
-func (t *Traffic) declare(path v1alpha1.FieldPath, as role) {
+func (t *traffic) declare(path v1alpha1.FieldPath, as role) {
 	name := string(path)
 	if name == "" {
 		return
@@ -116,14 +116,14 @@ func (t *Traffic) declare(path v1alpha1.FieldPath, as role) {
 }
 
 // declareRead declares an item's field, which defaults to its name unless it has an expression.
-func (t *Traffic) declareRead(field v1alpha1.FieldPath, name v1alpha1.Name, as role) {
+func (t *traffic) declareRead(field v1alpha1.FieldPath, name v1alpha1.Name, as role) {
 	if _, read := t.fields[string(name)]; field == "" && read {
 		field = v1alpha1.FieldPath(name)
 	}
 	t.declare(field, as)
 }
 
-func (t *Traffic) declareStream(spec v1alpha1.EventStreamSpec) {
+func (t *traffic) declareStream(spec v1alpha1.EventStreamSpec) {
 	t.declare(spec.TimeField, roleTime)
 	t.declare(spec.TenantField, roleTenant)
 	t.declare(spec.IDField, roleID)
@@ -137,7 +137,7 @@ func (t *Traffic) declareStream(spec v1alpha1.EventStreamSpec) {
 var comparison = regexp.MustCompile(`event\.([\w.]+) *[!=]= *\\?["']([^"'\\]*)`)
 
 // declareFields declares the fields that a workload reads, and the texts that its spec compares them with.
-func (t *Traffic) declareFields(fields []string, spec string) {
+func (t *traffic) declareFields(fields []string, spec string) {
 	for _, name := range fields {
 		t.declare(v1alpha1.FieldPath(name), roleUnknown)
 	}
@@ -149,7 +149,7 @@ func (t *Traffic) declareFields(fields []string, spec string) {
 	}
 }
 
-func (t *Traffic) declareAggregation(spec v1alpha1.Aggregation) {
+func (t *traffic) declareAggregation(spec v1alpha1.Aggregation) {
 	for _, d := range spec.Dimensions {
 		t.declareRead(d.Field, d.Name, roleLabel)
 	}
@@ -202,7 +202,7 @@ func (s streams) declareAssembler(spec v1alpha1.SessionAssemblerSpec) {
 	}
 }
 
-func (t *Traffic) declareValue(value v1alpha1.SessionValue, readAs role) {
+func (t *traffic) declareValue(value v1alpha1.SessionValue, readAs role) {
 	switch value.Type {
 	case v1alpha1.SessionFirst, v1alpha1.SessionLast, v1alpha1.SessionCollect:
 		t.declareRead(value.Field, value.Name, readAs)

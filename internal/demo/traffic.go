@@ -12,8 +12,8 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// Traffic makes up the events of one stream. It is not safe for concurrent use.
-type Traffic struct {
+// traffic makes up the events of one stream. It is not safe for concurrent use.
+type traffic struct {
 	Stream workload.Stream
 
 	random *rand.Rand
@@ -53,7 +53,7 @@ const (
 )
 
 // Append adds up to about n events to dst as JSON Lines, fewer at night or if they are conversions, in order of time from one instant to another.
-func (t *Traffic) Append(dst []byte, n int, from, to time.Time) []byte {
+func (t *traffic) Append(dst []byte, n int, from, to time.Time) []byte {
 	visits := float64(n)
 	if t.pause > 0 {
 		visits /= (2 + mostFragments) / 2
@@ -87,7 +87,7 @@ func liveliness(at time.Time) float64 {
 }
 
 // begin adds the events of a visit to those that are pending.
-func (t *Traffic) begin(leaves []string, at time.Time) {
+func (t *traffic) begin(leaves []string, at time.Time) {
 	v, left := visit{page: t.skewed(pages), person: t.random.IntN(people), steady: object{}}, 1
 	if t.rare {
 		v.person %= buyers
@@ -112,7 +112,7 @@ func (t *Traffic) begin(leaves []string, at time.Time) {
 type object map[string]any
 
 // put sets a dotted path below parent, wrapping what is exploded in an array.
-func (t *Traffic) put(into object, parent, path string, value any) {
+func (t *traffic) put(into object, parent, path string, value any) {
 	name, rest, nested := strings.Cut(path, ".")
 	if nested {
 		inner, found := into[name].(object)
@@ -130,7 +130,7 @@ func (t *Traffic) put(into object, parent, path string, value any) {
 	}
 }
 
-func (t *Traffic) formatTime(at time.Time) any {
+func (t *traffic) formatTime(at time.Time) any {
 	switch format := t.Stream.Spec.TimeFormat; format {
 	case "auto":
 		return at.UTC().Format("2006-01-02T15:04:05.000Z")

@@ -31,12 +31,12 @@ var (
 )
 
 // skewed picks one of n, the first ones most often, as real traffic does.
-func (t *Traffic) skewed(n int) int {
+func (t *traffic) skewed(n int) int {
 	return min(int(math.Pow(float64(n+1), t.random.Float64()))-1, n-1)
 }
 
 // valueIn makes up a field of one of a visit's events. Who visits and what they read stay the same.
-func (t *Traffic) valueIn(v visit, path string, at time.Time) any {
+func (t *traffic) valueIn(v visit, path string, at time.Time) any {
 	if as := t.fields[path]; as != roleVisit && as != roleLabel && as != roleTenant {
 		return t.value(v, path, at)
 	}
@@ -47,7 +47,7 @@ func (t *Traffic) valueIn(v visit, path string, at time.Time) any {
 }
 
 // value makes up a field of an event about a page, from which its category and author follow.
-func (t *Traffic) value(v visit, path string, at time.Time) any {
+func (t *traffic) value(v visit, path string, at time.Time) any {
 	name := path[strings.LastIndexByte(path, '.')+1:]
 	switch as := t.fields[path]; {
 	case as == roleTime:
@@ -84,7 +84,7 @@ func isQuestion(name string) bool {
 	return name == "bot"
 }
 
-func (t *Traffic) label(name string, page int) string {
+func (t *traffic) label(name string, page int) string {
 	lower, category := strings.ToLower(name), categories[page%len(categories)]
 	for _, vocabulary := range vocabularies {
 		if strings.Contains(lower, vocabulary.word) {

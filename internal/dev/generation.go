@@ -123,7 +123,7 @@ func (g *generation) schedule(ctx context.Context, definition workload.Definitio
 	if err != nil {
 		return g.set.Blame(definition, err)
 	}
-	backend := workload.Backend{Store: g.store, Keyspace: g.store.Keyspace(definition.Keyspace()), Log: g.log}
+	backend := definition.Backend(g.store, g.log)
 	for {
 		next := times.Next(time.Now().UTC())
 		if next.IsZero() { // such as 30 February

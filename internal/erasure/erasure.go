@@ -85,8 +85,8 @@ func Marker(ctx context.Context, keyspace store.Keyspace, subject Subject) (mark
 
 func read(ctx context.Context, keyspace store.Keyspace, query store.Query, yield func(key store.Value, marker int64)) error {
 	return keyspace.Read(ctx, query, func(row store.Row) error {
-		r := wire.NewReader(row.Value)
-		if err := store.CheckFormat("erasure marker", int(r.Uvarint()), format); err != nil {
+		r, err := wire.Open("erasure marker", row.Value, format)
+		if err != nil {
 			return err
 		}
 		yield(row.Clustering[0], int64(r.Uvarint()))

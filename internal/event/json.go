@@ -31,9 +31,13 @@ func (e *Event) JSON(source *Source) ([]byte, error) {
 	}
 }
 
-// Whole returns a copy of the event as compact JSON, with the current element in the exploded array's place.
+// Element returns the event as JSON, with the current element in the exploded array's place.
+// It is valid as long as the event is.
+func (e *Event) Element() []byte { return e.withElement(e.spans[0]) }
+
+// Whole returns a compact copy of Element.
 func (e *Event) Whole() ([]byte, error) {
-	kept, err := compact(e.withElement(e.spans[0]))
+	kept, err := compact(e.Element())
 	if err != nil {
 		return nil, Reject("the event cannot be kept (%v); send plain JSON", err)
 	}
@@ -62,4 +66,10 @@ func (e *Event) evaluateJSON(source *Source) ([]byte, error) {
 		return json.Marshal(value.AsInterface())
 	}
 	return nil, Reject("the expression %q gave a %s, which JSON cannot hold; convert it with string()", source, result.Type().TypeName())
+}
+
+// AppendQuoted appends valid UTF-8, as the text of an event is, as a JSON string.
+func AppendQuoted[T string | []byte](dst []byte, text T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text)
+	return dst
 }

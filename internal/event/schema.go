@@ -122,3 +122,12 @@ func (s *Schema) descend(path []string) *node {
 	}
 	return at
 }
+
+// FieldOrExpression declares the expression of the item at path, or else its field. Meaning says which, in words that layouts store.
+func (s *Schema) FieldOrExpression(name v1alpha1.FieldPath, expression v1alpha1.Expression, path *field.Path) (_ *Source, meaning string, _ error) {
+	if expression == "" {
+		return s.Field(name), fmt.Sprintf("field %q", name), nil
+	}
+	source, err := s.Expression(expression, path.Child("expression"))
+	return source, "expression `" + Canonical(expression) + "`", err
+}

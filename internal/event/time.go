@@ -179,3 +179,24 @@ func twoDigits(text []byte) int64 {
 	}
 	return math.MaxInt8
 }
+
+// TimeOf reads a field as the stream reads its timeField, and gives Unix nanoseconds.
+func (e *Event) TimeOf(field *Source) (int64, error) {
+	v := e.field(field)
+	text := bytes.TrimSpace(v.bytes)
+	if v.kind == kindNull || len(text) == 0 {
+		return 0, Reject("%q holds no time; add it, or correct the workload's timeField", field)
+	}
+	c := &e.schema.clock
+	t, ok := c.parse(text, &e.date)
+	if !ok || t < earliest || t/int64(time.Millisecond)-e.Arrival > c.maxSkew.Milliseconds() {
+		return 0, Reject("%q is %s, which timeFormat %s cannot read as a time between the year %d and %v after the event's arrival; "+
+			"write it like the event's own time, or correct the sender's clock", field, excerpt(text), c.format, firstYear, c.maxSkew)
+	}
+	return t, nil
+}
+
+// AppendTime appends Unix nanoseconds as a JSON string in RFC 3339.
+func AppendTime(dst []byte, nanoseconds int64) []byte {
+	return append(time.Unix(0, nanoseconds).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+}

@@ -137,6 +137,19 @@ func TestTables(t *testing.T) {
 	}
 }
 
+func TestATableNeedsNoTimeWhereArrivalWillDo(t *testing.T) {
+	for _, fields := range [][]string{nil, {"a"}} {
+		expected := files.NewColumns(v1alpha1.EventStreamSpec{UseArrivalTime: true, TimeField: "timestamp"}, fields)
+		reader, err := files.Open(strings.NewReader(",a,b\n0,x,y\n1,z,w\n"), files.Options{Format: files.CSV, Columns: expected})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if first, err := reader.Next(); err != nil || first.Line != 2 {
+			t.Errorf("reading %q, the first event is on line %d (%v)", fields, first.Line, err)
+		}
+	}
+}
+
 func TestWhatMayBeMisreadGetsANote(t *testing.T) {
 	for input, want := range map[string]string{
 		"t,pageName,n,ok,x1,a,2.5,true,y":                   "--data-binary", // as curl -d sends two lines
@@ -271,11 +284,14 @@ func TestMemoryDoesNotFollowSize(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
-	f.Add("t,n\n\"1\n\",\"2\r", true)
-	f.Add("t\r\"", true)
-	f.Add("[{\"a\":\n{}]}\n[", false)
-	f.Fuzz(func(t *testing.T, input string, isTable bool) {
-		format := map[bool]files.Format{true: files.CSV, false: files.JSON}[isTable]
+	formats := []files.Format{files.CSV, files.TSV, files.JSON, files.Unknown}
+	for i := range uint8(len(formats)) {
+		for _, input := range []string{"t,n\n\"1\n\",\"2\r", "t\r\"", "t\tn\n1\t\"\n", "[{\"a\":\n{}]}\n["} {
+			f.Add(input, i)
+		}
+	}
+	f.Fuzz(func(t *testing.T, input string, nth uint8) {
+		format := formats[int(nth)%len(formats)]
 		if got, _ := read(strings.NewReader(input), format); len(got) > len(input)+1 && !strings.HasPrefix(input, "\x1f\x8b") {
 			t.Errorf("%d events from %d bytes", len(got), len(input))
 		}

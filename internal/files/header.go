@@ -97,17 +97,26 @@ func findHeader(w *window, options Options, fields spellings) candidate {
 		}
 	}
 	var best candidate
+	enough := min(3, len(fields))
+	if options.Columns.optional != "" {
+		enough = min(3, max(len(fields)-1, 1))
+	}
 	for start, lines := 0, 0; lines < maxTitleLines && start < event.MaxBytes && w.has(start); lines++ {
 		for _, delimiter := range delimiters {
 			if c := readCandidate(w, start, delimiter, fields, options.Columns.Time); c.beats(best) {
 				best = c
 			}
 		}
-		if options.HeaderFirst || best.hasTime && best.known >= min(3, len(fields)) && best.filled > 1 {
+		if options.HeaderFirst || best.hasTime && best.known >= enough && best.filled > 1 {
 			break
 		}
 		start, _ = w.find(w.eol, start)
 		start++
+	}
+	if best.known == 0 && options.Columns.optional != "" && !options.HeaderFirst {
+		if header, found := headerByShape(w, delimiters); found {
+			return header
+		}
 	}
 	return best
 }

@@ -129,7 +129,7 @@ func (b *batch) reject(ctx context.Context, rejected reject.Reject, text []byte)
 	if b.markBytes > 0 {
 		record.Mark = b.request.Mark(nil, b.index())
 	}
-	if b.result.Rejected < MaxErrors {
+	if b.result.Rejected < maxErrors {
 		b.result.Errors = append(b.result.Errors, LineError{Line: rejected.Line, Reason: rejected.Reason})
 	}
 	b.rejects = append(b.rejects, record)

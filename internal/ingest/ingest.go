@@ -22,8 +22,8 @@ const (
 	MaxBodyBytes = 100 << 20
 	// MaxRejected bounds its rejected events. Past it, the body is taken for a mistake.
 	MaxRejected = 100_000
-	// MaxErrors bounds the rejected events that its Result lists.
-	MaxErrors = 1000
+	// maxErrors bounds the rejected events that its Result lists.
+	maxErrors = 1000
 
 	// appendBytes bounds one append, which the log copies.
 	appendBytes = 8 << 20

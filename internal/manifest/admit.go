@@ -3,9 +3,8 @@ package manifest
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
@@ -39,53 +39,41 @@ type kind struct {
 	rules      func() *cel.Validator
 }
 
-type kinds map[string]*kind
-
-func (k kinds) names() []string { return slices.Sorted(maps.Keys(k)) }
-
-var loadKinds = sync.OnceValues(func() (kinds, error) {
-	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	paths, err := fs.Glob(crd.Files, "bases/*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	all := kinds{}
-	for _, path := range paths {
-		if err := all.load(scheme, path); err != nil {
-			return nil, fmt.Errorf("the built-in CRD %s: %w", path, err)
+// kinds has the loader of every CRD, by its kind. Most processes need few, and each is a large file.
+var kinds = func() map[string]func() (*kind, error) {
+	scheme, all := runtime.NewScheme(), map[string]func() (*kind, error){}
+	utilruntime.Must(v1alpha1.AddToScheme(scheme))
+	for name, goType := range scheme.KnownTypes(v1alpha1.GroupVersion) {
+		if resource, ok := reflect.New(goType).Interface().(v1alpha1.Resource); ok {
+			all[name] = sync.OnceValues(func() (*kind, error) { return load(resource, name) })
 		}
 	}
-	return all, nil
-})
+	return all
+}()
 
-func (k kinds) load(scheme *runtime.Scheme, path string) error {
-	content, err := crd.Files.ReadFile(path)
+func load(empty runtime.Object, name string) (*kind, error) {
+	content, err := crd.Files.ReadFile("bases/" + v1alpha1.GroupVersion.Group + "_" + strings.ToLower(name) + "s.yaml")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var definition apiextensionsv1.CustomResourceDefinition
 	if err := yaml.Unmarshal(content, &definition); err != nil {
-		return err
+		return nil, err
 	}
 	var props apiextensions.JSONSchemaProps
 	published := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(published, &props, nil); err != nil {
-		return err
+		return nil, err
 	}
-	loaded := &kind{}
+	loaded := &kind{empty: empty}
 	if loaded.structural, err = schema.NewStructural(&props); err != nil {
-		return err
+		return nil, err
 	}
 	if loaded.openAPI, _, err = validation.NewSchemaValidator(&props); err != nil {
-		return err
+		return nil, err
 	}
 	loaded.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(loaded.structural, true, celconfig.PerCallLimit) })
-	loaded.empty, err = scheme.New(v1alpha1.GroupVersion.WithKind(definition.Spec.Names.Kind))
-	k[definition.Spec.Names.Kind] = loaded
-	return err
+	return loaded, nil
 }
 
 // admit fills in an object's defaults and returns its mistakes, by the API server's steps for a create.

@@ -5,6 +5,8 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,13 +53,9 @@ func Parse(name string, content []byte) (*Set, error) {
 }
 
 func admitAll(namespace string, documents []document, mistakes []error) (*Set, error) {
-	kinds, err := loadKinds()
-	if err != nil {
-		return nil, err
-	}
 	set := &Set{origins: map[identity]document{}}
 	for _, doc := range documents {
-		mistakes = append(mistakes, set.add(kinds, namespace, doc))
+		mistakes = append(mistakes, set.add(namespace, doc))
 	}
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err
@@ -65,9 +63,9 @@ func admitAll(namespace string, documents []document, mistakes []error) (*Set, e
 	return set, nil
 }
 
-func (s *Set) add(kinds kinds, namespace string, doc document) error {
+func (s *Set) add(namespace string, doc document) error {
 	object := &unstructured.Unstructured{Object: doc.object}
-	kind, err := kinds.find(object)
+	kind, err := findKind(object)
 	if kind == nil {
 		return doc.blame(err)
 	}
@@ -94,11 +92,11 @@ func (s *Set) add(kinds kinds, namespace string, doc document) error {
 	return nil
 }
 
-// find returns an object's kind, or neither a kind nor an error for an object that is someone else's.
-func (k kinds) find(object *unstructured.Unstructured) (*kind, error) {
+// findKind returns an object's kind, or neither a kind nor an error for an object that is someone else's.
+func findKind(object *unstructured.Unstructured) (*kind, error) {
 	apiVersion, name := object.GetAPIVersion(), object.GetKind()
 	ours := v1alpha1.GroupVersion.String()
-	meantAsOurs := strings.Contains(strings.ToLower(apiVersion), "widerow") || k[name] != nil && !strings.Contains(apiVersion, "/")
+	meantAsOurs := strings.Contains(strings.ToLower(apiVersion), "widerow") || kinds[name] != nil && !strings.Contains(apiVersion, "/")
 	switch {
 	case apiVersion == "" || name == "":
 		return nil, fmt.Errorf("a resource needs apiVersion and kind, such as %s and EventStream", ours)
@@ -106,8 +104,8 @@ func (k kinds) find(object *unstructured.Unstructured) (*kind, error) {
 		return nil, nil
 	case apiVersion != ours:
 		return nil, fmt.Errorf("apiVersion: this release has no %q; write %s", apiVersion, ours)
-	case k[name] == nil:
-		return nil, fmt.Errorf("kind: this release has no %s; it has %s", name, strings.Join(k.names(), ", "))
+	case kinds[name] == nil:
+		return nil, fmt.Errorf("kind: this release has no %s; it has %s", name, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
 	}
-	return k[name], nil
+	return kinds[name]()
 }

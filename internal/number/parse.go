@@ -44,14 +44,14 @@ func unsigned(text []byte) (digits []byte, negative bool) {
 }
 
 func parseAny(text []byte) (Number, bool) {
-	if len(bytes.Trim(text, "0123456789+-.eE")) > 0 || bytes.IndexByte(text, '_') >= 0 {
+	if len(bytes.Trim(text, "0123456789+-.eE")) > 0 {
 		return Number{}, false
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
-	if err != nil || math.Abs(f) > maxMagnitude || bytes.ContainsAny(text, "xX") {
+	if err != nil || math.Abs(f) > maxMagnitude {
 		return Number{}, false
 	}
-	if f == 0 || math.Abs(f) < 1e-10 || math.Abs(f) > 2e19 {
+	if math.Abs(f) < 1e-10 || math.Abs(f) > 2e19 {
 		return Number{double: f + 0}, true // adding zero turns -0 into 0
 	}
 	if exact, ok := parseExact(text); ok {

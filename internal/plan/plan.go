@@ -67,8 +67,9 @@ func backendPart(b *v1alpha1.Backend) (part, error) {
 		return part{}, err
 	}
 	connection, _ := children.Connect(b.Spec)
+	api := children.Pods{Backend: b}.API()
 	made := append([]client.Object{
-		children.Pods{Backend: b}.API(), children.Service(b), children.AdminToken(b, ""),
+		api, children.Budget(api), children.Service(b), children.AdminToken(b, ""),
 		children.Access(b, nil), children.Connection(b, connection, nil), catalog,
 	}, children.Identity(b)...)
 	if children.JMXLogin(b.Spec) != nil {

@@ -11,15 +11,6 @@ import (
 	"github.com/widerow/widerow/internal/workload"
 )
 
-// Token is a bearer token, as the API's file or Secret lists it.
-type Token struct {
-	Name      string           `json:"name"`
-	Secret    string           `json:"secret"`
-	Scopes    []workload.Scope `json:"scopes"`
-	Resources []string         `json:"resources,omitempty"`
-	Tenant    string           `json:"tenant,omitempty"`
-}
-
 // Source gives the API its catalog and its tokens: Static or Watched.
 type Source interface {
 	// feed returns once api has both, with the handler to serve. It may go on feeding until ctx ends.
@@ -50,18 +41,10 @@ func (s Static) feed(_ context.Context, api *server.Server, _ *slog.Logger) (htt
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := readJSON[[]Token](s.TokensFile)
+	tokens, err := readJSON[[]server.Token](s.TokensFile)
 	if err != nil {
 		return nil, err
 	}
-	setTokens(api, tokens)
+	api.SetTokens(tokens)
 	return api, api.Load(catalog)
-}
-
-func setTokens(api *server.Server, tokens []Token) {
-	accepted := make([]server.Token, len(tokens))
-	for i, t := range tokens {
-		accepted[i] = server.Token{Name: t.Name, Secret: t.Secret, Scopes: t.Scopes, Resources: t.Resources, Tenant: t.Tenant}
-	}
-	api.SetTokens(accepted)
 }

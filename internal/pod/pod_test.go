@@ -18,6 +18,7 @@ import (
 	"github.com/widerow/widerow/internal/manifest"
 	"github.com/widerow/widerow/internal/pod"
 	"github.com/widerow/widerow/internal/provision"
+	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/testbed"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -96,7 +97,7 @@ func TestPodsRunFromFiles(t *testing.T) {
 	catalog, servers := provisionShop(t, connection)
 	logger, sales := slog.New(slog.DiscardHandler), catalog.Workloads[0]
 	w := pod.Workload{ConnectionFile: save(t, connection), DefinitionFile: save(t, sales), Logger: logger}
-	files := pod.Static{CatalogFile: save(t, catalog), TokensFile: save(t, []pod.Token{{Name: "all", Secret: "secret", Scopes: []workload.Scope{workload.ScopeAdmin}}})}
+	files := pod.Static{CatalogFile: save(t, catalog), TokensFile: save(t, []server.Token{{Name: "all", Secret: "secret", Scopes: []workload.Scope{workload.ScopeAdmin}}})}
 	api, _ := serve(t, func(ctx context.Context, l net.Listener) error {
 		return pod.RunAPI(ctx, w.ConnectionFile, files, l, logger)
 	})

@@ -57,11 +57,11 @@ func (w Watched) feed(ctx context.Context, api *server.Server, logger *slog.Logg
 		return loadCatalog(api, c.BinaryData[CatalogKey])
 	})
 	access := follow(ctx, watcher, "secrets", names.Access(w.Backend), &corev1.Secret{}, func(s *corev1.Secret) error {
-		var tokens []Token
+		var tokens []server.Token
 		if json.Unmarshal(s.Data[TokensKey], &tokens) != nil {
 			return errors.New(TokensKey + " is not a list of tokens") // the decoder's error may quote one
 		}
-		setTokens(api, tokens)
+		api.SetTokens(tokens)
 		return nil
 	})
 	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
@@ -92,8 +92,14 @@ func loadCatalog(api *server.Server, packed []byte) error {
 	if err := json.NewDecoder(unpacked).Decode(&catalog); err != nil {
 		return err
 	}
-	return api.Load(catalog)
+	if err := api.Load(catalog); err != nil {
+		return fmt.Errorf("%w: %w", errPartly, err)
+	}
+	return nil
 }
+
+// errPartly confirms no revision, but lets a pod start, to serve the rest.
+var errPartly = errors.New("the other resources are served")
 
 type watcher struct {
 	client    rest.Interface
@@ -111,6 +117,9 @@ func follow[T interface {
 		object := current.(T)
 		if err := load(object); err != nil {
 			w.logger.Error("could not load all of a change", "object", name, "error", err)
+			if errors.Is(err, errPartly) {
+				loaded.CompareAndSwap(nil, new([]string))
+			}
 			return
 		}
 		loaded.Store(new(strings.Split(object.GetAnnotations()[RevisionsAnnotation], ",")))

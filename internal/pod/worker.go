@@ -99,7 +99,7 @@ func (w Workload) RunJob(ctx context.Context, name string) (err error) {
 	}
 	defer func() { err = errors.Join(err, disconnect()) }()
 
-	backend := workload.Backend{Store: servers.Store, Keyspace: servers.Store.Keyspace(definition.Keyspace()), Log: servers.Log}
+	backend := definition.Backend(servers.Store, servers.Log)
 	if err := jobs[at].RunTraced(ctx, definition, backend); err != nil {
 		return fmt.Errorf("job %s of %s: %w", name, definition, err)
 	}

@@ -45,11 +45,15 @@ func (f filled) over(measured func(uint32) number.Number) func(uint32) number.Nu
 	}
 }
 
+// Fills says whether the request asks for rows in empty periods.
+func (q *Request) Fills() bool { return q.Fill != "" && q.Fill != "none" }
+
 // CheckFill checks the request's fill.
 func (q *Request) CheckFill() error {
-	switch q.Fill {
-	case "", "none":
+	if !q.Fills() {
 		return nil
+	}
+	switch q.Fill {
 	case "null", "zero", "previous":
 		if q.Grain == "" {
 			return problem.BadRequest("fill adds rows for empty periods, so it needs a grain; set one, such as grain=5m")

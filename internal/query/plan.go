@@ -93,7 +93,7 @@ func NewListing(spec *aggregate.Spec, request *Request, tenant string) (*Plan, e
 	if err != nil {
 		return nil, err
 	}
-	if len(request.Metrics) > 0 || p.timed || request.Fill != "" || len(p.Ranking()) > 0 {
+	if len(request.Metrics) > 0 || p.timed || request.Fills() || len(p.Ranking()) > 0 {
 		return nil, problem.BadRequest("a list of slices has no metrics and no grain; use by, where on dimensions, from, to, order and limit, or ask /query")
 	}
 	if len(p.by) == 0 {

@@ -18,17 +18,22 @@ var AllTime = Span{
 	To:   time.Date(2202, 1, 1, 0, 0, 0, 0, time.UTC).Unix(),
 }
 
-// Span reads from and to, widened to whole seconds. An end that is left out is AllTime's.
+// Span is ReadSpan of the request's from and to.
 func (q *Request) Span(zone *time.Location, now time.Time) (Span, error) {
-	from, err := httpapi.Time("from", q.From.text, zone, now, time.Unix(AllTime.From, 0))
+	return ReadSpan(q.From.text, q.To.text, zone, now)
+}
+
+// ReadSpan reads a range, widened to whole seconds. An end that is empty is AllTime's.
+func ReadSpan(fromText, toText string, zone *time.Location, now time.Time) (Span, error) {
+	from, err := httpapi.Time("from", fromText, zone, now, time.Unix(AllTime.From, 0))
 	if err != nil {
 		return Span{}, err
 	}
-	to, err := httpapi.Time("to", q.To.text, zone, now, time.Unix(AllTime.To, 0))
+	to, err := httpapi.Time("to", toText, zone, now, time.Unix(AllTime.To, 0))
 	if err != nil {
 		return Span{}, err
 	}
-	if q.From.text != "" && q.To.text != "" && !from.Before(to) {
+	if fromText != "" && toText != "" && !from.Before(to) {
 		return Span{}, problem.BadRequest("from (%s) is not before to (%s); to is excluded, so for one day give the next day as to",
 			from.In(zone).Format(time.RFC3339), to.In(zone).Format(time.RFC3339))
 	}

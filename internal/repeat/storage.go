@@ -65,8 +65,8 @@ func Restore(ctx context.Context, keyspace store.Keyspace, writer checkpoint.Wri
 }
 
 func (f *Filter) load(value []byte) error {
-	r := wire.NewReader(value)
-	if err := store.CheckFormat("row of seen ids", int(r.Uvarint()), format); err != nil {
+	r, err := wire.Open("row of seen ids", value, format)
+	if err != nil {
 		return err
 	}
 	var e entry

@@ -117,7 +117,7 @@ func (r *Rig) Build(i int) (workload.Workload, workload.Backend) {
 	if r.Adjust != nil {
 		r.Adjust(built)
 	}
-	return built, workload.Backend{Store: r.Store, Keyspace: r.Store.Keyspace(r.Catalog.Workloads[i].Keyspace()), Log: r.Log}
+	return built, r.Catalog.Workloads[i].Backend(r.Store, r.Log)
 }
 
 // Do makes a request of the API, and returns the status and the body.

@@ -103,7 +103,7 @@ func (s *Server) buildWorkload(definition workload.Definition) *resource {
 	}
 	r.description = built.Describe()
 	r.perTenant = r.description.PerTenant
-	r.backend = workload.Backend{Store: s.options.Store, Keyspace: s.options.Store.Keyspace(definition.Keyspace()), Log: s.options.Log}
+	r.backend = definition.Backend(s.options.Store, s.options.Log)
 	r.backend.Intake = s.intakeFor(r)
 	for _, own := range built.Routes(r.backend) {
 		rule := oneTenant

@@ -62,7 +62,11 @@ func (s *Server) list(c *served, w http.ResponseWriter, r *http.Request, token *
 	if !c.loaded {
 		return errNotLoaded
 	}
-	withState, err := httpapi.Boolean(r.URL.Query(), "state", true)
+	query, err := httpapi.Parameters(r, "state")
+	if err != nil {
+		return err
+	}
+	withState, err := httpapi.Boolean(query, "state", true)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ type StreamInfo struct {
 }
 
 func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) error {
+	if _, err := httpapi.Parameters(r); err != nil {
+		return err
+	}
 	topic, err := a.options.Log.Describe(r.Context(), a.declared.Topic().Name)
 	if err != nil {
 		return err

@@ -3,9 +3,7 @@ package server
 import (
 	"cmp"
 	"crypto/sha256"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,12 +15,13 @@ import (
 
 // Token is a bearer token and what it allows.
 type Token struct {
-	Name, Secret string
-	Scopes       []workload.Scope
+	Name   string           `json:"name"`
+	Secret string           `json:"secret"`
+	Scopes []workload.Scope `json:"scopes"`
 	// Resources, if any, are the only ones that it may use, such as "cube/audience" and "stream/pageviews".
-	Resources []string
+	Resources []string `json:"resources,omitempty"`
 	// Tenant, if set, is the only one whose data it may read and write.
-	Tenant string
+	Tenant string `json:"tenant,omitempty"`
 }
 
 // tokens are found by their secret's hash, so the time of a look-up says nothing about a secret.
@@ -45,7 +44,10 @@ func (s *Server) tokenOf(secret string) *Token {
 	return (*s.tokens.Load())[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
 }
 
-var anyone = &Token{Name: "open", Scopes: []workload.Scope{workload.ScopeAdmin}}
+func bearer(r *http.Request) (secret string, sent bool) {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return secret, strings.EqualFold(scheme, "Bearer")
+}
 
 func (s *Server) authenticated(next func(http.ResponseWriter, *http.Request, *Token) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -56,12 +58,12 @@ func (s *Server) authenticated(next func(http.ResponseWriter, *http.Request, *To
 			}
 			return next(w, r, anyone)
 		}
-		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if token := s.tokenOf(secret); token != nil && strings.EqualFold(scheme, "Bearer") {
+		secret, sent := bearer(r)
+		if token := s.tokenOf(secret); token != nil && sent {
 			return next(w, r, token)
 		}
 		w.Header().Set("WWW-Authenticate", `Bearer realm="widerow"`)
-		if !strings.EqualFold(scheme, "Bearer") {
+		if !sent {
 			return problem.New(http.StatusUnauthorized, "the request has no token; send `Authorization: Bearer TOKEN`, or set WIDEROW_TOKEN")
 		}
 		return problem.New(http.StatusUnauthorized, "the token is not one of this Backend's; use one from its spec.api.tokens, or its <name>-api-token Secret")
@@ -131,16 +133,4 @@ func (t *Token) tenantFor(res *resource, rule tenantRule, named []string) (strin
 		return "", problem.BadRequest("%s keeps tenants apart; add tenant=NAME to the URL, or --tenant to the command", res)
 	}
 	return cmp.Or(t.Tenant, asked), nil
-}
-
-var crossOrigin http.CrossOriginProtection
-
-// checkHost guards an open server against a site that points its own name at loopback, and so could read the answers.
-func checkHost(r *http.Request) error {
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
-	if _, err := netip.ParseAddr(host); err == nil || host == "" || strings.HasSuffix("."+host, ".localhost") || local == nil || !local.IP.IsLoopback() {
-		return nil
-	}
-	return problem.New(http.StatusForbidden, "a server that has no tokens does not answer on loopback as %.100q; call it localhost or 127.0.0.1", host)
 }

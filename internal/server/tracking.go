@@ -80,7 +80,7 @@ func (a trackingAPI) receive(w http.ResponseWriter, r *http.Request) error {
 // read returns a request's write key and its body. Unless a header has a known key, the body comes out of the strangers' memory.
 func (a trackingAPI) read(r *http.Request, charge func(int) error) (key string, body []byte, err error) {
 	key, _, _ = r.BasicAuth()
-	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	if secret, sent := bearer(r); sent {
 		key = secret
 	}
 	reading := charge
@@ -94,6 +94,9 @@ func (a trackingAPI) read(r *http.Request, charge func(int) error) (key string, 
 	}
 	if err != nil {
 		return "", nil, err
+	}
+	if key != "" && a.call == tracking.Batch { // which is checked as it is decoded
+		return key, body, nil
 	}
 	inBody, err := tracking.WriteKey(body)
 	return cmp.Or(key, inBody), body, err

@@ -24,7 +24,7 @@ func basic(key string) string {
 func TestAMessageKeepsItsFieldsAndLosesItsKey(t *testing.T) {
 	f := embedded(t, true)
 	f.expect(f.call("POST /v1/batch", `{"writeKey": "plain", "sentAt": "2020-01-01T00:00:00Z", "context": {"ip": "a", "locale": "sv"}, "batch": [
-		{"type": "track", "messageId": "1", "writeKey": "plain", `+when+`, "context": {"ip": "b"}, "properties": {"n": 9007199254740993, "html": "<b>&"}},
+		{"type": "track", "messageId": "1", "WriteKEY": "plain", `+when+`, "context": {"ip": "b"}, "properties": {"n": 9007199254740993, "html": "<b>&"}},
 		7, {"writeKey": "plain", "long": "`+strings.Repeat("x", 1<<20)+`"}]}`), http.StatusOK, `"success":true,"accepted":1,"rejected":2`)
 	want := `{"context":{"ip":"b","locale":"sv"},"messageId":"1","properties":{"n":9007199254740993,"html":"<b>&"},` + when + `,"type":"track"}`
 	if events, _ := f.list("plain/events"); len(events) != 1 || events[0] != want {

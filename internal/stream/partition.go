@@ -1,7 +1,5 @@
 package stream
 
-import "fmt"
-
 // PartitionOf picks a key's partition as Kafka's default partitioner does, so that an event goes to the same
 // partition whether it comes over HTTP or from a Kafka producer.
 func PartitionOf(key []byte, partitions int) int32 {
@@ -24,27 +22,4 @@ func murmur2(data []byte) uint32 {
 	}
 	hash = (hash ^ hash>>13) * multiplier
 	return hash ^ hash>>15
-}
-
-// CheckRecords refuses records that are too large or name a partition that the topic lacks. Every implementation
-// calls it before it appends any of them.
-func CheckRecords(topic string, partitions int, records []Record) error {
-	for i := range records {
-		record := &records[i]
-		if size := len(record.Key) + len(record.Value); size > MaxRecordBytes {
-			return fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, size, MaxRecordBytes)
-		}
-		if err := CheckPartition(topic, partitions, record.Partition); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// CheckPartition fails with ErrMissing unless a topic with so many partitions has the one given.
-func CheckPartition(topic string, partitions int, partition int32) error {
-	if partition < 0 || int(partition) >= partitions {
-		return fmt.Errorf("partition %d of %s: %w", partition, topic, ErrMissing)
-	}
-	return nil
 }

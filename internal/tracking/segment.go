@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/event"
@@ -122,7 +123,7 @@ func (e envelope) complete(raw []byte, call string, received time.Time) ingest.M
 	if len(raw) > event.MaxBytes || json.Unmarshal(raw, &m) != nil || m == nil {
 		return ingest.Message{JSON: withoutKey(raw)} // to be rejected, with the usual reason
 	}
-	delete(m, "writeKey")
+	maps.DeleteFunc(m, func(name string, _ json.RawMessage) bool { return strings.EqualFold(name, "writeKey") }) // as WriteKey finds it
 	if call != Batch {
 		m.fill("type", encode(call))
 	}
@@ -137,7 +138,7 @@ func (e envelope) complete(raw []byte, call string, received time.Time) ingest.M
 	return message
 }
 
-var keyMember = regexp.MustCompile(`"writeKey"\s*:\s*"[^"]*"`)
+var keyMember = regexp.MustCompile(`(?i)"writeKey"\s*:\s*"[^"]*"`)
 
 // withoutKey is for a message that was not decoded, and so goes to the rejects as it came.
 func withoutKey(raw []byte) []byte { return keyMember.ReplaceAll(raw, []byte(`"writeKey":null`)) }

@@ -4,6 +4,8 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/widerow/widerow/internal/store"
 )
 
 // ErrCorrupt marks stored bytes that do not decode.
@@ -17,6 +19,12 @@ type Reader struct {
 
 // NewReader returns a reader of data.
 func NewReader(data []byte) *Reader { return &Reader{rest: data} }
+
+// Open returns a reader of a stored value that starts with its format, past that.
+func Open(what string, value []byte, known int) (*Reader, error) {
+	r := NewReader(value)
+	return r, store.CheckFormat(what, int(r.Uvarint()), known)
+}
 
 // Fail marks the data as corrupt.
 func (r *Reader) Fail() { r.rest, r.failed = nil, true }

@@ -53,8 +53,8 @@ func (w *writer) readOutbox(ctx context.Context) ([]workload.Emitted, error) {
 	var emitted []workload.Emitted
 	query := store.Query{Table: outbox, Partition: w.outboxPartition(w.progress.Outbox), PageRows: 16}
 	err := w.backend.Keyspace.Read(ctx, query, func(row store.Row) error {
-		r := wire.NewReader(row.Value)
-		if err := store.CheckFormat("outbox row", int(r.Uvarint()), outboxFormat); err != nil {
+		r, err := wire.Open("outbox row", row.Value, outboxFormat)
+		if err != nil {
 			return err
 		}
 		for r.Len() > 0 {

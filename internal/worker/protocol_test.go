@@ -271,7 +271,9 @@ func (s *simulation) check(settled bool) {
 // run returns how the results differed from the oracle's, if they ever did.
 func (s *simulation) run(steps int) error {
 	for range steps {
-		s.step()
+		if s.step(); s.failure != nil {
+			return s.failure
+		}
 	}
 	s.calm = true
 	for _, late := range s.delayed {
@@ -323,7 +325,6 @@ func TestTheRandomizedTestFailsWithoutASafeguard(t *testing.T) {
 		of, safeguard := []subject{cube, series}[i/3], []string{"void", "repeats", "outbox"}[i%3]
 		t.Run(of.kind+" without "+safeguard, func(t *testing.T) {
 			const runs = 4
-			failures := 0
 			for seed := range uint64(runs) {
 				s, l := rig.Embedded(t)
 				sim := newSimulation(t, s, l, of, seed)
@@ -334,12 +335,10 @@ func TestTheRandomizedTestFailsWithoutASafeguard(t *testing.T) {
 					r.Value, _ = json.Marshal(fields)
 				}
 				if sim.run(250*of.hops) != nil {
-					failures++
+					return
 				}
 			}
-			if t.Logf("%d of %d runs fail without it", failures, runs); failures == 0 {
-				t.Fail()
-			}
+			t.Errorf("none of %d runs fails without it", runs)
 		})
 	}
 }

@@ -73,7 +73,7 @@ func newWorker(config Config) *worker {
 	config.Logger = cmp.Or(config.Logger, slog.Default()).With("workload", config.Definition.String())
 	return &worker{
 		Config:   config,
-		backend:  workload.Backend{Store: config.Store, Keyspace: config.Store.Keyspace(config.Definition.Keyspace()), Log: config.Log},
+		backend:  config.Definition.Backend(config.Store, config.Log),
 		internal: config.Workload.Describe().Topics,
 		untraced: config.Workload.Describe().Untraced,
 		owner:    host + "/" + rand.Text()[:8],

@@ -3,12 +3,14 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
 )
 
@@ -85,6 +87,19 @@ type Definition struct {
 
 // String names the workload as users do, such as "cube/audience".
 func (d Definition) String() string { return d.Kind + "/" + d.Name }
+
+// SpecOf decodes a definition's Spec.
+func SpecOf[Spec any](d Definition) (spec Spec, _ error) {
+	if err := json.Unmarshal(d.Spec, &spec); err != nil {
+		return spec, fmt.Errorf("the spec of %s: %w", d, err)
+	}
+	return spec, nil
+}
+
+// Backend gives the workload its place on some servers.
+func (d Definition) Backend(s store.Store, log stream.Log) Backend {
+	return Backend{Store: s, Keyspace: s.Keyspace(d.Keyspace()), Log: log}
+}
 
 // Keyspace names the workload's keyspace.
 func (d Definition) Keyspace() string { return names.Keyspace(d.Namespace, d.Kind, d.storageName()) }

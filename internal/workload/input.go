@@ -27,18 +27,22 @@ func (d Definition) Input(name string, input v1alpha1.Input, path *field.Path) (
 // Meaning returns the settings, by their place in the spec, that decide which events an input at path gives
 // and whose they are, together with others. Data that is stored under one meaning fits no other.
 func (d Definition) Meaning(input v1alpha1.Input, path *field.Path, others map[string]string) map[string]string {
-	tenancy := string(v1alpha1.TenancyShared)
-	if by := d.tenantField(d.Streams[input.StreamRef.Name]); by != "" {
-		tenancy = string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by)
-	}
 	meaning := map[string]string{
 		path.Child("streamRef").String(): input.StreamRef.Name,
 		path.Child("explode").String():   string(input.Explode),
 		path.Child("filter").String():    event.Canonical(input.Filter),
-		"spec.tenancy":                   tenancy,
+		"spec.tenancy":                   d.Tenancy(input.StreamRef),
 	}
 	maps.Copy(meaning, others)
 	return meaning
+}
+
+// Tenancy says in words whose the events of a stream are.
+func (d Definition) Tenancy(ref v1alpha1.Reference) string {
+	if by := d.tenantField(d.Streams[ref.Name]); by != "" {
+		return string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by)
+	}
+	return string(v1alpha1.TenancyShared)
 }
 
 func (d Definition) tenantField(s Stream) v1alpha1.FieldPath {

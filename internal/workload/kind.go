@@ -20,6 +20,8 @@ type Kind struct {
 	Short string
 	// Path is its segment in URLs, such as "cubes".
 	Path string
+	// Routed, if set, is the input that reads the kind's internal topic, which is named after it.
+	Routed string
 	// New returns an empty resource of the kind.
 	New func() v1alpha1.Workload
 	// Build compiles a definition, without I/O. A mistake in the spec is a *field.Error, and a spec
@@ -35,15 +37,18 @@ type Builder func(Definition) (Workload, error)
 func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, error) {
 	resource = resource.DeepCopyObject().(v1alpha1.Workload)
 	common := resource.CommonSpec()
+	if scaling := common.Workers.Autoscaling; scaling != nil && scaling.ScaleDownDelay != "" {
+		if _, err := scaling.ScaleDownDelay.Parse(); err != nil {
+			return Definition{}, field.Invalid(field.NewPath("spec", "workers", "autoscaling", "scaleDownDelay"), scaling.ScaleDownDelay, err.Error())
+		}
+	}
 	common.Workers = v1alpha1.Workers{FlushInterval: common.Workers.FlushInterval}
 	if interval, err := common.Workers.FlushInterval.Parse(); err != nil || interval < minFlushInterval {
 		return Definition{}, field.Invalid(field.NewPath("spec", "workers", "flushInterval"),
 			common.Workers.FlushInterval, fmt.Sprintf("must be a duration of %v or more", minFlushInterval))
 	}
-	definition := Definition{
-		Kind: k.Short, Namespace: resource.GetNamespace(), Name: resource.GetName(),
-		Common: *common, Streams: map[string]Stream{},
-	}
+	definition := k.Identify(resource)
+	definition.Streams = map[string]Stream{}
 	if dependent, ok := resource.(v1alpha1.Dependent); ok {
 		definition.Dependencies = dependent.Dependencies()
 	}
@@ -54,8 +59,12 @@ func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, 
 				definition.Streams[s.Name] = s
 			}
 		}
-		if _, found := definition.Streams[ref.Name]; !found {
+		s, found := definition.Streams[ref.Name]
+		if !found {
 			return Definition{}, &MissingStream{Name: ref.Name}
+		}
+		if err := CheckBackend(resource, s.Name, s.Spec); err != nil {
+			return Definition{}, err
 		}
 	}
 	encoded, err := json.Marshal(resource)
@@ -66,6 +75,19 @@ func (k Kind) Define(resource v1alpha1.Workload, streams []Stream) (Definition, 
 	err = json.Unmarshal(encoded, &parts)
 	definition.Spec = parts.Spec
 	return definition, err
+}
+
+// Identify returns as much of a definition as names a resource's keyspace, consumer group and Backend.
+func (k Kind) Identify(resource v1alpha1.Workload) Definition {
+	return Definition{Kind: k.Short, Namespace: resource.GetNamespace(), Name: resource.GetName(), Common: *resource.CommonSpec()}
+}
+
+// CheckBackend returns a *field.Error if a stream that a resource refers to is on another Backend.
+func CheckBackend(resource v1alpha1.Workload, name string, stream v1alpha1.EventStreamSpec) error {
+	if own := resource.CommonSpec().BackendRef; own != stream.BackendRef {
+		return field.Invalid(field.NewPath("spec", "backendRef"), own.Name, fmt.Sprintf("that of EventStream %q is %q; make them the same", name, stream.BackendRef.Name))
+	}
+	return nil
 }
 
 // MissingStream is a reference to a stream that is not there.

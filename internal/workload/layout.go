@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -22,11 +21,8 @@ func FixedLayout(stored json.RawMessage, meaning map[string]string) (json.RawMes
 	if len(stored) == 0 {
 		return json.Marshal(layout{layoutFormat, meaning})
 	}
-	var was layout
-	if err := json.Unmarshal(stored, &was); err != nil {
-		return nil, fmt.Errorf("the stored layout: %w", err)
-	}
-	if err := store.CheckFormat("layout", was.Format, layoutFormat); err != nil {
+	was := layout{Format: layoutFormat}
+	if err := store.DecodeJSON("layout", stored, &was, &was.Format); err != nil {
 		return nil, err
 	}
 	return stored, CheckMeaning(was.Fixed, meaning)

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/pod"
 	"github.com/widerow/widerow/internal/progress"
 	"github.com/widerow/widerow/internal/provision"
+	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/workload"
 )
@@ -96,7 +96,7 @@ func (d *deployment) provision(ctx context.Context, catalog workload.Catalog) er
 	return errors.Join(
 		writeJSON(d.path("connection"), json.RawMessage(fmt.Sprintf(`{"cassandra":{"hosts":[%q]},"kafka":{"brokers":[%q]}}`, d.cassandra, d.kafka))),
 		writeJSON(d.path("catalog"), catalog),
-		writeJSON(d.path("tokens"), []pod.Token{{Name: "bench", Secret: d.api.token, Scopes: []workload.Scope{workload.ScopeAdmin}}}),
+		writeJSON(d.path("tokens"), []server.Token{{Name: "bench", Secret: d.api.token, Scopes: []workload.Scope{workload.ScopeAdmin}}}),
 	)
 }
 

@@ -79,7 +79,7 @@ func (b *bench) loadDocuments(ctx context.Context, documents, sources int) (*dep
 
 // documentSide calls the route's handler in this process, for a random document of so many sources.
 func documentSide(ctx context.Context, w *deployed, documents, sources int) side {
-	routes := w.built.Routes(workload.Backend{Store: w.store, Keyspace: w.store.Keyspace(w.definition.Keyspace())})
+	routes := w.built.Routes(w.definition.Backend(w.store, nil))
 	get := routes[slices.IndexFunc(routes, func(r workload.Route) bool { return r.Method == http.MethodGet && r.Path == "/{id}" })]
 	return side{"a document", func() (outcome, error) {
 		n, recorder, request := rand.N(documents), httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)

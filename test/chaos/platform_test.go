@@ -20,6 +20,7 @@ import (
 	"github.com/widerow/widerow/internal/manifest"
 	"github.com/widerow/widerow/internal/pod"
 	"github.com/widerow/widerow/internal/provision"
+	"github.com/widerow/widerow/internal/server"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -50,7 +51,7 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 	must(t, err)
 	t.Cleanup(func() { must(t, p.Close()) })
 	save(p, "connection", connection)
-	save(p, "tokens", []pod.Token{{Name: token, Secret: token, Scopes: []workload.Scope{workload.ScopeAdmin}}})
+	save(p, "tokens", []server.Token{{Name: token, Secret: token, Scopes: []workload.Scope{workload.ScopeAdmin}}})
 
 	catalog := p.provision()
 	for node := range hosts { // hack/cassandra does not flush each change of schema, and a killed node would forget its tables

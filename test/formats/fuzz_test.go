@@ -106,7 +106,7 @@ func (b *bed) readAll(t testing.TB, change func([]byte) []byte) {
 		}
 	}
 	for i, definition := range b.catalog.Workloads {
-		backend := workload.Backend{Store: s, Keyspace: s.Keyspace(definition.Keyspace()), Log: b.log}
+		backend := definition.Backend(s, b.log)
 		for _, input := range b.built[i].Describe().Inputs {
 			_ = b.replay(ctx, b.built[i], backend, input, s.change)
 		}

@@ -155,7 +155,7 @@ func (all *models) judge(c *conversion, touches []touch) []verdict {
 			age := time.Duration(c.time - t.time)
 			weight, err := m.evaluate(bindings, t.fields, age)
 			if err != nil {
-				v.failures, v.failure = v.failures+1, cmp.Or(v.failure, err.Error())
+				v.failures, v.failure = v.failures+1, cmp.Or(v.failure, fmt.Sprintf("%.500s", err)) // which may quote a field
 			} else if weight > 0 {
 				eligible = append(eligible, weighed{at, age, weight})
 			}

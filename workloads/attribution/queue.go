@@ -66,7 +66,7 @@ func (q *queue) front(ctx context.Context) ([]queued, error) {
 	end := min(q.Head+aheadRows, q.Tail, (segment+1)*segmentRows)
 	query := store.Query{Table: waiting, Partition: q.partition(segment), From: store.Int(q.Head), To: store.Int(end)}
 	err := q.writer.Keyspace.Read(ctx, query, func(row store.Row) error {
-		r, err := open("row of waiting conversions", row.Value)
+		r, err := wire.Open("row of waiting conversions", row.Value, format)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/widerow/widerow/internal/checkpoint"
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // maxMatches bounds the conversions with one id that can be looked up.
@@ -60,7 +61,7 @@ func keysOf(ctx context.Context, keyspace store.Keyspace, tenant, id string) (ke
 // loadRecord returns nil for a conversion that is not committed. One whose settlement is not committed is waiting.
 func loadRecord(ctx context.Context, keyspace store.Keyspace, checkpoints checkpoint.Snapshot, tenant string, key store.Value) (found *record, err error) {
 	err = keyspace.Read(ctx, store.Query{Table: conversions, Partition: store.Key{store.Text(tenant), key}}, func(row store.Row) error {
-		r, err := open("conversion", row.Value)
+		r, err := wire.Open("conversion", row.Value, format)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package attribution
 
 import (
-	"encoding/json"
 	"net/http"
 	"time"
 	"unicode/utf8"
@@ -25,11 +24,6 @@ func readID(r *http.Request, known ...string) (string, error) {
 
 // readSpan returns the first and the last nanosecond that from and to select.
 func readSpan(r *http.Request, now time.Time) (from, to int64, _ error) {
-	var asked query.Request
-	ends, _ := json.Marshal(map[string]string{"from": r.URL.Query().Get("from"), "to": r.URL.Query().Get("to")}) // text always encodes
-	if err := json.Unmarshal(ends, &asked); err != nil {
-		return 0, 0, err
-	}
-	span, err := asked.Span(time.UTC, now)
+	span, err := query.ReadSpan(r.URL.Query().Get("from"), r.URL.Query().Get("to"), time.UTC, now)
 	return span.From * int64(time.Second), span.To*int64(time.Second) - 1, err
 }

@@ -27,7 +27,7 @@ func (r *historyRow) add(at moments, fields []byte) {
 
 // readHistoryRow yields what historyRow.add wrote.
 func readHistoryRow(value []byte, yield func(at moments, fields []byte)) error {
-	r, err := open("row of touches", value)
+	r, err := wire.Open("row of touches", value, format)
 	if err != nil {
 		return err
 	}

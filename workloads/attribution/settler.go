@@ -3,7 +3,6 @@ package attribution
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,12 +48,8 @@ type settlerState struct {
 
 func stateOf(c checkpoint.Checkpoint) (settlerState, error) {
 	state := settlerState{Format: format}
-	if len(c.State) > 0 {
-		if err := json.Unmarshal(c.State, &state); err != nil {
-			return state, fmt.Errorf("the state of a writer of conversions: %w", err)
-		}
-	}
-	return state, store.CheckFormat("state of a writer", state.Format, format)
+	err := store.DecodeJSON("state of a writer of conversions", c.State, &state, &state.Format)
+	return state, err
 }
 
 func (a *attribution) newSettler(writer workload.Writer) (*settler, error) {

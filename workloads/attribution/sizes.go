@@ -1,6 +1,7 @@
 package attribution
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -46,7 +48,7 @@ func (p place) hash() uint64 {
 func (a *attribution) loadSizes(ctx context.Context, writer workload.Writer) (*sizes, error) {
 	s := &sizes{attribution: a, writer: writer, full: map[uint64]int64{}}
 	return s, writer.Keyspace.Read(ctx, store.Query{Table: fullHistories, Partition: s.own()}, func(row store.Row) error {
-		r, err := open("list of full histories", row.Value)
+		r, err := wire.Open("list of full histories", row.Value, format)
 		if err != nil {
 			return err
 		}
@@ -104,9 +106,9 @@ func (s *sizes) readTallies(ctx context.Context) ([]int, error) {
 	for i, m := range s.marked {
 		group.Go(func() error {
 			return s.writer.Keyspace.Read(ctx, store.Query{Table: tallies, Partition: m.key(), Limit: s.limits.fullMarks}, func(row store.Row) error {
-				r, err := open("tally", row.Value)
+				r, err := wire.Open("tally", row.Value, format)
 				stored[i] += int(r.Uvarint())
-				return err
+				return cmp.Or(err, r.Err())
 			})
 		})
 	}

@@ -2,9 +2,7 @@ package attribution
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/workload"
 )
 
@@ -37,6 +33,8 @@ type compiler struct {
 	definition workload.Definition
 	spec       v1alpha1.AttributionModelSpec
 	related    workload.Builder
+	// meanings say what each field of a touch reads, by its place in the spec.
+	meanings map[string]string
 }
 
 func build(definition workload.Definition, related workload.Builder) (*attribution, error) {
@@ -44,8 +42,9 @@ func build(definition workload.Definition, related workload.Builder) (*attributi
 		attribution: &attribution{name: definition.String(), limits: defaultLimits, now: time.Now},
 		definition:  definition, related: related,
 	}
-	if err := json.Unmarshal(definition.Spec, &c.spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	var err error
+	if c.spec, err = workload.SpecOf[v1alpha1.AttributionModelSpec](definition); err != nil {
+		return nil, err
 	}
 	for _, step := range []func() error{c.readDurations, c.readInputs, c.readFields, c.readOutput, c.readGraph, c.follow, c.fitLayout} {
 		if err := step(); err != nil {
@@ -108,15 +107,14 @@ func (c *compiler) defaultVisitor(visitor *v1alpha1.FieldPath, ref v1alpha1.Refe
 }
 
 func (c *compiler) readFields() (err error) {
+	c.meanings = map[string]string{}
 	for i, declared := range c.spec.Touches.Fields {
-		source, err := c.touches.Schema.Expression(declared.Expression, touchesPath.Child("fields").Index(i).Child("expression"))
+		source, meaning, err := c.touches.Schema.FieldOrExpression(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)), declared.Expression, touchesPath.Child("fields").Index(i))
 		if err != nil {
 			return err
 		}
-		if source == nil {
-			source = c.touches.Schema.Field(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)))
-		}
 		c.touches.fields = append(c.touches.fields, touchField{string(declared.Name), source})
+		c.meanings[touchesPath.Child("fields").Key(string(declared.Name)).String()] = meaning
 	}
 	slices.SortFunc(c.touches.fields, func(a, b touchField) int { return strings.Compare(a.name, b.name) })
 	c.models, err = compileModels(c.spec.Models, c.touches.fields, specPath.Child("models").Index)
@@ -135,51 +133,4 @@ func (c *compiler) readOutput() (err error) {
 
 func (c *compiler) warn(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
-}
-
-// layout is what the stored data means.
-type layout struct {
-	Format int               `json:"format"`
-	Fixed  map[string]string `json:"fixed"`
-	// Fields has the source of every field that touches were ever stored with, as old touches keep theirs.
-	Fields map[string]string `json:"fields"`
-}
-
-func (c *compiler) fitLayout() (err error) {
-	touches, conversions := c.spec.Touches, c.spec.Conversions
-	next := layout{Format: format, Fields: map[string]string{}}
-	next.Fixed = c.definition.Meaning(touches.Input, touchesPath, map[string]string{
-		touchesPath.Child("visitorField").String():     string(touches.VisitorField),
-		touchesPath.Child("timeField").String():        string(touches.TimeField),
-		conversionsPath.Child("streamRef").String():    conversions.StreamRef.Name,
-		conversionsPath.Child("visitorField").String(): string(conversions.VisitorField),
-	})
-	for _, declared := range touches.Fields {
-		source := "the field " + string(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)))
-		if declared.Expression != "" {
-			source = "the expression " + event.Canonical(declared.Expression)
-		}
-		next.Fields[touchesPath.Child("fields").Key(string(declared.Name)).String()] = source
-	}
-	if len(c.definition.Layout) > 0 {
-		if next, err = next.after(c.definition.Layout); err != nil {
-			return err
-		}
-	}
-	c.layout, err = json.Marshal(next)
-	return err
-}
-
-// after returns the layout once it is in force on top of a stored one, or a *workload.Misfit.
-func (l layout) after(stored []byte) (layout, error) {
-	var was layout
-	if err := json.Unmarshal(stored, &was); err != nil {
-		return l, fmt.Errorf("the stored layout: %w", err)
-	}
-	if err := store.CheckFormat("layout", was.Format, format); err != nil {
-		return l, err
-	}
-	now := maps.Clone(l.Fields)
-	maps.Copy(l.Fields, was.Fields)
-	return l, cmp.Or(workload.CheckMeaning(was.Fixed, l.Fixed), workload.CheckMeaning(l.Fields, now))
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
 )
 
 // format starts every stored value.
@@ -95,9 +94,3 @@ func bucketOf(nanoseconds int64) int64 {
 }
 
 const bucketSeconds = int64(bucketLength / time.Second)
-
-// open checks a stored value's format, and returns a reader of the rest.
-func open(what string, value []byte) (*wire.Reader, error) {
-	r := wire.NewReader(value)
-	return r, store.CheckFormat(what, int(r.Uvarint()), format)
-}

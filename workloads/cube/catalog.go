@@ -2,8 +2,7 @@ package cube
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/widerow/widerow/internal/aggregate"
@@ -83,12 +82,13 @@ func loadRoot(ctx context.Context, keyspace store.Keyspace) (*root, error) {
 	for g := range r.Pages {
 		r.Pages[g] = map[int64]block.Address{}
 	}
-	if register.Version != 0 {
-		if err := json.Unmarshal(register.Value, r); err != nil {
-			return nil, fmt.Errorf("the root of the roll-up: %w", err)
-		}
+	if err := store.DecodeJSON("roll-up root", register.Value, r, &r.Format); err != nil {
+		return nil, err
 	}
-	return r, store.CheckFormat("roll-up root", r.Format, rootFormat)
+	if slices.ContainsFunc(r.Unmerged, func(u unmerged) bool { return u.Grain < 0 || u.Grain >= grains }) {
+		return nil, wire.ErrCorrupt
+	}
+	return r, nil
 }
 
 // checkCurrent fails with block.ErrReplaced if the root has been replaced since it was loaded.

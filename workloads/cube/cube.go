@@ -6,7 +6,6 @@
 package cube
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -60,13 +59,12 @@ var defaultSizes = sizes{
 }
 
 func build(definition workload.Definition, related workload.Builder) (*cube, error) {
-	var spec v1alpha1.CubeDefinitionSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.CubeDefinitionSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	path := field.NewPath("spec")
 	c := &cube{schedule: spec.Rollup.Schedule, sizes: defaultSizes, now: time.Now}
-	var err error
 	if c.calendar, err = newCalendar(spec.TimeZone, spec.WeekStart, path); err != nil {
 		return nil, err
 	}

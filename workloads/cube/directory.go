@@ -2,8 +2,6 @@ package cube
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -16,11 +14,15 @@ import (
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
-const parallelReads = 16
+const (
+	stateFormat   = 1
+	parallelReads = 16
+)
 
 // writerState is what a cube's writer keeps in its checkpoint. A writer numbers its windows without gaps,
 // and closes only one that holds a committed flush, so readers never look for a window in vain.
 type writerState struct {
+	Format int `json:"format"`
 	// Window is the one that the next flush goes in. Those before it are closed.
 	Window int64 `json:"window"`
 	// Opened is the version of its first flush, and Bytes the size of its directory.
@@ -30,13 +32,10 @@ type writerState struct {
 	Last int64 `json:"last,omitempty"`
 }
 
-func stateOf(c checkpoint.Checkpoint) (state writerState, _ error) {
-	if len(c.State) > 0 {
-		if err := json.Unmarshal(c.State, &state); err != nil {
-			return state, fmt.Errorf("a cube writer's checkpoint: %w", err)
-		}
-	}
-	return state, nil
+func stateOf(c checkpoint.Checkpoint) (writerState, error) {
+	state := writerState{Format: stateFormat}
+	err := store.DecodeJSON("state of a cube's writer", c.State, &state, &state.Format)
+	return state, err
 }
 
 // flush is a row of the directory.

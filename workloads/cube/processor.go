@@ -75,7 +75,7 @@ func (p *processor) Flush(_ context.Context, f *workload.Flush) error {
 		f.Stages = [][]store.Mutation{append(others, listing), p.packer.Take(f.Version)}
 	}
 	if p.state.Opened != 0 && (f.Version-p.state.Opened >= p.sizes.window.Microseconds() || p.state.Bytes >= p.sizes.directoryBytes) {
-		p.state, p.packer = writerState{Window: p.state.Window + 1, Last: p.state.Last}, nil
+		p.state, p.packer = writerState{Format: stateFormat, Window: p.state.Window + 1, Last: p.state.Last}, nil
 	}
 	f.State, err = json.Marshal(p.state)
 	return err

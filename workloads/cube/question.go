@@ -41,7 +41,7 @@ func (c *cube) newQuestion(keyspace store.Keyspace, request *query.Request, tena
 	if q.grain == total && request.Grain != "" {
 		return nil, problem.BadRequest("grain is %q; use one of %s, or leave it out for one total", request.Grain, strings.Join(grainNames[:], ", "))
 	}
-	if request.Fill != "" {
+	if request.Fills() {
 		return nil, problem.BadRequest("fill is for a TimeSeriesStore, and a cube has no row for an empty bucket; leave it out")
 	}
 	var err error

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -50,9 +49,9 @@ type source struct {
 }
 
 func build(definition workload.Definition) (*documents, error) {
-	var spec v1alpha1.DocumentStoreSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.DocumentStoreSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	d, path := &documents{perTenant: spec.Tenancy == v1alpha1.TenancyPerTenant, now: time.Now}, field.NewPath("spec")
 	for i, declared := range spec.Sources {
@@ -60,7 +59,6 @@ func build(definition workload.Definition) (*documents, error) {
 			return nil, err
 		}
 	}
-	var err error
 	if d.rules, err = readRules(spec.Fields, path.Child("fields")); err != nil {
 		return nil, err
 	}

@@ -223,7 +223,11 @@ kind: DocumentStore
 metadata: {name: campaigns}
 spec: {sources: [{name: crm, input: {streamRef: {name: exports}}}]}
 `)
-	f.Send("exports", `{"id":"a","name":"Old Name"}`, `{"id":"b","name":"b"}`, `{"id":"a","name":"Newer"}`, `{"id":"a","name":"New"}`, `{"id":"b"}`)
+	var rows []string
+	for i := range 1100 { // more repeats than a millisecond has microseconds
+		rows = append(rows, fmt.Sprintf(`{"id":"%d","name":"Old Name"}`, i), fmt.Sprintf(`{"id":"%d"}`, i))
+	}
+	f.Send("exports", append(rows, `{"id":"a","name":"Old Name"}`, `{"id":"b","name":"b"}`, `{"id":"a","name":"Newer"}`, `{"id":"a","name":"New"}`, `{"id":"b"}`)...)
 	f.want("a", `{"id":"a","name":"New"}`)
 	f.want("b", `{"id":"b"}`)
 }

@@ -19,6 +19,8 @@ const (
 	defaultLimit, maxLimit = 100, 10_000
 	maxAnswerBytes         = 32 << 20
 	maxFetchBytes          = 16 << 20
+	// originBytes is about what an answer takes to say where a field is from.
+	originBytes = 60
 	// maxPassed bounds the ids without a document that one page passes over.
 	maxPassed = 10_000
 )
@@ -56,6 +58,9 @@ func (a api) add(ctx context.Context, p *page, tenant string, ids []string) (don
 				continue
 			}
 			p.Documents, p.bytes = append(p.Documents, s), p.bytes+len(s.Document)
+			for path := range s.Provenance {
+				p.bytes += len(path) + originBytes
+			}
 			for _, each := range s.Sources {
 				p.bytes += len(each.Part)
 			}
@@ -68,20 +73,41 @@ func (a api) fetchPosted(w http.ResponseWriter, r *http.Request, tenant string) 
 	if _, err := httpapi.Parameters(r); err != nil {
 		return err
 	}
-	body, err := httpapi.Text(r, maxFetchBytes)
+	charge, release := a.intake.Reserve(r.Context())
+	defer release()
+	body, err := httpapi.Body(r, maxFetchBytes, charge)
+	if err == nil {
+		body, err = httpapi.AsText(body)
+	}
 	if err != nil {
 		return err
 	}
-	var asked struct{ IDs []string }
-	if err := json.Unmarshal(body, &asked); err != nil || asked.IDs == nil {
+	ids, ok := readIDs(body)
+	if !ok {
 		return problem.BadRequest(`a POST here fetches documents, and its body is like {"ids":["a","b"]}; to write one, PUT to …/ID/sources/SOURCE`)
 	}
-	return a.fetch(r.Context(), w, tenant, asked.IDs)
+	return a.fetch(r.Context(), w, tenant, ids)
+}
+
+// readIDs stops one past maxLimit, where a plain slice would first hold millions.
+func readIDs(body []byte) (ids []string, ok bool) {
+	var asked struct {
+		IDs *[maxLimit + 1]json.RawMessage
+	}
+	if json.Unmarshal(body, &asked) != nil || asked.IDs == nil {
+		return nil, false
+	}
+	for i := 0; i < len(asked.IDs) && asked.IDs[i] != nil; i++ {
+		if ids = append(ids, ""); json.Unmarshal(asked.IDs[i], &ids[i]) != nil {
+			return nil, false
+		}
+	}
+	return ids, true
 }
 
 func (a api) fetch(ctx context.Context, w http.ResponseWriter, tenant string, ids []string) error {
 	if len(ids) > maxLimit {
-		return problem.BadRequest("there are %d ids; ask for at most %d at once", len(ids), maxLimit)
+		return problem.BadRequest("there are too many ids; ask for at most %d at once", maxLimit)
 	}
 	for _, id := range ids {
 		if err := checkID(id); err != nil {

@@ -83,11 +83,11 @@ func (l *lookup) values(ctx context.Context, tenant string, ids []string) ([][]b
 
 func (l *lookup) readNotices(ctx context.Context, tenant string) (notices [shards]int64, _ error) {
 	err := l.keyspace.Read(ctx, store.Query{Table: changes, Partition: store.Key{tenantValue(tenant)}}, func(row store.Row) error {
-		in := wire.NewReader(row.Value)
-		if err := store.CheckFormat("notice of a change", int(in.Uvarint()), format); err != nil {
+		in, err := wire.Open("notice of a change", row.Value, format)
+		if err != nil {
 			return err
 		}
-		notices[row.Clustering[0].Int%shards] = int64(in.Uvarint())
+		notices[uint64(row.Clustering[0].Int)%shards] = int64(in.Uvarint())
 		return in.Err()
 	})
 	return notices, err

@@ -23,6 +23,7 @@ const maxAhead = time.Hour
 type api struct {
 	*documents
 	keyspace store.Keyspace
+	intake   workload.Intake
 }
 
 // request is a call about one document.
@@ -33,7 +34,7 @@ type request struct {
 }
 
 func (d *documents) Routes(backend workload.Backend) []workload.Route {
-	a := api{d, backend.Keyspace}
+	a := api{d, backend.Keyspace, backend.Intake}
 	routes := []workload.Route{
 		{Method: http.MethodGet, Scope: workload.ScopeReadRaw, Handle: a.list},
 		{Method: http.MethodPost, Scope: workload.ScopeReadRaw, Handle: a.fetchPosted},

@@ -2,7 +2,6 @@ package document
 
 import (
 	"encoding/binary"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -96,8 +95,8 @@ func (w write) row() store.Row {
 }
 
 func decodeWrite(row store.Row) (write, error) {
-	in := wire.NewReader(row.Value)
-	if err := store.CheckFormat("part of a document", int(in.Uvarint()), format); err != nil {
+	in, err := wire.Open("part of a document", row.Value, format)
+	if err != nil {
 		return write{}, err
 	}
 	w := write{source: row.Clustering[0].Text, action: action(in.Uvarint()), time: int64(in.Uvarint()), value: in.Bytes()}
@@ -107,7 +106,7 @@ func decodeWrite(row store.Row) (write, error) {
 			w.path = append(w.path, string(path.Take(length-1)))
 		}
 	}
-	if in.Err() != nil || path.Err() != nil {
+	if in.Err() != nil || path.Err() != nil || w.action < set || w.action > remove {
 		return w, wire.ErrCorrupt
 	}
 	w.arrival = int64(binary.BigEndian.Uint64(arrival))
@@ -121,49 +120,4 @@ func (r ref) mutation(writes ...write) store.Mutation {
 		m.Rows = append(m.Rows, w.row())
 	}
 	return m
-}
-
-// update gathers changes to documents, and orders their mutations.
-type update struct {
-	parts []store.Mutation
-	ids   map[shardRef][]store.Row
-}
-
-type shardRef struct {
-	tenant string
-	shard  int64
-}
-
-// add takes a mutation of a document, and lists its id.
-func (u *update) add(r ref, m store.Mutation) {
-	if u.ids == nil {
-		u.ids = map[shardRef][]store.Row{}
-	}
-	shard := shardRef{r.tenant, shardOf(r.id)}
-	u.parts, u.ids[shard] = append(u.parts, m), append(u.ids[shard], store.Row{Clustering: store.Key{store.Text(r.id)}, Value: []byte{format}})
-}
-
-// before is what must be stored ahead of the parts: so no document is missing from the index, and lookups look
-// again even if the writer dies half-way.
-func (u *update) before(now time.Time) []store.Mutation {
-	mutations := u.notices(now)
-	for s, rows := range u.ids {
-		mutations = append(mutations, store.Mutation{
-			Table: index, Partition: store.Key{tenantValue(s.tenant), store.Int(s.shard)}, Timestamp: now.UnixMicro(), Rows: rows,
-		})
-	}
-	return mutations
-}
-
-// notices tell lookups which shards have changed.
-func (u *update) notices(now time.Time) (mutations []store.Mutation) {
-	byTenant := map[string][]store.Row{}
-	for s := range u.ids {
-		value := binary.AppendUvarint([]byte{format}, uint64(now.UnixMicro()))
-		byTenant[s.tenant] = append(byTenant[s.tenant], store.Row{Clustering: store.Key{store.Int(s.shard)}, Value: value})
-	}
-	for tenant, rows := range byTenant {
-		mutations = append(mutations, store.Mutation{Table: changes, Partition: store.Key{tenantValue(tenant)}, Timestamp: now.UnixMicro(), Rows: rows})
-	}
-	return mutations
 }

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"encoding/binary"
+
 	"github.com/widerow/widerow/internal/store"
 )
 
@@ -56,4 +58,49 @@ func (d *documents) readEach(ctx context.Context, keyspace store.Keyspace, tenan
 		})
 	}
 	return group.Wait()
+}
+
+// update gathers changes to documents, and orders their mutations.
+type update struct {
+	parts []store.Mutation
+	ids   map[shardRef][]store.Row
+}
+
+type shardRef struct {
+	tenant string
+	shard  int64
+}
+
+// add takes a mutation of a document, and lists its id.
+func (u *update) add(r ref, m store.Mutation) {
+	if u.ids == nil {
+		u.ids = map[shardRef][]store.Row{}
+	}
+	shard := shardRef{r.tenant, shardOf(r.id)}
+	u.parts, u.ids[shard] = append(u.parts, m), append(u.ids[shard], store.Row{Clustering: store.Key{store.Text(r.id)}, Value: []byte{format}})
+}
+
+// before is what must be stored ahead of the parts: so no document is missing from the index, and lookups look
+// again even if the writer dies half-way.
+func (u *update) before(now time.Time) []store.Mutation {
+	mutations := u.notices(now)
+	for s, rows := range u.ids {
+		mutations = append(mutations, store.Mutation{
+			Table: index, Partition: store.Key{tenantValue(s.tenant), store.Int(s.shard)}, Timestamp: now.UnixMicro(), Rows: rows,
+		})
+	}
+	return mutations
+}
+
+// notices tell lookups which shards have changed.
+func (u *update) notices(now time.Time) (mutations []store.Mutation) {
+	byTenant := map[string][]store.Row{}
+	for s := range u.ids {
+		value := binary.AppendUvarint([]byte{format}, uint64(now.UnixMicro()))
+		byTenant[s.tenant] = append(byTenant[s.tenant], store.Row{Clustering: store.Key{store.Int(s.shard)}, Value: value})
+	}
+	for tenant, rows := range byTenant {
+		mutations = append(mutations, store.Mutation{Table: changes, Partition: store.Key{tenantValue(tenant)}, Timestamp: now.UnixMicro(), Rows: rows})
+	}
+	return mutations
 }

@@ -38,7 +38,7 @@ const (
 // Kind returns the kind IdentityGraph.
 func Kind(related workload.Builder) workload.Kind {
 	return workload.Kind{
-		Name: "IdentityGraph", Short: "graph", Path: "graphs",
+		Name: "IdentityGraph", Short: "graph", Path: "graphs", Routed: routedInput,
 		New:   func() v1alpha1.Workload { return &v1alpha1.IdentityGraph{} },
 		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
 	}
@@ -71,9 +71,9 @@ type sideSpec struct {
 }
 
 func build(definition workload.Definition, related workload.Builder) (*graph, error) {
-	var spec v1alpha1.IdentityGraphSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.IdentityGraphSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	g := &graph{
 		blocked: newBlocklist(spec.BlockedValues), now: time.Now,
@@ -97,23 +97,14 @@ func build(definition workload.Definition, related workload.Builder) (*graph, er
 	for s, declared := range []v1alpha1.Side{spec.Left, spec.Right} {
 		at := path.Child(side(s).String())
 		g.sides[s] = sideSpec{name: string(declared.Name), maxDegree: int(cmp.Or(declared.MaxDegree, spec.MaxDegree))}
-		if g.sides[s].source, meaning[at.String()], err = declareSource(g.input.Schema, declared, at); err != nil {
+		name := cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name))
+		if g.sides[s].source, meaning[at.String()], err = g.input.Schema.FieldOrExpression(name, declared.Expression, at); err != nil {
 			return nil, err
 		}
 	}
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.topic = stream.Topic{Name: names.InternalTopic(definition.Group(), routedInput), Partitions: source.Partitions, Retention: source.Retention}
 	return g, g.fit(definition.Layout, meaning)
-}
-
-// declareSource also says in words what the side reads.
-func declareSource(schema *event.Schema, declared v1alpha1.Side, path *field.Path) (*event.Source, string, error) {
-	if declared.Expression == "" {
-		name := cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name))
-		return schema.Field(name), fmt.Sprintf("field %q", name), nil
-	}
-	source, err := schema.Expression(declared.Expression, path.Child("expression"))
-	return source, "expression `" + event.Canonical(declared.Expression) + "`", err
 }
 
 // fit checks the meaning against a stored layout, and keeps that layout's number of owners: a fold is safe only
@@ -124,12 +115,7 @@ func (g *graph) fit(stored json.RawMessage, meaning map[string]string) (err erro
 		Owners  int32           `json:"owners"`
 		Meaning json.RawMessage `json:"meaning"`
 	}{Format: layoutFormat, Owners: g.topic.Partitions}
-	if len(stored) > 0 {
-		if err := json.Unmarshal(stored, &layout); err != nil {
-			return fmt.Errorf("the stored layout: %w", err)
-		}
-	}
-	if err := store.CheckFormat("layout", layout.Format, layoutFormat); err != nil {
+	if err := store.DecodeJSON("layout", stored, &layout, &layout.Format); err != nil {
 		return err
 	}
 	if layout.Meaning, err = workload.FixedLayout(layout.Meaning, meaning); err != nil {

@@ -3,7 +3,6 @@ package identity
 import (
 	"encoding/binary"
 
-	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/wire"
 	"github.com/widerow/widerow/internal/workload"
@@ -58,8 +57,8 @@ func (p *post) add(addressBytes int, message []byte) {
 }
 
 func readMessages(record []byte, onHalf func(half), onTidy func(n node, told int64)) error {
-	r := wire.NewReader(record)
-	if err := store.CheckFormat("record of edges", int(r.Uvarint()), recordFormat); err != nil {
+	r, err := wire.Open("record of edges", record, recordFormat)
+	if err != nil {
 		return err
 	}
 	for r.Len() > 0 {

@@ -73,8 +73,8 @@ func (g *graph) appendRows(mutations []store.Mutation, halves []half, version in
 func readHalves(ctx context.Context, keyspace store.Keyspace, n node, horizon int64) (halves []half, rows int, err error) {
 	err = keyspace.Read(ctx, store.Query{Table: nodes, Partition: n.partition(), From: store.Int(horizon)}, func(row store.Row) error {
 		rows++
-		r := wire.NewReader(row.Value)
-		if err := store.CheckFormat("row of neighbours", int(r.Uvarint()), rowFormat); err != nil {
+		r, err := wire.Open("row of neighbours", row.Value, rowFormat)
+		if err != nil {
 			return err
 		}
 		for r.Len() > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/number"
 	"github.com/widerow/widerow/internal/wire"
 )
@@ -100,11 +101,11 @@ func (d *draft) id(assembler, key string) (id [32]byte) {
 
 func (d *draft) appendJSON(dst, id []byte, key string, closedBy reason) []byte {
 	tenant, name := splitKey(key)
-	dst = appendTime(append(append(append(dst, `{"id":"`...), id...), `","timestamp":`...), d.start)
+	dst = event.AppendTime(append(append(append(dst, `{"id":"`...), id...), `","timestamp":`...), d.start)
 	if len(tenant) > 0 {
-		dst = appendQuoted(append(dst, `,"tenant":`...), tenant)
+		dst = event.AppendQuoted(append(dst, `,"tenant":`...), tenant)
 	}
-	dst = appendTime(append(appendQuoted(append(dst, `,"key":`...), name), `,"end":`...), d.end)
+	dst = event.AppendTime(append(event.AppendQuoted(append(dst, `,"key":`...), name), `,"end":`...), d.end)
 	dst = number.Billionths(d.end - d.start).AppendJSON(append(dst, `,"durationSeconds":`...))
 	dst = strconv.AppendUint(append(dst, `,"fragments":`...), d.fragments, 10)
 	return d.values.appendJSON(append(append(append(dst, `,"closedBy":"`...), closedBy...), '"'))

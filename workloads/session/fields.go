@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -55,7 +53,7 @@ func (c compiler) fields(parent string, specs []v1alpha1.SessionField, path *fie
 }
 
 func (c compiler) field(parent string, spec v1alpha1.SessionField, path *field.Path) (*sessionField, error) {
-	f := &sessionField{kind: spec.Type, label: append(appendQuoted([]byte{','}, []byte(spec.Name)), ':')}
+	f := &sessionField{kind: spec.Type, label: append(event.AppendQuoted([]byte{','}, []byte(spec.Name)), ':')}
 	if needsInput := f.kind != v1alpha1.SessionCount && f.kind != v1alpha1.SessionActiveTime; needsInput && spec.Expression == "" {
 		spec.Field = cmp.Or(spec.Field, v1alpha1.FieldPath(spec.Name))
 	}
@@ -153,29 +151,10 @@ func (f *sessionField) extractMember(dst []byte, ev *event.Event) ([]byte, error
 		return dst, err
 	}
 	dst, start := openFrame(dst)
-	dst = closeFrame(appendQuoted(dst, key), start)
+	dst = closeFrame(event.AppendQuoted(dst, key), start)
 	dst, start = openFrame(binary.AppendVarint(dst, 0))
 	if dst, err = f.members.extract(dst, ev); err != nil {
 		return nil, err
 	}
 	return closeFrame(dst, start), nil
-}
-
-// appendQuoted appends text as a JSON string.
-func appendQuoted(dst, text []byte) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // an event's text is valid UTF-8
-	return dst
-}
-
-// openFrame and closeFrame put a length before what is appended between them, as wire.AppendBytes would.
-func openFrame(dst []byte) (_ []byte, start int) { return append(dst, 0), len(dst) + 1 }
-
-func closeFrame(dst []byte, start int) []byte {
-	length := len(dst) - start
-	if length < 0x80 {
-		dst[start-1] = byte(length)
-		return dst
-	}
-	var buffer [binary.MaxVarintLen64]byte
-	return slices.Replace(dst, start-1, start, binary.AppendUvarint(buffer[:0], uint64(length))...)
 }

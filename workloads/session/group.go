@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/widerow/widerow/internal/event"
 	"github.com/widerow/widerow/internal/wire"
 )
 
@@ -62,7 +63,7 @@ func (g *group) appendJSON(dst []byte) []byte {
 			dst = append(dst, ',')
 		}
 		dst = append(append(append(dst, `{"key":`...), m.key...), `,"timestamp":`...)
-		dst = m.appendJSON(appendTime(dst, m.first))
+		dst = m.appendJSON(event.AppendTime(dst, m.first))
 	}
 	return append(dst, ']')
 }
@@ -76,8 +77,4 @@ func (g *group) reset() {
 		m.reset()
 	}
 	clear(g.index)
-}
-
-func appendTime(dst []byte, nanoseconds int64) []byte {
-	return append(time.Unix(0, nanoseconds).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 }

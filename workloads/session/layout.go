@@ -1,9 +1,6 @@
 package session
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -32,11 +29,8 @@ func evolve(definition workload.Definition, input v1alpha1.Input, path *field.Pa
 	was := layout{Format: layoutFormat, Fixed: fixed}
 	if len(definition.Layout) > 0 {
 		was.Fixed = nil
-		if err := json.Unmarshal(definition.Layout, &was); err != nil {
-			return nil, fmt.Errorf("the stored layout: %w", err)
-		}
 	}
-	if err := store.CheckFormat("layout", was.Format, layoutFormat); err != nil {
+	if err := store.DecodeJSON("layout", definition.Layout, &was, &was.Format); err != nil {
 		return nil, err
 	}
 	next := &layout{Format: layoutFormat, Fixed: fixed, Fields: map[string]uint64{}, LastID: was.LastID, stored: was.Fields}

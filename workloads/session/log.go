@@ -179,8 +179,8 @@ func replayChunk(value []byte, t *table) error {
 	if err != nil {
 		return err
 	}
-	r := wire.NewReader(chunk)
-	if err := store.CheckFormat("session log", int(r.Uvarint()), chunkFormat); err != nil {
+	r, err := wire.Open("session log", chunk, chunkFormat)
+	if err != nil {
 		return err
 	}
 	for r.Len() > 0 {

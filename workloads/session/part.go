@@ -82,3 +82,16 @@ func trueLast(first bool) int {
 	}
 	return -1
 }
+
+// openFrame and closeFrame put a length before what is appended between them, as wire.AppendBytes would.
+func openFrame(dst []byte) (_ []byte, start int) { return append(dst, 0), len(dst) + 1 }
+
+func closeFrame(dst []byte, start int) []byte {
+	length := len(dst) - start
+	if length < 0x80 {
+		dst[start-1] = byte(length)
+		return dst
+	}
+	var buffer [binary.MaxVarintLen64]byte
+	return slices.Replace(dst, start-1, start, binary.AppendUvarint(buffer[:0], uint64(length))...)
+}

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/widerow/widerow/internal/event"
@@ -49,12 +48,7 @@ func (a *assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 		assembler: a, table: table{entries: map[string]*entry{}}, state: state{Format: stateFormat}, place: place{writer.Keyspace, writer.ID},
 		emitter: a.output.NewEmitter(writer.Log), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
 	}
-	if committed := writer.Checkpoint.State; len(committed) > 0 {
-		if err := json.Unmarshal(committed, &p.state); err != nil {
-			return nil, fmt.Errorf("the state of writer %s: %w", writer.ID, err)
-		}
-	}
-	if err := store.CheckFormat("session state", p.Format, stateFormat); err != nil {
+	if err := store.DecodeJSON("session state", writer.Checkpoint.State, &p.state, &p.Format); err != nil {
 		return nil, err
 	}
 	for _, version := range writer.Checkpoint.Uncleared {
@@ -117,7 +111,7 @@ func (p *processor) admit(ev *event.Event) error {
 	}
 	if w := p.Watermark; w.started() && ev.Time < w.Horizon {
 		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times "+
-			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", appendTime(nil, ev.Time), appendTime(nil, w.Horizon), p.lateness)
+			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", event.AppendTime(nil, ev.Time), event.AppendTime(nil, w.Horizon), p.lateness)
 	}
 	return nil
 }

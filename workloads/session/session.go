@@ -7,7 +7,6 @@ package session
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"runtime/debug"
 	"time"
@@ -54,9 +53,9 @@ type assembler struct {
 }
 
 func build(definition workload.Definition) (*assembler, error) {
-	var spec v1alpha1.SessionAssemblerSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.SessionAssemblerSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	a := &assembler{name: definition.Name, flushInterval: definition.FlushInterval(), compaction: spec.Compaction.Schedule}
 	path := field.NewPath("spec")
@@ -69,7 +68,6 @@ func build(definition workload.Definition) (*assembler, error) {
 	if err := a.connect(definition, spec, path); err != nil {
 		return nil, err
 	}
-	var err error
 	if a.closeWhen, err = a.input.Schema.Filter(spec.CloseWhen, path.Child("closeWhen")); err != nil {
 		return nil, err
 	}

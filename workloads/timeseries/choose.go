@@ -52,14 +52,13 @@ func (q *question) chooseResolution(ctx context.Context) (*survey, []query.Warni
 			oldest = min(oldest, s.oldest)
 		}
 	}
-	now := q.now()
 	cost := func(r *resolution) []int64 {
 		var added, expired, widening int64
 		if r.ID >= oldest {
 			added = int64(r.ID)
 		}
 		if r.retention > 0 {
-			expired = max(r.horizon(now)-q.span.From, 0)
+			expired = max(r.horizon(q.asked)-q.span.From, 0)
 		}
 		wide := widen(q.span, r.step)
 		if q.span.From > query.AllTime.From {
@@ -81,10 +80,10 @@ func (q *question) chooseResolution(ctx context.Context) (*survey, []query.Warni
 	// A bucket of which some steps have expired would show too little, so it is left out whole.
 	kept := q.span
 	if best.retention > 0 {
-		kept.From = max(kept.From, widen(query.Span{To: best.horizon(now)}, max(q.grain, best.step)).To)
+		kept.From = max(kept.From, widen(query.Span{To: best.horizon(q.asked)}, max(q.grain, best.step)).To)
 	}
 	gap := query.Span{From: q.span.From, To: min(kept.From, q.span.To)}
-	if gap.From <= query.AllTime.From && kept.From > now.Unix() { // even the present bucket is left out
+	if gap.From <= query.AllTime.From && kept.From > q.asked.Unix() { // even the present bucket is left out
 		gap.From = kept.From - max(q.grain, best.step)
 	}
 	if gap.From > query.AllTime.From && gap.From < gap.To {

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/stream"
 	"github.com/widerow/widerow/internal/wire"
 )
 
@@ -49,11 +49,12 @@ func (in *increments) encode() ([]byte, error) {
 }
 
 func decodeIncrements(value []byte) (*increments, error) {
-	r, in := wire.NewReader(value), &increments{}
-	if err := store.CheckFormat("record of increments", int(r.Uvarint()), incrementsFormat); err != nil {
+	in := &increments{}
+	r, err := wire.Open("record of increments", value, incrementsFormat)
+	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(r.Bytes(), &in.header); err != nil || in.Step <= 0 {
+	if err := json.Unmarshal(r.Bytes(), &in.header); err != nil || in.Step <= 0 || len(in.Shape.Dimensions) > maxDimensions {
 		return nil, wire.ErrCorrupt
 	}
 	var slice, arena []byte
@@ -66,6 +67,9 @@ func decodeIncrements(value []byte) (*increments, error) {
 		bucket += r.Varint()
 		arena = aggregate.AppendBucket(append(arena, slice...), bucket)
 		in.keys = append(in.keys, arena[start:])
+		if len(arena) > stream.MaxRecordBytes { // the router counts every key whole
+			r.Fail()
+		}
 	}
 	for range in.Columns {
 		in.columns = append(in.columns, r.Bytes())

@@ -16,6 +16,9 @@ const entryFormat = 1
 // maxSubsets bounds the combinations of a query's values that are looked up one by one.
 const maxSubsets = 1024
 
+// maxDimensions is the CRD's limit for a grouping.
+const maxDimensions = 6
+
 // entriesOf counts the entries that a slice has in an epoch's index.
 func entriesOf(shape aggregate.Shape) int { return 1<<len(shape.Dimensions) - 1 }
 

@@ -21,6 +21,7 @@ type question struct {
 	budget   *query.Budget
 	plan     *query.Plan
 	listing  bool
+	asked    time.Time
 	grain    int64 // in seconds; zero for none
 	span     query.Span
 	snapshot checkpoint.Snapshot
@@ -34,7 +35,7 @@ func (s *series) Routes(backend workload.Backend) []workload.Route {
 	meter := progress.NewMeter(backend.Log, s.inputs())
 	answerer := func(listing bool) query.Answerer {
 		return func(ctx context.Context, request *query.Request, tenant string, budget *query.Budget) (*query.Result, error) {
-			q := &question{series: s, keyspace: backend.Keyspace, budget: budget, listing: listing}
+			q := &question{series: s, keyspace: backend.Keyspace, budget: budget, listing: listing, asked: s.now()}
 			if err := q.read(request, tenant); err != nil {
 				return nil, err
 			}
@@ -59,7 +60,7 @@ func (q *question) read(request *query.Request, tenant string) (err error) {
 	if q.grain, err = q.readGrain(request.Grain); err != nil {
 		return err
 	}
-	if q.span, err = request.Span(time.UTC, q.now()); err != nil {
+	if q.span, err = request.Span(time.UTC, q.asked); err != nil {
 		return err
 	}
 	if q.grain > 0 {

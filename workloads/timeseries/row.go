@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
 	"github.com/widerow/widerow/internal/wire"
 )
 
@@ -69,8 +68,8 @@ func decodeRow(value []byte, begun int64) (r row, err error) {
 			return r, err
 		}
 	}
-	in := wire.NewReader(value)
-	if err := store.CheckFormat("row of points", int(in.Uvarint()), plainRow); err != nil {
+	in, err := wire.Open("row of points", value, plainRow)
+	if err != nil {
 		return r, err
 	}
 	r.version = begun + int64(in.Uvarint())

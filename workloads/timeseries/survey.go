@@ -36,7 +36,7 @@ type site struct {
 
 func (q *question) survey(ctx context.Context, r *resolution, span query.Span) (*survey, error) {
 	span = widen(span, r.step)
-	span.From = max(span.From, r.horizon(q.now()))
+	span.From = max(span.From, r.horizon(q.asked))
 	s := &survey{resolution: r, span: span, oldest: math.MaxInt}
 	var eras []int64
 	for _, c := range q.snapshot {

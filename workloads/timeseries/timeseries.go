@@ -7,7 +7,6 @@ package timeseries
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -27,7 +26,7 @@ const routedInput = "slices"
 // Kind returns the kind TimeSeriesStore.
 func Kind() workload.Kind {
 	return workload.Kind{
-		Name: "TimeSeriesStore", Short: "series", Path: "series",
+		Name: "TimeSeriesStore", Short: "series", Path: "series", Routed: routedInput,
 		New:   func() v1alpha1.Workload { return &v1alpha1.TimeSeriesStore{} },
 		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
 	}
@@ -46,12 +45,11 @@ type series struct {
 }
 
 func build(definition workload.Definition) (*series, error) {
-	var spec v1alpha1.TimeSeriesStoreSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.TimeSeriesStoreSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	s := &series{indexBytes: 32 << 20, now: time.Now}
-	var err error
 	if s.resolutions, err = readResolutions(spec, field.NewPath("spec", "resolutions")); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package timeseries
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 )
 
 const (
-	usageFormat = 1
+	stateFormat, usageFormat = 1, 1
 	// A partition of the table of epochs is an era of this many.
 	eraEpochs = 512
 	// Beyond cachedUsages, those that a flush has not changed are dropped from memory.
@@ -23,18 +22,15 @@ const (
 
 // recorderState is what a recorder keeps in its checkpoint.
 type recorderState struct {
+	Format int `json:"format"`
 	// Eras lists, for each resolution, those in which it has stored something that is still kept.
 	Eras map[aggregate.ID][]int64 `json:"eras,omitempty"`
 }
 
-func stateOf(c checkpoint.Checkpoint) (state recorderState, _ error) {
-	state.Eras = map[aggregate.ID][]int64{}
-	if len(c.State) > 0 {
-		if err := json.Unmarshal(c.State, &state); err != nil {
-			return state, fmt.Errorf("a series writer's checkpoint: %w", err)
-		}
-	}
-	return state, nil
+func stateOf(c checkpoint.Checkpoint) (recorderState, error) {
+	state := recorderState{Format: stateFormat, Eras: map[aggregate.ID][]int64{}}
+	err := store.DecodeJSON("state of a series' writer", c.State, &state, &state.Format)
+	return state, err
 }
 
 func (r *resolution) eraOf(t int64) int64 { return floor(t, r.epochSeconds()*eraEpochs) }
@@ -76,11 +72,8 @@ func (k epochKey) partition() store.Key {
 }
 
 func decodeUsage(value []byte) (*usage, error) {
-	u := &usage{}
-	if err := json.Unmarshal(value, u); err != nil {
-		return nil, fmt.Errorf("a row of epochs: %w", err)
-	}
-	return u, store.CheckFormat("row of epochs", u.Format, usageFormat)
+	u := &usage{Format: usageFormat}
+	return u, store.DecodeJSON("row of epochs", value, u, &u.Format)
 }
 
 // usageOf returns what this writer has in an epoch. That costs a read once for each epoch after a take.

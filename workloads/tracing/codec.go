@@ -73,7 +73,7 @@ func appendToRecord(record []byte, id traceID, encoded []byte) []byte {
 }
 
 func readRecord(record []byte, yield func(trace ref, encoded []byte)) error {
-	in, err := openValue("record of spans", record)
+	in, err := wire.Open("record of spans", record, format)
 	if err != nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func (t *traces) dependencies(ctx context.Context, keyspace store.Keyspace, tena
 	err = inParallel(ctx, len(shards), func(ctx context.Context, i int) error {
 		query := store.Query{Table: linksTable, Partition: linksKey(tenant, shards[i].shard), From: store.Int(first), To: store.Int(end), PageRows: 200}
 		return keyspace.Read(ctx, query, func(row store.Row) error {
-			in, err := openValue("row of links", row.Value)
+			in, err := wire.Open("row of links", row.Value, format)
 			version := in.Varint()
 			summing.Lock()
 			defer summing.Unlock()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 const (
@@ -111,7 +112,10 @@ func encodeBlock(list []entry) (value []byte, count int) {
 }
 
 func decodeBlock(row store.Row) ([]entry, error) {
-	in, err := openValue("block of the index of traces", row.Value)
+	if len(row.Clustering[0].Text) < 8 {
+		return nil, wire.ErrCorrupt
+	}
+	in, err := wire.Open("block of the index of traces", row.Value, format)
 	entries := make([]entry, 0, in.Len()/20+1)
 	for e := (entry{place: place{start: blockStart(row.Clustering[0].Text)}}); in.Len() > 0; entries = append(entries, e) {
 		copy(e.id[:], in.Take(16))

@@ -23,6 +23,8 @@ const (
 	recordBytes  = 256 << 10
 	// growth allows for the room that a growing buffer wastes.
 	growth = 2
+	// tagBytes is the memory of a tag, without its text.
+	tagBytes = 32
 )
 
 // batch is the spans of one request, as records of the topic.
@@ -44,11 +46,20 @@ type batch struct {
 
 func (b *batch) take(s *span, fault error) error {
 	b.spans++
+	if s != nil {
+		dropped := len(s.Tags)
+		if fault == nil {
+			s.normalize()
+			dropped -= len(s.Tags)
+		}
+		// A resource's attributes go into every span, kept or not, so the body does not bound the work.
+		if err := b.charge(tagBytes * max(dropped, 0)); err != nil {
+			return err
+		}
+	}
 	if fault == nil {
-		s.normalize()
 		fault = s.check(b.arrival)
 		b.scratch = s.append(b.scratch[:0])
-		// Also for a span that is not kept: a resource's attributes go into every span, so the body does not bound this work.
 		if err := b.charge(growth * len(b.scratch)); err != nil {
 			return err
 		}

@@ -74,6 +74,8 @@ func TestABodyThatCannotBeReadStoresNothing(t *testing.T) {
 		{base + "/v1/traces", "application/json", "[" + good + "]", 400},
 		{base + "/v1/traces", "application/json", fmt.Sprintf(`{"resourceSpans":[{"resource":{"attributes":[%s]},"scopeSpans":[{"spans":[%s{}]}]}]}`,
 			attribute, strings.Repeat(`{"traceId":"00000000000000000000000000000001","spanId":"0000000000000001"},`, 1000)), 413},
+		{base + "/v1/traces", "application/json", fmt.Sprintf(`{"resourceSpans":[{"resource":{"attributes":[%s{}]},"scopeSpans":[{"spans":[%s{}]}]}]}`,
+			strings.Repeat(`{"key":"k"},`, 50_000), strings.Repeat(`{},`, 1000)), 413},
 	} {
 		if status, answer := f.DoAs(http.MethodPost, c.path, c.contentType, c.body); status != c.status {
 			t.Errorf("%s %.60q: %d %s, want %d", c.contentType, c.body, status, answer, c.status)

@@ -14,6 +14,8 @@ import (
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+
+	"github.com/widerow/widerow/internal/event"
 )
 
 var (
@@ -159,18 +161,13 @@ func appendValue(dst []byte, value *commonpb.AnyValue) []byte {
 	case nil:
 		return append(dst, "null"...)
 	}
-	return appendQuoted(dst, attributeText(value))
+	return event.AppendQuoted(dst, attributeText(value))
 }
 
 func appendObject(dst []byte, attributes []*commonpb.KeyValue) []byte {
 	dst = append(dst, '{')
 	for i, attribute := range attributes {
-		dst = appendValue(append(appendQuoted(append(dst, ","[:min(i, 1)]...), attribute.Key), ':'), attribute.Value)
+		dst = appendValue(append(event.AppendQuoted(append(dst, ","[:min(i, 1)]...), attribute.Key), ':'), attribute.Value)
 	}
 	return append(dst, '}')
-}
-
-func appendQuoted(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // protobuf's texts are valid UTF-8
-	return dst
 }

@@ -3,7 +3,6 @@ package tracing
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -43,12 +42,8 @@ type arrived struct {
 
 func newRecorder(t *traces, writer workload.Writer) (*recorder, error) {
 	r := &recorder{traces: t, writer: writer, pending: map[ref]*arrived{}, full: map[ref]bool{}, tallies: tallies{}}
-	if state := writer.Checkpoint.State; len(state) > 0 {
-		if err := json.Unmarshal(state, &r.shard); err != nil {
-			return nil, fmt.Errorf("the state of %s: %w", writer.ID, err)
-		}
-	}
-	return r, nil
+	r.shard.Format = format
+	return r, store.DecodeJSON("state of a writer of spans", writer.Checkpoint.State, &r.shard, &r.shard.Format)
 }
 
 func (r *recorder) Apply(_ context.Context, ev *event.Event) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 const (
@@ -48,6 +49,7 @@ func (i interval) holds(t int64) bool { return i.From <= t && t <= i.To }
 
 // shardState is a writer's part of a shard, and the State of its checkpoint.
 type shardState struct {
+	Format int `json:"format"`
 	shard
 	Times interval `json:"times"`
 	// Tags are the hashes of the tags that were indexed.
@@ -62,7 +64,7 @@ func tagHash(key string) uint32 { return uint32(xxh3.HashString(key)) }
 // advance picks the shard for spans that arrived up to a time, and says whether it is a new one.
 func (r *recorder) advance(arrival int64) bool {
 	period := max(min(cmp.Or(r.retention/periods, maxPeriod), maxPeriod).Milliseconds(), 1)
-	next := shardState{shard: shard{End: arrival - arrival%period + period}}
+	next := shardState{Format: format, shard: shard{End: arrival - arrival%period + period}}
 	for _, key := range r.indexed {
 		next.Tags = append(next.Tags, tagHash(key))
 	}
@@ -94,7 +96,7 @@ func (t *traces) findShards(ctx context.Context, keyspace store.Keyspace, times 
 		earliest = max(earliest, t.now().Add(-t.retention).UnixMilli())
 	}
 	err := keyspace.Read(ctx, store.Query{Table: shardsTable, Partition: shardsKey, From: store.Int(earliest)}, func(row store.Row) error {
-		in, err := openValue("shard of traces", row.Value)
+		in, err := wire.Open("shard of traces", row.Value, format)
 		s := shardState{shard: shard{row.Clustering[0].Int, row.Clustering[1].Int}, Times: interval{in.Varint(), in.Varint()}}
 		for in.Len() > 0 {
 			s.Tags = append(s.Tags, uint32(in.Uvarint()))

@@ -71,10 +71,4 @@ func digestOf(tenant string, c class, first, second string) digest {
 
 func (d digest) value() store.Value { return store.Blob(d[:]) }
 
-// openValue returns a reader of a row's value, past its format.
-func openValue(what string, value []byte) (*wire.Reader, error) {
-	in := wire.NewReader(value)
-	return in, store.CheckFormat(what, int(in.Uvarint()), format)
-}
-
 func appendInt(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) }

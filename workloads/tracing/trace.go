@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 
@@ -99,9 +100,9 @@ func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, 
 }
 
 func (t *traces) addRow(to *trace, value []byte) error {
-	in, err := openValue("row of spans", value)
+	in, err := wire.Open("row of spans", value, format)
 	flags, arrival := in.Uvarint(), in.Varint()
-	if err != nil || t.expired(arrival) {
+	if err = cmp.Or(err, in.Err()); err != nil || t.expired(arrival) {
 		return err
 	}
 	if to.truncated = to.truncated || flags&truncatedFlag != 0; flags&compressedFlag != 0 {

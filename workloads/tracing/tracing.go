@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -36,7 +35,7 @@ const (
 // Kind returns the kind TraceStore.
 func Kind() workload.Kind {
 	return workload.Kind{
-		Name: "TraceStore", Short: "trace", Path: "traces",
+		Name: "TraceStore", Short: "trace", Path: "traces", Routed: inputName,
 		New:   func() v1alpha1.Workload { return &v1alpha1.TraceStore{} },
 		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
 	}
@@ -68,9 +67,9 @@ type limits struct {
 }
 
 func build(definition workload.Definition) (_ *traces, err error) {
-	var spec v1alpha1.TraceStoreSpec
-	if err := json.Unmarshal(definition.Spec, &spec); err != nil {
-		return nil, fmt.Errorf("the spec of %s: %w", definition, err)
+	spec, err := workload.SpecOf[v1alpha1.TraceStoreSpec](definition)
+	if err != nil {
+		return nil, err
 	}
 	t := &traces{
 		topic:     stream.Topic{Name: names.InternalTopic(definition.Group(), inputName), Partitions: spec.Partitions, Retention: topicRetention},

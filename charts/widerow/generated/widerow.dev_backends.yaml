@@ -1523,7 +1523,7 @@ spec:
                       maximum: 32
                       minimum: 1
                       type: integer
-                    description: Replication gives the replicas of a new keyspace
+                    description: Replication gives the replicas of every keyspace
                       in each datacenter. The default is 1, in the local one.
                     maxProperties: 16
                     minProperties: 1

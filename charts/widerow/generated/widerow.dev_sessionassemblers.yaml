@@ -14,6 +14,7 @@ spec:
     listKind: SessionAssemblerList
     plural: sessionassemblers
     shortNames:
+    - session
     - sessions
     singular: sessionassembler
   scope: Namespaced

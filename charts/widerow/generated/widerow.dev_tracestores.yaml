@@ -14,6 +14,7 @@ spec:
     listKind: TraceStoreList
     plural: tracestores
     shortNames:
+    - trace
     - traces
     singular: tracestore
   scope: Namespaced

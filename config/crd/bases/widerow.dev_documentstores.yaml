@@ -14,6 +14,7 @@ spec:
     listKind: DocumentStoreList
     plural: documentstores
     shortNames:
+    - document
     - documents
     singular: documentstore
   scope: Namespaced

@@ -118,7 +118,7 @@ func (d *database) Ensure(ctx context.Context, keyspace string, tables []*store.
 		if found, ok := next[table.Name]; !ok {
 			next[table.Name] = entry{ID: rand.Uint64(), Shape: shape(table)}
 		} else if found.Shape != shape(table) {
-			return fmt.Errorf("table %s.%s exists with other columns; choose another storageName", keyspace, table.Name)
+			return fmt.Errorf("table %s.%s %w; choose another storageName", keyspace, table.Name, store.ErrOtherColumns)
 		}
 	}
 	if len(next) == len(d.keyspaces[keyspace]) {

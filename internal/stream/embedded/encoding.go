@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // The keys and their values:
@@ -62,25 +63,16 @@ func readBounds(value []byte) stream.Bounds {
 
 // A record is three fields, each after its length: key, mark and value.
 func appendRecord(dst []byte, record *stream.Record) []byte {
-	return appendField(appendField(appendField(dst, record.Key), record.Mark), record.Value)
+	return wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(dst, record.Key), record.Mark), record.Value)
 }
 
-func readRecord(src []byte, record *stream.Record) (rest []byte) {
-	record.Key, src = readField(src)
-	record.Mark, src = readField(src)
-	record.Value, src = readField(src)
-	return src
+func readRecord(src *wire.Reader, record *stream.Record) {
+	record.Key, record.Mark, record.Value = readField(src), readField(src), readField(src)
 }
 
-func appendField(dst, field []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
-}
-
-func readField(src []byte) (field, rest []byte) {
-	length, used := binary.Uvarint(src)
-	if length == 0 {
-		return nil, src[used:]
+func readField(src *wire.Reader) []byte {
+	if field := src.Bytes(); len(field) > 0 {
+		return field
 	}
-	end := used + int(length)
-	return src[used:end:end], src[end:]
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/wire"
 )
 
 // batchBytes ends a batch, which then still fits the processor's cache.
@@ -104,6 +105,9 @@ func (r *reader) unpack(key, compressed []byte) error {
 	if err != nil {
 		return err
 	}
+	if size > chunkBytes+2*stream.MaxRecordBytes {
+		return wire.ErrCorrupt
+	}
 	used := len(r.plain)
 	if used > 0 && used+size > batchBytes {
 		return errBatchFull
@@ -117,9 +121,13 @@ func (r *reader) unpack(key, compressed []byte) error {
 	if err != nil {
 		return err
 	}
-	for offset := at.first; offset < at.end; offset++ {
+	whole := len(r.records)
+	for offset, in := at.first, wire.NewReader(plain); offset < at.end; offset++ {
 		record := stream.Record{Partition: r.partition, Offset: offset, Arrival: at.arrival}
-		if plain = readRecord(plain, &record); offset >= r.offset {
+		if readRecord(in, &record); in.Err() != nil {
+			r.records = r.records[:whole]
+			return in.Err()
+		} else if offset >= r.offset {
 			r.records = append(r.records, record)
 		}
 	}

@@ -111,7 +111,7 @@ func (d *Decoded) Slices(visit func(slice []byte, bucket int64)) error {
 	lengths := wire.NewReader(suffixes.Bytes())
 	var slice []byte
 	var bucket int64
-	for range min(d.Rows, maxRows) {
+	for range d.Rows {
 		shared := lengths.Uvarint()
 		slice = append(slice[:min(shared, uint64(len(slice)))], suffixes.Take(lengths.Uvarint())...)
 		if bucket += lengths.Varint(); lengths.Err() != nil || suffixes.Err() != nil {
@@ -125,7 +125,7 @@ func (d *Decoded) Slices(visit func(slice []byte, bucket int64)) error {
 // MergeInto merges the block into a table with the columns that were asked for. Find gives the slot of each
 // slice, or aggregate.Skip, and must not keep the slice.
 func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, bucket int64) uint32) error {
-	slots := make([]uint32, 0, min(d.Rows, maxRows))
+	slots := make([]uint32, 0, d.Rows)
 	if err := d.Slices(func(slice []byte, bucket int64) { slots = append(slots, find(slice, bucket)) }); err != nil {
 		return err
 	}
@@ -145,9 +145,9 @@ func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, buck
 
 // Values returns a function that gives a metric's result for each row, where that is the only column that was asked for.
 func (d *Decoded) Values(metric *aggregate.Metric) (func(row uint32) number.Number, error) {
-	cells, err := aggregate.NewCells(metric.Type, min(d.Rows, maxRows))
+	cells, err := aggregate.NewCells(metric.Type, d.Rows)
 	if err == nil && d.columns[0] != nil {
-		err = cells.Merge(d.columns[0], aggregate.FirstSlots(min(d.Rows, maxRows)))
+		err = cells.Merge(d.columns[0], aggregate.FirstSlots(d.Rows))
 	}
 	if err != nil {
 		return nil, err

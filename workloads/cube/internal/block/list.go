@@ -77,6 +77,9 @@ func (s *Source) list(ctx context.Context, keyspace store.Keyspace, prefixes []s
 			return nil, err
 		}
 		for j := range extents {
+			if e := extents[j]; e.Rows < 0 || e.Rows > maxRows || len(e.Sizes) != 1+len(s.Columns) {
+				return nil, wire.ErrCorrupt
+			}
 			if extents[j].Overlaps(prefixes) {
 				blocks = append(blocks, &Block{Extent: extents[j], Source: s, shard: part.Address, number: part.Start + j})
 			}
