@@ -36,6 +36,7 @@ func TestTheManual(t *testing.T) {
 	measured, _ := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
 	for _, page := range slices.Concat(pages, measured, []string{filepath.Join(root, "README.md")}) {
 		t.Run(strings.TrimPrefix(page, root+"/"), func(t *testing.T) {
+			t.Parallel()
 			u := newUser(t)
 			text, err := os.ReadFile(page)
 			u.must(err)

@@ -86,6 +86,7 @@ func (u *user) typedCell(value json.RawMessage, ofType string) string {
 }
 
 func TestTheGrafanaDashboardGetsItsColumns(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	manifests, _ := u.sample("publisher.yaml")
 	u.dev("-f " + manifests)

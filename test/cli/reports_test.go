@@ -13,32 +13,11 @@ import (
 	"github.com/widerow/widerow/internal/testbed"
 )
 
-func TestWikipediaGivesThePublishedTables(t *testing.T) {
-	onBothBackends(t, func(u *user, flags string) {
-		edits := testbed.Data(u, "wikipedia-edits/edits.ndjson.gz")
-		u.must(os.Symlink(edits, filepath.Join(u.folder, "edits.ndjson.gz")))
-		manifests, _ := u.sample("wikipedia.yaml")
-		u.dev("-f " + manifests + " " + flags)
-		u.equal("send edits edits.ndjson.gz --wait", "edits.ndjson.gz: 39244 accepted, 0 rejected\n")
-		for range 2 {
-			for table, query := range map[string]string{
-				"top-pages":       "--by page --metrics edits --order -edits,page --limit 10",
-				"top-channels":    "--by channel --metrics added --order -added --limit 5",
-				"deleted-by-hour": "--grain hour --metrics deleted",
-			} {
-				published, err := os.ReadFile(testbed.Data(u, "wikipedia-edits/expected-"+table+".csv"))
-				u.must(err)
-				u.equal("query edits -o csv "+query, strings.ReplaceAll(string(published), ".000Z", "Z"))
-			}
-			u.equal("rollup cube/edits", "cube/edits is rolled up\n")
-		}
-	})
-}
-
 func TestAnotherProducerWritesToTheTopic(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	manifests, namespace := u.sample("wikipedia.yaml")
-	u.dev("-f " + manifests + " --cassandra " + testbed.Cassandra(t) + " --kafka " + testbed.Kafka(t))
+	u.dev("-f " + manifests + " --kafka " + testbed.Kafka(t))
 	producer, err := kgo.NewClient(kgo.SeedBrokers(testbed.Kafka(t)), kgo.DefaultProduceTopic(names.Topic(namespace, "edits")))
 	u.must(err)
 	defer producer.Close()
@@ -51,6 +30,7 @@ func TestAnotherProducerWritesToTheTopic(t *testing.T) {
 }
 
 func TestQueryOutput(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.dev("-f " + u.sales("", ""))
 	events := sale("=1+1", 1<<53+1) + sale("東京", -5) + strings.Replace(sale("x", 2), `"x"`, `"\u001b[2J\u009b"`, 1) + strings.Replace(sale("x", 3), `"x"`, "null", 1)
@@ -76,6 +56,7 @@ null                            3
 }
 
 func TestTailFollows(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	server := u.dev("-f " + u.sales("keyField: shop", ""))
 	u.expect("send sales -", sale("a", 1)+sale("a", 2)+sale("a", 3), 0, "3 accepted")
@@ -102,6 +83,7 @@ func TestTailFollows(t *testing.T) {
 }
 
 func TestDemoTrafficFitsTheManifests(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	server := u.dev("--demo -f " + u.write("ads.yaml", `
 apiVersion: widerow.dev/v1alpha1
@@ -129,6 +111,7 @@ spec:
 }
 
 func TestDevNamesMistakes(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.expect("dev -f "+u.sales("timefield: at", "weekStart: Mon"), "", 1,
 		"sales.yaml:5: EventStream sales: spec.timefield", "sales.yaml:14: CubeDefinition sales: spec.weekStart")

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSendNamesWhatIsRejected(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.dev("-f " + u.sales("fieldTypes: [{name: amount, type: number}]", ""))
 	const at = "2024-03-09 10:00:00"
@@ -39,6 +40,7 @@ func TestSendNamesWhatIsRejected(t *testing.T) {
 }
 
 func TestSendRemembersWholeFiles(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	server := u.dev("-f " + u.sales("dedupWindow: 1ms", ""))
 	u.write("a.jsonl", sale("a", 1))
@@ -87,6 +89,7 @@ func (u *user) swallowAnswers(after int64) *atomic.Int64 {
 }
 
 func TestSendResumesAfterAKill(t *testing.T) {
+	t.Parallel()
 	const events = 200_000
 	for name, stream := range map[string]string{
 		"within the window": "",

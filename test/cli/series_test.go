@@ -16,6 +16,7 @@ func (u *user) published(name string) string {
 }
 
 func TestNetworkFlowsGiveThePublishedTable(t *testing.T) {
+	t.Parallel()
 	onBothBackends(t, func(u *user, flags string) {
 		u.must(os.Symlink(testbed.Data(u, "network-flows/flows.ndjson"), filepath.Join(u.folder, "flows.ndjson")))
 		u.dev(flags + " -f " + u.write("flows.yaml", strings.ReplaceAll(`
@@ -42,7 +43,8 @@ spec:
 	})
 }
 
-func TestWikipediaByTheHourIsTheSameInASeriesAndACube(t *testing.T) {
+func TestWikipediaGivesThePublishedTablesInACubeAndASeries(t *testing.T) {
+	t.Parallel()
 	onBothBackends(t, func(u *user, flags string) {
 		u.must(os.Symlink(testbed.Data(u, "wikipedia-edits/edits.ndjson.gz"), filepath.Join(u.folder, "edits.ndjson.gz")))
 		cube, namespace := u.sample("wikipedia.yaml")
@@ -61,7 +63,17 @@ spec:
   - {name: editors, type: distinct, field: user}
   resolutions: [{step: 20m, epochLength: 25}]
 `))
-		u.run("send edits edits.ndjson.gz --wait")
+		u.equal("send edits edits.ndjson.gz --wait", "edits.ndjson.gz: 39244 accepted, 0 rejected\n")
+		for range 2 {
+			for table, query := range map[string]string{
+				"top-pages":       "--by page --metrics edits --order -edits,page --limit 10",
+				"top-channels":    "--by channel --metrics added --order -added --limit 5",
+				"deleted-by-hour": "--grain hour --metrics deleted",
+			} {
+				u.equal("query cube/edits -o csv "+query, u.published("wikipedia-edits/expected-"+table+".csv"))
+			}
+			u.equal("rollup cube/edits", "cube/edits is rolled up\n")
+		}
 		u.equal("query series/edits --grain 1h --metrics deleted -o csv", u.published("wikipedia-edits/expected-deleted-by-hour.csv"))
 		for _, question := range []string{"", "--by channel,robot", "--by channel --where robot=true", "--by robot --where channel=#en.wikipedia --where channel=#de.wikipedia"} {
 			want := u.run("query cube/edits -o csv --grain hour " + question)
@@ -72,10 +84,12 @@ spec:
 		}
 		u.expect("query edits", "", 1, "cube/edits or series/edits")
 		u.expect("query cube/edits --grain hour --fill zero", "", 1, "fill")
+		u.expect("query cube/edits --fill none", "", 0, "39244")
 	})
 }
 
 func TestTheSensorsSample(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	manifests, _ := u.sample("sensors.yaml")
 	u.expect("plan -f "+manifests, "", 0, "a new slice of the grouping sensors: 6 (3 for each resolution)", ".series.sensors.slices")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestInitFitsWikipedia(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.must(os.Symlink(testbed.Data(u, "wikipedia-edits/edits.ndjson.gz"), filepath.Join(u.folder, "edits.ndjson.gz")))
 	u.dev("-f " + u.write("edits.yaml", u.run("init edits.ndjson.gz")))
@@ -20,6 +21,7 @@ func TestInitFitsWikipedia(t *testing.T) {
 }
 
 func TestInitFitsASpreadsheetsExport(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	file := u.write("Orders_Q1.CSV", "\ufeffOrders;;\r\n\r\nOrder Date;Ship To;Net Amount\r\n13/03/2024 10:00;Malmö;1,5\r\n01/04/2024 11:00;Malmö;2\r\n02/04/2024 11:00;Oslo;NA\r\n")
 	u.dev("-f " + u.write("orders.yaml", u.run("init "+file)))
@@ -30,6 +32,7 @@ func TestInitFitsASpreadsheetsExport(t *testing.T) {
 }
 
 func TestDevReloadsItsManifests(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.must(os.Mkdir(filepath.Join(u.folder, "manifests"), 0o700))
 	original, err := os.ReadFile(filepath.Join(u.folder, u.sales("", "")))
@@ -64,6 +67,7 @@ func TestDevReloadsItsManifests(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.dev("-f " + u.sales("", ""))
 	u.expect("completion bash", "", 0, "__complete")
@@ -73,6 +77,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	_, list, _ := strings.Cut(u.run("--help"), "Available Commands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")

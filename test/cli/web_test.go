@@ -49,6 +49,7 @@ func (u *user) freeAddress() string {
 }
 
 func TestTheConsoleTakesAToken(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	path := filepath.Join(u.folder, u.sales("tenantField: shop", ""))
 	text, err := os.ReadFile(path)
