@@ -27,6 +27,8 @@ type nemesis struct {
 	*platform
 	random *rand.Rand
 	load   *load
+	// missed says that the last fault hit nothing, and does not count.
+	missed *bool
 }
 
 type fault struct {
@@ -65,7 +67,10 @@ func (p *platform) harass(seed string, l *load) map[string]int {
 			case <-time.After(n.between(time.Second, 4*time.Second)):
 			}
 			p.t.Log(time.Now().Format(time.TimeOnly), faults[i].name)
-			faults[i].cause(n)
+			*n.missed = false
+			if faults[i].cause(n); *n.missed {
+				continue
+			}
 			mutex.Lock()
 			counts[faults[i].name]++
 			mutex.Unlock()
@@ -73,14 +78,20 @@ func (p *platform) harass(seed string, l *load) map[string]int {
 		return true
 	}
 	others.Go(func() {
-		for n := (nemesis{p, seeded(seed, 1), l}); inTurn(n, processFaults); {
+		for n := (nemesis{p, seeded(seed, 1), l, new(bool)}); inTurn(n, processFaults); {
 		}
 	})
 	defer others.Wait()
 	defer close(done)
-	n := nemesis{p, seeded(seed, 2), l}
+	n := nemesis{p, seeded(seed, 2), l, new(bool)}
 	for range *rounds {
 		inTurn(n, serverFaults)
+	}
+	for _, f := range serverFaults {
+		if mutex.Lock(); counts[f.name] < *rounds {
+			p.t.Errorf("the fault %q hit nothing", f.name)
+		}
+		mutex.Unlock()
 	}
 	return counts
 }
@@ -123,28 +134,30 @@ func (n nemesis) pauseWorker() {
 // cutWorker leaves a worker one of its two servers. Without Kafka, it goes on writing to Cassandra after it has been replaced.
 func (n nemesis) cutWorker() {
 	n.beside(n.anyWorker(), func(worker *process) {
-		n.partition(fmt.Sprintf("meta skgid %d tcp dport %d", worker.group, []int{9042, 9092}[n.random.IntN(2)]))
+		// One that has started in an outage of one server sends nothing to the other.
+		*n.missed = !n.partition(fmt.Sprintf("meta skgid %d tcp dport %d", worker.group, []int{9042, 9092}[n.random.IntN(2)]))
 	})
 }
 
-func (n nemesis) partition(matches ...string) {
+func (n nemesis) partition(matches ...string) (dropped bool) {
 	heal, err := sever(matches...)
 	if err == nil {
 		time.Sleep(sessionTimeout + n.between(3*time.Second, 6*time.Second))
-		err = heal()
+		dropped, err = heal()
 	}
 	if err != nil {
 		n.t.Error(err)
 	}
+	return dropped
 }
 
 // cutNode parts a node from its peers, and half of the time also from its clients.
 func (n nemesis) cutNode() {
 	node, ports := n.random.IntN(len(hosts)), []string{"7000", "{7000, 9042}"}[n.random.IntN(2)]
-	n.partition(fmt.Sprintf("ip daddr %s tcp dport %s", hosts[node], ports), fmt.Sprintf("meta skgid %d tcp dport 7000", n.servers.nodes[node].group))
+	*n.missed = !n.partition(fmt.Sprintf("ip daddr %s tcp dport %s", hosts[node], ports), fmt.Sprintf("meta skgid %d tcp dport 7000", n.servers.nodes[node].group))
 }
 
-func (n nemesis) muteBroker() { n.partition("tcp sport 9092") }
+func (n nemesis) muteBroker() { *n.missed = !n.partition("tcp sport 9092") }
 
 func (n nemesis) killNode() {
 	node := n.random.IntN(len(hosts))

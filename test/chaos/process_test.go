@@ -76,17 +76,14 @@ func run(command ...string) (string, error) {
 }
 
 // sever drops the packets that match any of some nftables expressions, until heal is called.
-func sever(matches ...string) (heal func() error, _ error) {
+func sever(matches ...string) (heal func() (dropped bool, _ error), _ error) {
 	table := fmt.Sprint("inet cut", groups.Add(1))
 	_, err := run("nft", fmt.Sprintf("table %s { chain out { type filter hook output priority 0; %s counter drop; }; }", table, strings.Join(matches, " counter drop; ")))
-	return func() error {
+	return func() (bool, error) {
 		listed, err := run("nft", "list table "+table)
 		if err == nil {
 			_, err = run("nft", "delete table "+table)
 		}
-		if err == nil && !regexp.MustCompile(`packets [1-9]`).MatchString(listed) {
-			return fmt.Errorf("the partition dropped nothing: %s", listed)
-		}
-		return err
+		return regexp.MustCompile(`packets [1-9]`).MatchString(listed), err
 	}, err
 }
