@@ -57,14 +57,15 @@ func (s *Schema) Filter(text v1alpha1.Expression, path *field.Path) (*Source, er
 
 // Expression is like Filter, for an expression that gives a value.
 func (s *Schema) Expression(text v1alpha1.Expression, path *field.Path) (*Source, error) {
-	return s.scope().Expression(text, path)
+	return s.scope().compile(text, path, "anything")
 }
 
 func (s *Schema) scope() *Scope {
 	return &Scope{usage: "`event`, such as event.type == \"view\"", names: []string{"event"}, schemas: []*Schema{s}}
 }
 
-func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, boolean bool) (*Source, error) {
+// compile refuses an expression whose type is known, and is not among those allowed, if any are named.
+func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted string, allowed ...*cel.Type) (*Source, error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -90,8 +91,8 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, boolean bool
 		}
 		return nil, invalid(err)
 	}
-	if output := checked.OutputType(); boolean && output != cel.BoolType && output != cel.DynType {
-		return nil, field.Invalid(path, text, "must be true or false, but is of type "+output.String())
+	if output := checked.OutputType(); len(allowed) > 0 && output != cel.DynType && !slices.Contains(allowed, output) {
+		return nil, field.Invalid(path, text, "must be "+wanted+", but is of type "+output.String())
 	}
 	if err := p.plan(environment, checked); err != nil {
 		return nil, invalid(err)

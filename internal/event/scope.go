@@ -39,12 +39,12 @@ func NewScope(usage string, objects, durations []string) *Scope {
 
 // Filter is as for a Schema.
 func (s *Scope) Filter(text v1alpha1.Expression, path *field.Path) (*Source, error) {
-	return s.compile(text, path, true)
+	return s.compile(text, path, "true or false", cel.BoolType)
 }
 
-// Expression is as for a Schema.
-func (s *Scope) Expression(text v1alpha1.Expression, path *field.Path) (*Source, error) {
-	return s.compile(text, path, false)
+// Number compiles an expression for Bindings.Number, which also reads a number from text.
+func (s *Scope) Number(text v1alpha1.Expression, path *field.Path) (*Source, error) {
+	return s.compile(text, path, "a number", cel.IntType, cel.UintType, cel.DoubleType, cel.StringType)
 }
 
 // Fields returns the paths that the expressions so far read in one of the objects.

@@ -111,7 +111,7 @@ func (all *models) compile(spec v1alpha1.CreditModel, path *field.Path) (_ *mode
 	if m.eligible, err = all.scope.Filter(spec.Eligible, path.Child("eligible")); err != nil {
 		return nil, err
 	}
-	m.weight, err = all.scope.Expression(spec.Weight, path.Child("weight"))
+	m.weight, err = all.scope.Number(spec.Weight, path.Child("weight"))
 	return m, err
 }
 

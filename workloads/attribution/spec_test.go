@@ -19,6 +19,7 @@ func TestMistakesInASpec(t *testing.T) {
 		"spec.outputRef":              with("outputRef: {name: credits}", "outputRef: {name: views}"),
 		"only one of the streams":     with("{name: views}\nspec: {", "{name: views}\nspec: {tenantField: site, "),
 		"needs a weight":              withModels("{name: m, type: weighted}"),
+		"must be a number":            withModels("{name: m, type: weighted, weight: age}"),
 		"takes a halfLife":            withModels("{name: m, type: linear, halfLife: 1d}"),
 		"spec.models[1].eligible":     withModels(`{name: a, type: linear}, {name: b, type: linear, eligible: "age > 3"}`),
 		"168h":                        withModels(`{name: m, type: linear, eligible: 'age < duration("7d")'}`),
