@@ -82,5 +82,5 @@ func (n Nodetool) complaint(output string) string {
 		}
 	}
 	const maxBytes = 300
-	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
+	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "?")
 }

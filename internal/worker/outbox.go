@@ -52,17 +52,22 @@ func (w *writer) fillOutbox(version int64, emitted []workload.Emitted) store.Mut
 func (w *writer) readOutbox(ctx context.Context) ([]workload.Emitted, error) {
 	var emitted []workload.Emitted
 	query := store.Query{Table: outbox, Partition: w.outboxPartition(w.progress.Outbox), PageRows: 16}
-	err := w.backend.Keyspace.Read(ctx, query, func(row store.Row) error {
-		r, err := wire.Open("outbox row", row.Value, outboxFormat)
-		if err != nil {
-			return err
-		}
-		for r.Len() > 0 {
-			emitted = append(emitted, workload.Emitted{Topic: string(r.Bytes()), Partition: int32(r.Uvarint()), Key: r.Bytes(), Value: r.Bytes()})
-		}
-		return r.Err()
+	err := w.backend.Keyspace.Read(ctx, query, func(row store.Row) (err error) {
+		emitted, err = readOutboxRow(emitted, row.Value)
+		return err
 	})
 	return emitted, err
+}
+
+func readOutboxRow(emitted []workload.Emitted, value []byte) ([]workload.Emitted, error) {
+	r, err := wire.Open("outbox row", value, outboxFormat)
+	if err != nil {
+		return nil, err
+	}
+	for r.Len() > 0 {
+		emitted = append(emitted, workload.Emitted{Topic: string(r.Bytes()), Partition: int32(r.Uvarint()), Key: r.Bytes(), Value: r.Bytes()})
+	}
+	return emitted, r.Err()
 }
 
 // drain produces the committed outbox, commits that it has, and deletes it. Each record is marked with
