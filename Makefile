@@ -19,7 +19,7 @@ test:
 	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && helm=$$(hack/tool helm) && promtool=$$(hack/tool promtool || true) && \
 		web=$$(hack/tool web || true) && chromium=$$(hack/tool chromium || true) && \
 		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin WIDEROW_TEST_HELM=$$helm WIDEROW_TEST_PROMTOOL=$$promtool \
-		WIDEROW_TEST_WEB=$$web WIDEROW_TEST_CHROMIUM=$$chromium hack/with-servers go test -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+		WIDEROW_TEST_WEB=$$web WIDEROW_TEST_CHROMIUM=$$chromium hack/with-servers go test -vet=off -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	go vet -tags e2e,chaos ./...
