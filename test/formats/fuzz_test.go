@@ -42,7 +42,8 @@ func openBed(f *testing.F) *bed {
 	set, folder := slices.Max(dataSets(f)), f.TempDir()
 	unpack(f, set, "embedded", folder)
 	_, reading := readScript(f, set)
-	b, err := &bed{steps: reading.steps}, error(nil)
+	var err error
+	b := &bed{steps: reading.steps}
 	b.store, err = embeddedstore.Open(filepath.Join(folder, "store"))
 	rig.Must(f, err)
 	b.log, err = embeddedstream.Open(filepath.Join(folder, "stream"))
