@@ -105,7 +105,7 @@ func (s suite) open(partition int32, offset int64) stream.Reader {
 	return reader
 }
 
-// ReadAll returns copies of a partition's records from an offset to the end that Describe gives.
+// ReadAll returns copies of a partition's records from an offset to the end that Describe gives, or beyond if it grows.
 func ReadAll(t *testing.T, log stream.Log, topic string, partition int32, offset int64) (records []stream.Record) {
 	t.Helper()
 	s := suite{T: t, Subject: Subject{Log: log}, topic: topic}
@@ -118,7 +118,8 @@ func ReadAll(t *testing.T, log stream.Log, topic string, partition int32, offset
 			r.Key, r.Value, r.Mark = bytes.Clone(r.Key), bytes.Clone(r.Value), bytes.Clone(r.Mark)
 			records, size = append(records, r), size+len(r.Key)+len(r.Value)
 		}
-		if batch.Next <= offset || batch.End != end || size > 2<<20 {
+		grew := batch.End > end && batch.End <= s.describe().Partitions[partition].End
+		if batch.Next <= offset || batch.End != end && !grew || size > 2<<20 {
 			t.Fatalf("from offset %d of %d: a batch of %d bytes with Next %d and End %d", offset, end, size, batch.Next, batch.End)
 		}
 		offset = batch.Next
