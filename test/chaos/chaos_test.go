@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	seeds  = flag.String("seeds", "1,2,3,4,5", "the seeds to run, one after another")
+	seeds  = flag.String("seeds", "1,2,3,4,5,6", "the seeds to run, one after another")
 	rounds = flag.Int("rounds", 1, "how often each seed uses each fault of the servers")
 	outage = flag.Duration("outage", 2*time.Minute, "how long all of Cassandra stays away")
 	binary = flag.String("widerow", "", "the binary to test")
