@@ -3,11 +3,19 @@
 export CGO_ENABLED := 0
 
 PACKAGES ?= ./...
+RACE_PACKAGES ?= ./cmd/... ./internal/engine/... ./internal/ingest/... ./internal/serve/... ./internal/storage/... ./workloads/... ./test/cli
+RACE_INTEGRATION_PACKAGES ?= ./controllers ./internal/serve/... ./internal/storage/...
+# The detector makes tests ten times dearer or more. It gets neither the tests of sheer volume, nor seeds after the second.
+RACE_SKIP ?= NeverOutgrowAQuery|WikipediaUsersAndPages|ALongQueue|MemoryDoesNotFollowSize|/seed_([2-9]|..)
 TESTFLAGS ?=
 BENCHFLAGS ?=
 FUZZTIME ?= 1m
 
-.PHONY: build demo test lint generate check-generated bench chaos fuzz
+GO_TEST = go test -vet=off -timeout 20m
+GO_TEST_RACE = env CGO_ENABLED=1 $(GO_TEST) -race
+
+.PHONY: build demo test test-integration test-race test-race-embedded test-race-integration
+.PHONY: lint generate check-generated bench chaos fuzz
 
 build:
 	go build -o bin/widerow .
@@ -15,22 +23,29 @@ build:
 demo: build
 	@exec bin/widerow demo
 
+# Many tests wait on real timers, so more of them run at once than there are cores.
 test:
-	assets=$$(hack/tool envtest) && zipkin=$$(hack/tool zipkin) && helm=$$(hack/tool helm) && promtool=$$(hack/tool promtool || true) && \
-		web=$$(hack/tool web || true) && chromium=$$(hack/tool chromium || true) && \
-		KUBEBUILDER_ASSETS=$$assets WIDEROW_TEST_ZIPKIN_JAR=$$zipkin WIDEROW_TEST_HELM=$$helm WIDEROW_TEST_PROMTOOL=$$promtool \
-		WIDEROW_TEST_WEB=$$web WIDEROW_TEST_CHROMIUM=$$chromium hack/with-servers go test -vet=off -p 3 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	WIDEROW_TEST_SUITE=embedded $(GO_TEST) -p 6 -parallel 6 $(TESTFLAGS) $(PACKAGES)
 
+test-integration:
+	WIDEROW_TEST_SUITE=integration hack/with-tools hack/with-servers $(GO_TEST) -p 3 $(TESTFLAGS) $(PACKAGES)
+
+test-race: test-race-embedded test-race-integration
+
+test-race-embedded:
+	WIDEROW_TEST_SUITE=embedded $(GO_TEST_RACE) -p 2 -skip '$(RACE_SKIP)' $(TESTFLAGS) $(RACE_PACKAGES)
+
+test-race-integration:
+	WIDEROW_TEST_SUITE=integration hack/with-tools hack/with-servers $(GO_TEST_RACE) -p 3 $(TESTFLAGS) $(RACE_INTEGRATION_PACKAGES)
+
+# golangci-lint's cache holds absolute paths, so one that two checkouts share gives false findings.
 lint:
 	go vet -tags e2e,chaos ./...
-	tool=$$(hack/tool golangci-lint) && "$$tool" run ./...
+	tool=$$(hack/tool golangci-lint) && GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run ./...
 	tool=$$(hack/tool actionlint) && "$$tool"
 
 generate:
-	tool=$$(hack/tool controller-gen) && "$$tool" object crd rbac:roleName=widerow paths=./api/... paths=./controllers/... \
-		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
-	$(MAKE) chart-crds
-	go run ./hack/reference config/crd/bases docs/reference
+	hack/generate
 
 check-generated:
 	hack/check-generated

@@ -5,7 +5,7 @@ import (
 	"os"
 	_ "time/tzdata" // images and Windows have no zone database
 
-	"github.com/widerow/widerow/internal/cli"
+	"github.com/widerow/widerow/cmd/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -34,20 +34,20 @@ func (o *operator) apply(ctx context.Context, owner v1alpha1.Resource, child cli
 	if err := unstructured.SetNestedField(wanted.Object, children.Revision(wanted), "metadata", "annotations", appliedAnnotation); err != nil {
 		return err
 	}
-	held, err := o.held(ctx, child)
+	existing, err := o.existing(ctx, child)
 	if err != nil {
 		return err
 	}
-	if held == nil || !includes(held.Object, wanted.Object) {
-		if held != nil && !adoptable(held, child) {
+	if existing == nil || !includes(existing.Object, wanted.Object) {
+		if existing != nil && !adoptable(existing, child) {
 			return stalled(reasonNameTaken, "%s %s exists and belongs to something else; delete it, or rename this resource", wanted.GetKind(), wanted.GetName())
 		}
 		if err := o.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(wanted), client.ForceOwnership); err != nil {
 			return err
 		}
-		held = wanted
+		existing = wanted
 	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(held.Object, child)
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(existing.Object, child)
 }
 
 func fieldsOf(object client.Object) (*unstructured.Unstructured, error) {
@@ -55,8 +55,8 @@ func fieldsOf(object client.Object) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: fields}, err
 }
 
-// held returns the object that has a child's name, or nil.
-func (o *operator) held(ctx context.Context, child client.Object) (*unstructured.Unstructured, error) {
+// existing returns the object that has a child's name, or nil.
+func (o *operator) existing(ctx context.Context, child client.Object) (*unstructured.Unstructured, error) {
 	gvk := child.GetObjectKind().GroupVersionKind()
 	empty, err := o.client.Scheme().New(gvk)
 	if err != nil {
@@ -77,41 +77,41 @@ func (o *operator) held(ctx context.Context, child client.Object) (*unstructured
 
 // adoptable holds for a child of this owner or of an earlier one of its name, also after a restore
 // from a backup has dropped its owner reference.
-func adoptable(held, child metav1.Object) bool {
-	if current, wanted := metav1.GetControllerOf(held), metav1.GetControllerOf(child); current != nil {
+func adoptable(existing, child metav1.Object) bool {
+	if current, wanted := metav1.GetControllerOf(existing), metav1.GetControllerOf(child); current != nil {
 		return current.Kind == wanted.Kind && current.Name == wanted.Name
 	}
 	for _, label := range []string{children.LabelManagedBy, children.LabelKind, children.LabelName} {
-		if held.GetLabels()[label] != child.GetLabels()[label] {
+		if existing.GetLabels()[label] != child.GetLabels()[label] {
 			return false
 		}
 	}
 	return true
 }
 
-// includes says whether held has every field of wanted. What the server and others add does not matter.
-func includes(held, wanted any) bool {
+// includes says whether existing has every field of wanted. What the server and others add does not matter.
+func includes(existing, wanted any) bool {
 	switch wanted := wanted.(type) {
 	case nil:
 		return true
 	case map[string]any:
-		held, _ := held.(map[string]any)
+		existing, _ := existing.(map[string]any)
 		for key, value := range wanted {
-			if !includes(held[key], value) {
+			if !includes(existing[key], value) {
 				return false
 			}
 		}
 		return true
 	case []any:
-		held, _ := held.([]any)
+		existing, _ := existing.([]any)
 		for i, value := range wanted {
-			if i >= len(held) || !includes(held[i], value) {
+			if i >= len(existing) || !includes(existing[i], value) {
 				return false
 			}
 		}
 		return true
 	default:
-		return reflect.DeepEqual(held, wanted)
+		return reflect.DeepEqual(existing, wanted)
 	}
 }
 

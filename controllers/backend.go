@@ -16,9 +16,8 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/workloads"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
 const backendKind = "Backend"
@@ -35,27 +34,40 @@ func (b backends) register(mgr manager.Manager) error {
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&corev1.ConfigMap{}, wake).Watches(secretMetadata(), wake).Watches(&discoveryv1.EndpointSlice{}, wake).
 		Watches(&v1alpha1.EventStream{}, wake, specChanged)
-	for _, kind := range workloads.Kinds() {
+	for _, kind := range b.Kinds {
 		controller = controller.Watches(kind.New(), wake, specChanged)
 	}
 	return controller.Complete(loop[*v1alpha1.Backend]{b.operator, b})
 }
 
-func (b backends) converge(ctx context.Context, backend *v1alpha1.Backend) (settled, error) {
+func (b backends) converge(ctx context.Context, backend *v1alpha1.Backend) (converged, error) {
 	backend.Status.URL = fmt.Sprintf("http://%s.%s.svc:%d", names.API(backend.Name), backend.Namespace, children.Port)
+	b.settleDatacenter(backend)
 	secrets := &credentials{operator: b.operator, backend: backend, secrets: map[string]*corev1.Secret{}}
 
 	// Each step runs whatever became of the others: one missing Secret must not keep a token from being revoked.
 	tokens, tokensErr := secrets.tokens(ctx)
 	access := children.Access(backend, tokens)
 	if tokens != nil {
-		tokensErr = gravest(tokensErr, b.apply(ctx, backend, access))
+		tokensErr = mostSevere(tokensErr, b.apply(ctx, backend, access))
 	}
-	err := gravest(tokensErr, b.publishCatalog(ctx, backend), b.runAPI(ctx, backend, secrets), secrets.publishJMX(ctx))
+	err := mostSevere(tokensErr, b.publishCatalog(ctx, backend), b.runAPI(ctx, backend, secrets), secrets.publishJMX(ctx))
 	if err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
-	return settled{reasonReady, "Serving at " + backend.Status.URL}, b.serving(ctx, backend, access.Annotations[pod.RevisionsAnnotation])
+	return converged{reasonReady, "Serving at " + backend.Status.URL}, b.serving(ctx, backend, access.Annotations[protocol.RevisionsAnnotation])
+}
+
+// settleDatacenter chooses once among several, since each pod would take that of the first node that answers.
+func (b backends) settleDatacenter(backend *v1alpha1.Backend) {
+	status := &backend.Status
+	if backend.Spec.Cassandra.LocalDatacenter != "" {
+		status.LocalDatacenter = ""
+	} else if c := b.pool.last(client.ObjectKeyFromObject(backend)); c != nil && status.LocalDatacenter == "" {
+		if datacenters := c.datacenters.Load(); datacenters != nil && len(*datacenters) > 1 {
+			status.LocalDatacenter = (*datacenters)[0]
+		}
+	}
 }
 
 func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets *credentials) error {
@@ -81,5 +93,5 @@ func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets
 		return err
 	}
 	backend.Status.Replicas = deployment.Status.ReadyReplicas
-	return gravest(trialErr, c.err(), b.rolledOut(ctx, deployment))
+	return mostSevere(trialErr, c.err(), b.rolledOut(ctx, deployment))
 }

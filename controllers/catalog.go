@@ -7,8 +7,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 func (b backends) publishCatalog(ctx context.Context, backend *v1alpha1.Backend) error {
@@ -17,7 +16,7 @@ func (b backends) publishCatalog(ctx context.Context, backend *v1alpha1.Backend)
 		return err
 	}
 	catalog := workload.Catalog{Streams: slices.DeleteFunc(streams, func(s workload.Stream) bool { return s.Spec.BackendRef.Name != backend.Name })}
-	for _, kind := range workloads.Kinds() {
+	for _, kind := range b.Kinds {
 		definitions, err := allPublished[workload.Definition](ctx, b.operator, kind.Name, kind.Short, backend.Namespace)
 		if err != nil {
 			return err

@@ -26,7 +26,8 @@ import (
 
 	"github.com/widerow/widerow/controllers"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 const (
@@ -97,7 +98,7 @@ func (c *cluster) startOperator(t *testing.T) {
 	mgr, err := controllers.NewManager(t.Context(), asOperator,
 		manager.Options{Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}},
 		controllers.Options{
-			Image: children.Image{Name: "localhost/widerow:test"}, Resync: resync, DeletionDeadline: deletionDeadline, Transport: transport(c.route),
+			Kinds: workloads.Kinds(), Image: children.Image{Name: "localhost/widerow:test"}, Resync: resync, DeletionDeadline: deletionDeadline, Transport: transport(c.route),
 			Metrics: c.metrics,
 		})
 	must(t, err)

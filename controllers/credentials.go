@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -17,10 +18,9 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/connection"
+	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
 // credentials reads a Backend's credentials for one reconcile. They go into Secrets only, and no error quotes one.
@@ -34,6 +34,7 @@ type credentials struct {
 // connection builds the Backend's connection Secret, once every credential is there and well formed.
 func (c *credentials) connection(ctx context.Context) (*corev1.Secret, error) {
 	described, sources := children.Connect(c.backend.Spec)
+	described.Cassandra.LocalDatacenter = cmp.Or(described.Cassandra.LocalDatacenter, c.backend.Status.LocalDatacenter)
 	files := map[string][]byte{}
 	for _, source := range sources {
 		content, err := c.read(ctx, source)
@@ -68,7 +69,7 @@ func (c *credentials) publishJMX(ctx context.Context) error {
 		}
 		files[key] = content
 	}
-	if err := pod.CheckLogin(files); err != nil {
+	if err := connection.CheckLogin(files); err != nil {
 		return stalled(reasonInvalidSpec, "spec.cassandra.compaction: %v", err)
 	}
 	return c.apply(ctx, c.backend, children.JMX(c.backend, files))
@@ -76,20 +77,20 @@ func (c *credentials) publishJMX(ctx context.Context) error {
 
 // tokens returns the tokens that can be used, and an error for one that cannot. After a failure to read,
 // which says nothing about any token, it returns none.
-func (c *credentials) tokens(ctx context.Context) (tokens []server.Token, problem error) {
+func (c *credentials) tokens(ctx context.Context) (tokens []protocol.Token, problem error) {
 	if err := c.ensureAdminToken(ctx); err != nil {
 		return nil, err
 	}
-	admin := v1alpha1.Token{Name: "admin", Scopes: []v1alpha1.TokenScope{v1alpha1.TokenScope(workload.ScopeAdmin)}}
+	admin := v1alpha1.Token{Name: "admin", Scopes: []v1alpha1.TokenScope{v1alpha1.TokenScope(protocol.ScopeAdmin)}}
 	admin.SecretKeyRef = &v1alpha1.KeyReference{Name: names.AdminToken(c.backend.Name), Key: children.TokenKey}
-	tokens = []server.Token{}
+	tokens = []protocol.Token{}
 	holders := map[string][]string{}
 	for _, declared := range append([]v1alpha1.Token{admin}, c.backend.Spec.API.Tokens...) {
 		content, err := c.read(ctx, children.SourceOf(fmt.Sprintf("api.tokens[%s]", declared.Name), declared.Credential))
-		if err != nil && !has[*verdict](err) {
+		if err != nil && !has[*result](err) {
 			return nil, err
 		} else if err != nil {
-			problem = gravest(problem, err)
+			problem = mostSevere(problem, err)
 			continue
 		}
 		token := tokenOf(declared, strings.TrimSpace(string(content)))
@@ -97,19 +98,19 @@ func (c *credentials) tokens(ctx context.Context) (tokens []server.Token, proble
 		holders[token.Secret] = append(holders[token.Secret], token.Name)
 	}
 	// Whoever presents a shared secret would get the rights of another, perhaps another tenant's.
-	return slices.DeleteFunc(tokens, func(token server.Token) bool {
+	return slices.DeleteFunc(tokens, func(token protocol.Token) bool {
 		shared := len(holders[token.Secret]) > 1
 		if shared {
-			problem = gravest(problem, stalled(reasonInvalidSpec, "The tokens %q have one secret, so none of them is accepted; give each its own", holders[token.Secret]))
+			problem = mostSevere(problem, stalled(reasonInvalidSpec, "The tokens %q have one secret, so none of them is accepted; give each its own", holders[token.Secret]))
 		}
 		return shared
 	}), problem
 }
 
-func tokenOf(declared v1alpha1.Token, secret string) server.Token {
-	token := server.Token{Name: declared.Name, Secret: secret, Tenant: declared.Tenant}
+func tokenOf(declared v1alpha1.Token, secret string) protocol.Token {
+	token := protocol.Token{Name: declared.Name, Secret: secret, Tenant: declared.Tenant}
 	for _, scope := range declared.Scopes {
-		token.Scopes = append(token.Scopes, workload.Scope(scope))
+		token.Scopes = append(token.Scopes, protocol.Scope(scope))
 	}
 	for _, resource := range declared.Resources {
 		token.Resources = append(token.Resources, string(resource))

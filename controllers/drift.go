@@ -7,29 +7,40 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/store/cassandra"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
 )
 
 // align brings the keyspace that a workload has in force back to what is declared, as far as that is safe, and reports the rest.
-// It comes before provisioning, which would make a dropped table again without a word.
-func (w workloadsOf) align(ctx context.Context, resource v1alpha1.Workload, l link, keyspace string) error {
-	inForce, err := published[workload.Definition](ctx, w.client, w.kind.Short, resource)
-	if inForce == nil || inForce.Keyspace() != keyspace {
-		return err
-	}
-	built, err := w.kind.Build(*inForce)
+func (w workloadsOf) align(ctx context.Context, resource v1alpha1.Workload, l link, inForce workload.Definition) error {
+	built, err := w.Kinds.Build(inForce)
 	if err != nil {
 		return nil // the new spec may be the cure
 	}
-	drift, err := l.Store.(cassandra.Aligner).Align(ctx, keyspace, provision.Tables(built))
+	keyspace := l.Store.Keyspace(inForce.Keyspace())
+	record, err := integrity.Load(ctx, keyspace)
+	if err != nil {
+		return err
+	}
+	drift, err := l.Store.(cassandra.Aligner).Align(ctx, inForce.Keyspace(), provision.Tables(built), record.Replicas)
+	if err == nil && record.Incarnation != "" && record.Replicas == 0 && drift.Replicas > 0 {
+		record.Replicas = drift.Replicas
+		err = record.Save(ctx, keyspace)
+	}
 	for _, repair := range drift.Repaired {
 		w.event(resource, corev1.EventTypeWarning, reasonStorageAltered, repair)
 	}
 	if err != nil {
 		return err
 	}
+	for _, topic := range built.Describe().InternalTopics() {
+		if described, err := l.Log.Describe(ctx, topic.Name); err == nil { // provisioning deals with one that is missing
+			drift.Risks = append(drift.Risks, topicRisks(topic.Name, described)...)
+		}
+	}
+	w.reportRisks(resource, drift.Risks)
 	const maxBytes = 2048
 	status, left := resource.WorkloadStatus(), clip(strings.Join(drift.Left, "\n"), maxBytes)
 	if left != "" && left != status.StorageDrift {

@@ -3,15 +3,18 @@ package controllers_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/gocql/gocql"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func storageDrift(s *shop) {
@@ -40,6 +43,14 @@ func storageDrift(s *shop) {
 	await("default_time_to_live, gc_grace_seconds, bloom_filter_fp_chance"+ofHours, `"default_time_to_live": 0, "gc_grace_seconds": 10800, "bloom_filter_fp_chance": 0.5`)
 	s.awaitEvent("StorageAltered", "sales")
 	run("DROP TABLE KS.hours")
+	message := s.await(s.sales, stalled, "StorageChanged")
+	s.eventually(func() error {
+		if _, body := served.call(served.admin, salesPath, ""); !strings.Contains(body, "dropped or emptied hours") {
+			return fmt.Errorf("a query answers %s", body)
+		}
+		return nil
+	})
+	s.acceptLoss(message)
 	await("table_name"+ofHours, "hours")
 	s.await(s.sales, ready, "Ready")
 	served.expect(served.admin, salesPath, "", http.StatusOK, "rows")
@@ -53,6 +64,22 @@ func storageDrift(s *shop) {
 			return nil
 		})
 	}
+	awaitRisk := func(resource v1alpha1.Resource, want string) {
+		s.t.Helper()
+		s.eventually(func() error {
+			must(s.t, s.Get(s.t.Context(), client.ObjectKeyFromObject(resource), resource))
+			if got := meta.FindStatusCondition(resource.CommonStatus().Conditions, v1alpha1.ConditionDurable); (got == nil) != (want == "") || got != nil && !strings.Contains(got.Message, want) {
+				return fmt.Errorf("the risk is %+v, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	awaitRisk(s.sales, "commitlog_sync")
+	s.change(s.backend, "kafka: {replicationFactor: 3}")
+	awaitRisk(s.orders, "Raise it to 3")
+	s.change(s.backend, "kafka: {replicationFactor: 1}")
+	awaitRisk(s.orders, "")
+
 	s.change(s.backend, "cassandra: {replication: {datacenter1: 2}}")
 	awaitDrift(`2 replicas in "datacenter1", which has 1 nodes`)
 	s.change(s.backend, "cassandra: {replication: {datacenter1: 1, misspelt: 1}}")
@@ -84,4 +111,14 @@ func ailingPods(s *shop) {
 	s.mentions(s.await(s.sales, reconciling, "Crashing"), "limits.memory")
 	s.awaitEvent("Crashing", "sales")
 	s.wantMetric("widerow_resource_ready", "cube/sales", 0)
+}
+
+// acceptLoss does what the message of a stalled cube says.
+func (s *shop) acceptLoss(message string) {
+	s.t.Helper()
+	found := regexp.MustCompile(`spec.acceptLoss to ("[^"]+")`).FindStringSubmatch(message)
+	if found == nil {
+		s.t.Fatalf("nothing can be accepted in %q", message)
+	}
+	s.change(s.sales, "acceptLoss: "+found[1])
 }

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 func (w workloadsOf) drop(ctx context.Context, resource v1alpha1.Workload) error {
@@ -27,7 +27,7 @@ func (w workloadsOf) drop(ctx context.Context, resource v1alpha1.Workload) error
 		}
 	}
 	release, err := w.claim(ctx, resource, definition.Keyspace())
-	if judge(settled{}, err).reason == reasonKeyspaceClaimed {
+	if classify(converged{}, err).reason == reasonKeyspaceClaimed {
 		w.event(resource, corev1.EventTypeNormal, reasonDataKept, err.Error())
 		return nil
 	} else if err != nil {
@@ -46,7 +46,7 @@ func (w workloadsOf) stop(ctx context.Context, resource v1alpha1.Workload) error
 	if err == nil && metav1.IsControlledBy(&workers, resource) {
 		err = w.client.Delete(ctx, &workers)
 	}
-	return gravest(client.IgnoreNotFound(err), w.pruneCronJobs(ctx, resource, nil))
+	return mostSevere(client.IgnoreNotFound(err), w.pruneCronJobs(ctx, resource, nil))
 }
 
 func (w workloadsOf) dropData(ctx context.Context, resource v1alpha1.Workload, definition workload.Definition) error {
@@ -54,8 +54,8 @@ func (w workloadsOf) dropData(ctx context.Context, resource v1alpha1.Workload, d
 	if err != nil {
 		return err
 	}
-	if w.kind.Routed != "" && !c.settings.Kafka.External {
-		if err := c.dropTopics(ctx, []string{names.InternalTopic(definition.Group(), w.kind.Routed)}); err != nil {
+	if !c.settings.Kafka.External {
+		if err := c.dropTopics(ctx, w.kind.TopicsOf(definition)); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (w workloadsOf) dropData(ctx context.Context, resource v1alpha1.Workload, d
 	return nil
 }
 
-func (c *connection) dropTopics(ctx context.Context, topics []string) error {
+func (c *session) dropTopics(ctx context.Context, topics []string) error {
 	for _, topic := range topics {
 		if err := c.kafka.err(); err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/base/names"
 	"github.com/widerow/widerow/workloads"
 )
 

@@ -12,9 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // health is the result of the last probe of a server.
@@ -30,14 +31,17 @@ func (h *health) err() error {
 	return waiting(reasonConnecting, "Connecting to Cassandra and Kafka")
 }
 
-func (c *connection) err() error { return gravest(c.cassandra.err(), c.kafka.err()) }
+func (c *session) err() error { return mostSevere(c.cassandra.err(), c.kafka.err()) }
 
 // watch probes both servers until ctx ends, and then closes the connection.
-func (c *connection) watch(ctx context.Context, backend types.NamespacedName) {
+func (c *session) watch(ctx context.Context, backend types.NamespacedName) {
 	var probes sync.WaitGroup
 	probes.Go(func() {
 		c.cassandra.probe(ctx, reasonCassandraUnavailable, "Cassandra", func(ctx context.Context) error {
-			_, err := c.Store.Now(ctx)
+			datacenters, err := c.Store.(cassandra.Aligner).Datacenters(ctx)
+			if err == nil {
+				c.datacenters.Store(&datacenters)
+			}
 			return err
 		})
 	})

@@ -59,7 +59,7 @@ func (w workloadsOf) lastRun(ctx context.Context, resource v1alpha1.Workload, jo
 		w.event(resource, corev1.EventTypeNormal, reasonJobSucceeded, fmt.Sprintf("The %s succeeded, in Job %s", job.Name, run.Name))
 		return status, nil
 	}
-	cause, err := w.lastWords(ctx, run)
+	cause, err := w.terminationMessage(ctx, run)
 	if err != nil {
 		return status, err
 	}
@@ -88,8 +88,8 @@ func (w workloadsOf) newestEnded(ctx context.Context, resource v1alpha1.Workload
 	return run, end, err
 }
 
-// lastWords is the error that a Job's newest pod ended with, as the Job itself says only that it gave up.
-func (o *operator) lastWords(ctx context.Context, job *batchv1.Job) (words string, _ error) {
+// terminationMessage is the error that a Job's newest pod ended with, as the Job itself says only that it gave up.
+func (o *operator) terminationMessage(ctx context.Context, job *batchv1.Job) (words string, _ error) {
 	var pods corev1.PodList
 	err := o.live.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
 	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })

@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/workloads"
 )
 
@@ -99,7 +99,7 @@ func externalManagement(s *shop) {
 	s.startAPI()
 	set, err := manifest.Parse("shop.yaml", []byte(s.manifest("EventStream", "orders", streamSpec)+"\n---\n"+s.manifest("CubeDefinition", "sales", cubeSpec)))
 	must(s.t, err)
-	catalog, err := set.Catalog()
+	catalog, err := set.Catalog(workloads.Kinds())
 	must(s.t, err)
 	topic, keyspace := catalog.Streams[0].Topic().Name, catalog.Workloads[0].Keyspace()
 
@@ -109,7 +109,7 @@ func externalManagement(s *shop) {
 	if s.hasKeyspace(keyspace) {
 		s.t.Fatal("the operator ran DDL")
 	}
-	built, err := workloads.Build(catalog.Workloads[0])
+	built, err := workloads.Kinds().Build(catalog.Workloads[0])
 	must(s.t, err)
 	must(s.t, s.servers.Store.Ensure(s.t.Context(), keyspace, provision.Tables(built)))
 	s.await(s.sales, ready, "Ready")

@@ -31,7 +31,7 @@ const (
 type kind[T v1alpha1.Resource] interface {
 	empty() T
 	// converge makes what the resource declares, and fills in its status but for the conditions.
-	converge(ctx context.Context, resource T) (settled, error)
+	converge(ctx context.Context, resource T) (converged, error)
 }
 
 // dataOwner is a kind with a deletionPolicy.
@@ -96,7 +96,7 @@ func (l loop[T]) finalize(ctx context.Context, resource T, owner dataOwner[T]) (
 	switch err := owner.drop(ctx, resource); {
 	case err == nil:
 	case time.Since(resource.GetDeletionTimestamp().Time) < l.DeletionDeadline:
-		return l.report(ctx, resource.DeepCopyObject().(T), resource, settled{}, waiting(reasonDeleting, "Could not drop the data yet: %v", err))
+		return l.report(ctx, resource.DeepCopyObject().(T), resource, converged{}, waiting(reasonDeleting, "Could not drop the data yet: %v", err))
 	default:
 		l.event(resource, corev1.EventTypeWarning, reasonDataKept, "The data was kept, and must be dropped by hand: "+err.Error())
 	}
@@ -117,12 +117,12 @@ func (l loop[T]) setFinalizer(ctx context.Context, resource T, wanted bool) erro
 }
 
 // report is the one place where a status is written, and says when to look again.
-func (l loop[T]) report(ctx context.Context, before, resource T, outcome settled, err error) (reconcile.Result, error) {
+func (l loop[T]) report(ctx context.Context, before, resource T, outcome converged, err error) (reconcile.Result, error) {
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{}, err
 	}
-	verdict := judge(outcome, err)
-	ready := verdict.setConditions(resource.CommonStatus(), resource.GetGeneration())
+	reported := classify(outcome, err)
+	ready := reported.setConditions(resource.CommonStatus(), resource.GetGeneration())
 	if !equality.Semantic.DeepEqual(before, resource) {
 		if err := l.client.Status().Update(ctx, resource); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -130,21 +130,21 @@ func (l loop[T]) report(ctx context.Context, before, resource T, outcome settled
 	}
 	previous := meta.FindStatusCondition(before.CommonStatus().Conditions, v1alpha1.ConditionReady)
 	if previous == nil || previous.Reason != ready.Reason || previous.ObservedGeneration != ready.ObservedGeneration {
-		l.event(resource, verdict.eventType(), ready.Reason, ready.Message)
+		l.event(resource, reported.eventType(), ready.Reason, ready.Message)
 	}
-	switch verdict.sort {
-	case sortRetry:
+	switch reported.severity {
+	case severityRetry:
 		return reconcile.Result{}, err
-	case sortWaiting:
-		return reconcile.Result{RequeueAfter: patience(ready)}, nil
+	case severityWaiting:
+		return reconcile.Result{RequeueAfter: requeueDelay(ready)}, nil
 	default:
 		// A stalled resource is looked at again too: its workers still have a lag, and a rival may go.
 		return reconcile.Result{RequeueAfter: l.Resync}, nil
 	}
 }
 
-// patience grows with the time that a resource has waited.
-func patience(ready metav1.Condition) time.Duration {
+// requeueDelay grows with the time that a resource has waited.
+func requeueDelay(ready metav1.Condition) time.Duration {
 	return min(max(time.Since(ready.LastTransitionTime.Time)/8, minWait), maxWait)
 }
 

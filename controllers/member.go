@@ -2,9 +2,9 @@ package controllers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
+	"github.com/go-json-experiment/json/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,8 +18,8 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // published returns the spec that a member last put in force, or nil. What an earlier resource of the
@@ -55,7 +55,7 @@ func publishedBy(configMap *corev1.ConfigMap, member v1alpha1.Resource) bool {
 
 // link is a member's way to its Backend.
 type link struct {
-	*connection
+	*session
 	backend *v1alpha1.Backend
 }
 
@@ -81,10 +81,10 @@ func (o *operator) link(ctx context.Context, namespace string, ref v1alpha1.Refe
 }
 
 // lastConnection also finds the connection of a Backend that was deleted a moment before its members.
-func (o *operator) lastConnection(ctx context.Context, namespace string, ref v1alpha1.Reference) (*connection, error) {
+func (o *operator) lastConnection(ctx context.Context, namespace string, ref v1alpha1.Reference) (*session, error) {
 	l, err := o.link(ctx, namespace, ref)
 	if err == nil {
-		return l.connection, nil
+		return l.session, nil
 	}
 	if c := o.pool.last(types.NamespacedName{Namespace: namespace, Name: ref.Name}); c != nil {
 		return c, nil

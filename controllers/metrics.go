@@ -10,7 +10,6 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/workloads"
 )
 
 // Prometheus gives a target's own namespace the label "namespace", so that of a resource has another.
@@ -23,6 +22,7 @@ var (
 	lagEventsMetric  = describe("workload_lag_events", "Events that have arrived and are not committed.")
 	lagSecondsMetric = describe("workload_lag_seconds", "A bound on the age of those events.")
 	replicasMetric   = describe("workload_replicas", "Ready workers.")
+	duplicateMetric  = describe("workload_duplicate_events_total", "Events that a workload has skipped, because they had been sent before.")
 	rejectedMetric   = describe("workload_rejected_events_total", "Events that a workload has left out.")
 	lostMetric       = describe("workload_lost_events_total", "Events that left the topic unread.")
 	jobFailedMetric  = describe("workload_job_failed", "Whether a job's last run failed.", "job_name")
@@ -35,7 +35,7 @@ type statuses struct {
 }
 
 func (statuses) Describe(all chan<- *prometheus.Desc) {
-	for _, each := range []*prometheus.Desc{readyMetric, lagEventsMetric, lagSecondsMetric, replicasMetric, rejectedMetric, lostMetric, jobFailedMetric} {
+	for _, each := range []*prometheus.Desc{readyMetric, lagEventsMetric, lagSecondsMetric, replicasMetric, duplicateMetric, rejectedMetric, lostMetric, jobFailedMetric} {
 		all <- each
 	}
 }
@@ -49,7 +49,7 @@ func (s statuses) Collect(all chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	kinds := map[string]string{backendKind: children.KindBackend, streamKind: children.KindStream}
-	for _, kind := range workloads.Kinds() {
+	for _, kind := range s.Kinds {
 		kinds[kind.Name] = kind.Short
 	}
 	for kind, short := range kinds {
@@ -79,6 +79,7 @@ func collect(all chan<- prometheus.Metric, short string, resource v1alpha1.Resou
 	send(lagEventsMetric, prometheus.GaugeValue, status.LagEvents)
 	send(lagSecondsMetric, prometheus.GaugeValue, status.LagSeconds)
 	send(replicasMetric, prometheus.GaugeValue, int64(status.Replicas))
+	send(duplicateMetric, prometheus.CounterValue, status.DuplicateEvents)
 	send(rejectedMetric, prometheus.CounterValue, status.RejectedEvents)
 	send(lostMetric, prometheus.CounterValue, status.LostEvents)
 	for _, job := range status.Jobs {

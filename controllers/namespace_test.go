@@ -27,8 +27,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/cmd/pod"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // namespace is one test's part of the cluster. With no kubelet there, the test starts the pods' programs itself.
@@ -199,7 +200,11 @@ func (n *namespace) startAPI() api {
 	listener, connection := listen(n.t), n.mountConnection()
 	source := pod.Watched{Config: n.as("system:serviceaccount:" + n.name + ":default-api"), Namespace: n.name, Backend: "default"}
 	background(n.t, func(ctx context.Context) error {
-		return pod.RunAPI(ctx, connection, source, listener, slog.New(slog.DiscardHandler))
+		metrics, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		return pod.RunAPI(ctx, connection, source, listener, metrics, slog.New(slog.DiscardHandler))
 	})
 	n.addEndpoint(listener)
 	n.routes.Store(get[corev1.Service](n, "default-api").Spec.ClusterIP, listener.Addr().String())
@@ -237,4 +242,14 @@ func (a api) expect(token, path, events string, status int, part string) {
 	if got, body := a.call(token, path, events); got != status || !strings.Contains(body, part) {
 		a.t.Fatalf("%s gave %d %s; want %d with %q", path, got, body, status, part)
 	}
+}
+
+// dropKeyspace waits out the queue of schema changes, which all the tests share.
+func dropKeyspace(s store.Store, keyspace string) (err error) {
+	for range 10 {
+		if err = s.Drop(context.Background(), keyspace); !errors.Is(err, store.ErrUnavailable) {
+			break
+		}
+	}
+	return err
 }

@@ -31,15 +31,11 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/workloads"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // Some clusters let only those who may delete an object change its owner, which adopting a child does.
 //
-// +kubebuilder:rbac:groups=widerow.dev,resources=backends,verbs=get;list;watch
-// +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams;cubedefinitions;timeseriesstores;sessionassemblers;attributionmodels;identitygraphs;tracestores;documentstores,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=widerow.dev,resources=backends/status;eventstreams/status;cubedefinitions/status;timeseriesstores/status;sessionassemblers/status;attributionmodels/status;identitygraphs/status;tracestores/status;documentstores/status,verbs=update
-// +kubebuilder:rbac:groups=widerow.dev,resources=backends/finalizers;eventstreams/finalizers;cubedefinitions/finalizers;timeseriesstores/finalizers;sessionassemblers/finalizers;attributionmodels/finalizers;identitygraphs/finalizers;tracestores/finalizers;documentstores/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;services;serviceaccounts,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
@@ -52,10 +48,11 @@ import (
 
 // Options configure the operator.
 type Options struct {
+	Kinds workload.Kinds
 	Image children.Image
 	// Namespaces confines the operator. Empty, it serves the whole cluster.
 	Namespaces []string
-	// Resync is how often a settled resource is looked at again, which keeps its lag fresh.
+	// Resync is how often a ready resource is looked at again, which keeps its lag fresh.
 	Resync time.Duration
 	// DeletionDeadline is how long a resource under deletionPolicy Delete waits for its data to be dropped.
 	DeletionDeadline time.Duration
@@ -102,7 +99,7 @@ func NewManager(ctx context.Context, cluster *rest.Config, managerOptions manage
 		events: mgr.GetEventRecorder(children.Manager), pool: newPool(ctx),
 	}
 	err = errors.Join(backends{o}.register(mgr), streams{o}.register(mgr), options.Metrics.Register(statuses{o, mgr.Elected()}))
-	for _, kind := range workloads.Kinds() {
+	for _, kind := range options.Kinds {
 		err = errors.Join(err, workloadsOf{o, kind, &sync.Map{}}.register(mgr))
 	}
 	return mgr, err

@@ -20,11 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/connection"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 const (
@@ -76,15 +76,15 @@ func TestOperator(t *testing.T) {
 type shop struct {
 	*namespace
 	// servers are the test's own connection to the real Cassandra and Kafka.
-	servers pod.Servers
+	servers connection.Servers
 	backend *v1alpha1.Backend
 	orders  *v1alpha1.EventStream
 	sales   *v1alpha1.CubeDefinition
 }
 
 func newShop(n *namespace) *shop {
-	settings, err := pod.Connection{
-		Cassandra: pod.Cassandra{Hosts: []string{testbed.Cassandra(n.t)}}, Kafka: pod.Kafka{Brokers: []string{testbed.Kafka(n.t)}},
+	settings, err := connection.Connection{
+		Cassandra: connection.Cassandra{Hosts: []string{testbed.Cassandra(n.t)}}, Kafka: connection.Kafka{Brokers: []string{testbed.Kafka(n.t)}},
 	}.Settings(nil)
 	must(n.t, err)
 	ctx := context.WithoutCancel(n.t.Context())
@@ -92,7 +92,7 @@ func newShop(n *namespace) *shop {
 	must(n.t, err)
 	n.t.Cleanup(func() {
 		must(n.t, errors.Join(
-			servers.Store.Drop(ctx, names.Keyspace(n.name, "cube", "sales")), servers.Store.Drop(ctx, names.Keyspace(n.name, "cube", "second")),
+			dropKeyspace(servers.Store, names.Keyspace(n.name, "cube", "sales")), dropKeyspace(servers.Store, names.Keyspace(n.name, "cube", "second")),
 			servers.Log.Drop(ctx, names.Topic(n.name, "orders")), servers.Log.Drop(ctx, names.RejectsTopic(n.name, "orders")), servers.Close()))
 	})
 	n.completeRollouts()
@@ -238,8 +238,18 @@ func lagAndRejects(s *shop) {
 	awaitLoss(2, "raise the stream's retention")
 	s.awaitEvent("EventsLost", "sales")
 
-	// The operator makes the topic again, and the worker finds that what it had not read is gone.
+	// The operator makes the topic again, and the worker goes on in it only when it is told to.
 	must(s.t, s.servers.Log.Drop(s.t.Context(), s.orders.Status.Topic))
+	stop = s.startWorker("sales")
+	s.acceptLoss(s.await(s.sales, stalled, "StorageChanged"))
+	stop()
+	s.eventually(func() error {
+		var published corev1.ConfigMap
+		if err := s.Get(s.t.Context(), client.ObjectKeyFromObject(s.workers()), &published); err != nil || !strings.Contains(published.Data["definition.json"], "acceptLoss") {
+			return fmt.Errorf("the workers have %v (%w)", published.Data, err)
+		}
+		return nil
+	})
 	awaitLoss(2, "recreated")
 }
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/workloads"
 )
 
@@ -46,7 +46,7 @@ func (s *shop) createWorkload(kindName, name, spec string) (resource v1alpha1.Wo
 		if kind.Name == kindName {
 			resource = kind.New()
 			s.t.Cleanup(func() {
-				must(s.t, s.servers.Store.Drop(context.WithoutCancel(s.t.Context()), names.Keyspace(s.name, kind.Short, name)))
+				must(s.t, dropKeyspace(s.servers.Store, names.Keyspace(s.name, kind.Short, name)))
 			})
 		}
 	}
@@ -176,11 +176,11 @@ func (s *shop) awaitRelated(model v1alpha1.Workload, want ...string) {
 func (s *shop) internalTopics(resource v1alpha1.Workload, configMap string) (topics []string) {
 	s.await(resource, ready, "Ready")
 	definition := s.inForce(configMap)
-	built, err := workloads.Build(definition)
+	built, err := workloads.Kinds().Build(definition)
 	must(s.t, err)
 	kind := workloads.Kinds()[slices.IndexFunc(workloads.Kinds(), func(k workload.Kind) bool { return k.Short == definition.Kind })]
-	for _, topic := range built.Describe().Topics {
-		if topics = append(topics, topic.Name); topic.Name != names.InternalTopic(definition.Group(), kind.Routed) {
+	for _, topic := range built.Describe().InternalTopics() {
+		if topics = append(topics, topic.Name); !slices.Contains(kind.TopicsOf(definition), topic.Name) {
 			s.t.Errorf("a deletion would not find the topic %s", topic.Name)
 		}
 	}

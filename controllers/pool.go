@@ -2,17 +2,18 @@ package controllers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/engine/connection"
 )
 
 const (
@@ -26,28 +27,30 @@ const (
 type pool struct {
 	lifetime    context.Context
 	mu          sync.Mutex
-	connections map[types.NamespacedName]*connection
+	connections map[types.NamespacedName]*session
 }
 
-// connection is probed in the background, and reconciles call only a server that answered its last probe.
+// session is probed in the background, and reconciles call only a server that answered its last probe.
 // So a dead Backend costs them no time, however many members it has.
-type connection struct {
-	pod.Servers
-	settings pod.Settings
+type session struct {
+	connection.Servers
+	settings connection.Settings
 	// version is the resourceVersion of the Backend's connection Secret, and revision a digest of its data. That is salted
 	// with its UID, as pods show it to those who may not read the Secret.
 	version, revision string
 	cassandra, kafka  health
-	idle              *time.Timer
-	close             context.CancelFunc
+	// datacenters are those of the last probe that Cassandra answered, the local one first.
+	datacenters atomic.Pointer[[]string]
+	idle        *time.Timer
+	close       context.CancelFunc
 }
 
 func newPool(lifetime context.Context) *pool {
-	return &pool{lifetime: lifetime, connections: map[types.NamespacedName]*connection{}}
+	return &pool{lifetime: lifetime, connections: map[types.NamespacedName]*session{}}
 }
 
 // last returns a Backend's latest connection, or nil.
-func (p *pool) last(backend types.NamespacedName) *connection {
+func (p *pool) last(backend types.NamespacedName) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.connections[backend]
@@ -58,7 +61,7 @@ func (p *pool) last(backend types.NamespacedName) *connection {
 }
 
 // open returns the connection that a Backend's connection Secret describes, and closes any earlier one.
-func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*connection, error) {
+func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*session, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	earlier := p.connections[backend]
@@ -76,7 +79,7 @@ func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*conne
 		cancel()
 		return nil, err
 	}
-	c := &connection{Servers: servers, settings: settings, version: secret.ResourceVersion, close: cancel}
+	c := &session{Servers: servers, settings: settings, version: secret.ResourceVersion, close: cancel}
 	c.revision = children.Revision(corev1.Secret{ObjectMeta: metav1.ObjectMeta{UID: secret.UID}, Data: secret.Data})
 	c.idle = time.AfterFunc(linger, func() { p.forget(backend, c) })
 	go c.watch(ctx, backend)
@@ -87,7 +90,7 @@ func (p *pool) open(backend types.NamespacedName, secret *corev1.Secret) (*conne
 	return c, nil
 }
 
-func (p *pool) forget(backend types.NamespacedName, c *connection) {
+func (p *pool) forget(backend types.NamespacedName, c *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.connections[backend] == c {
@@ -96,10 +99,10 @@ func (p *pool) forget(backend types.NamespacedName, c *connection) {
 	c.close()
 }
 
-func settingsOf(secret *corev1.Secret) (pod.Settings, error) {
-	var described pod.Connection
+func settingsOf(secret *corev1.Secret) (connection.Settings, error) {
+	var described connection.Connection
 	if err := json.Unmarshal(secret.Data[children.ConnectionKey], &described); err != nil {
-		return pod.Settings{}, fmt.Errorf("%s of Secret %s: %w", children.ConnectionKey, secret.Name, err)
+		return connection.Settings{}, fmt.Errorf("%s of Secret %s: %w", children.ConnectionKey, secret.Name, err)
 	}
 	return described.Settings(func(name string) ([]byte, error) { return secret.Data[name], nil })
 }

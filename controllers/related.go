@@ -9,9 +9,8 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // neighbours are the other workloads of a namespace.
@@ -31,7 +30,7 @@ func (w workloadsOf) relate(ctx context.Context, d workload.Definition) (workloa
 	if err != nil {
 		return d, err
 	}
-	topology := workload.NewTopology(workloads.Kinds(), slices.Concat(others.inForce, others.pending, []workload.Definition{d}))
+	topology := workload.NewTopology(w.Kinds, slices.Concat(others.inForce, others.pending, []workload.Definition{d}))
 	related, err := topology.Relate(d)
 	if err != nil {
 		return d, err
@@ -39,7 +38,7 @@ func (w workloadsOf) relate(ctx context.Context, d workload.Definition) (workloa
 	for _, needed := range related.Related {
 		if slices.ContainsFunc(others.pending, func(p workload.Definition) bool { return p.String() == needed.String() }) {
 			// In a cycle, each could wait for the other.
-			return d, gravest(topology.RefuseCycle(d), waiting(reasonWaitingForWorkload, "It needs %s, which is not running yet; see its status", needed))
+			return d, mostSevere(topology.RefuseCycle(d), waiting(reasonWaitingForWorkload, "It needs %s, which is not running yet; see its status", needed))
 		}
 	}
 	return related, nil
@@ -54,7 +53,7 @@ func (w workloadsOf) claimOutputs(ctx context.Context, d workload.Definition, bu
 	release = w.emitters.lock(d.Namespace)
 	others, err := w.neighbours(ctx, w.live, d)
 	if err == nil {
-		err = workload.NewTopology(workloads.Kinds(), append(others.inForce, d)).RefuseCycle(d)
+		err = workload.NewTopology(w.Kinds, append(others.inForce, d)).RefuseCycle(d)
 	}
 	if err != nil {
 		release()
@@ -73,7 +72,7 @@ func (o *operator) neighbours(ctx context.Context, reader client.Reader, of work
 	if err != nil {
 		return found, err
 	}
-	for _, kind := range workloads.Kinds() {
+	for _, kind := range o.Kinds {
 		resources, err := o.list(ctx, kind.Name, of.Namespace)
 		if err != nil {
 			return found, err

@@ -18,18 +18,18 @@ func (o *operator) rolledOut(ctx context.Context, deployment *appsv1.Deployment)
 	if observed && !stopping && status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
 		return nil
 	}
-	verdict := &verdict{sortWaiting, reasonRollingOut, fmt.Sprintf("Deployment %s wants %d pods; %d are up to date and %d available",
+	rolling := &result{severityWaiting, reasonRollingOut, fmt.Sprintf("Deployment %s wants %d pods; %d are up to date and %d available",
 		deployment.Name, wanted, status.UpdatedReplicas, status.AvailableReplicas)}
 	for _, condition := range status.Conditions {
 		refused := condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue
 		overdue := condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse
 		if observed && (refused || overdue) {
-			verdict.sort, verdict.reason = sortStalled, reasonRolloutFailed
-			verdict.message = fmt.Sprintf("Deployment %s: %s See `kubectl describe` of its pods", deployment.Name, condition.Message)
+			rolling.severity, rolling.reason = severityStalled, reasonRolloutFailed
+			rolling.message = fmt.Sprintf("Deployment %s: %s See `kubectl describe` of its pods", deployment.Name, condition.Message)
 		}
 	}
 	if !observed || status.UnavailableReplicas == 0 {
-		return verdict
+		return rolling
 	}
 	// Pods are read only now, and never cached.
 	var pods corev1.PodList
@@ -38,11 +38,11 @@ func (o *operator) rolledOut(ctx context.Context, deployment *appsv1.Deployment)
 	}
 	for i := range pods.Items {
 		if reason, message := ailment(&pods.Items[i]); reason != "" {
-			verdict.reason, verdict.message = reason, fmt.Sprintf("Pod %s %s", pods.Items[i].Name, message)
+			rolling.reason, rolling.message = reason, fmt.Sprintf("Pod %s %s", pods.Items[i].Name, message)
 			break
 		}
 	}
-	return verdict
+	return rolling
 }
 
 // ailment says what keeps a pod from running, and what to do, if it is more than a slow start.

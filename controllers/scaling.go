@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/autoscale"
-	"github.com/widerow/widerow/internal/progress"
+	"github.com/widerow/widerow/controllers/autoscale"
+	"github.com/widerow/widerow/internal/engine/progress"
 )
 
 // autoscale replaces the replicas of a Deployment that is about to be applied. Its choice lives there and not in a spec,

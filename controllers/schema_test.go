@@ -10,7 +10,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/config/crd"
-	"github.com/widerow/widerow/internal/manifest"
+	"github.com/widerow/widerow/internal/engine/manifest"
 )
 
 const (

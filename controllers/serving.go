@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,8 +15,9 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
 const askTimeout = 3 * time.Second
@@ -39,11 +39,8 @@ func (o *operator) serving(ctx context.Context, backend *v1alpha1.Backend, revis
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	var group errgroup.Group
-	for _, address := range append(addresses, service.Spec.ClusterIP) {
-		group.Go(func() error { return o.ask(ctx, address, revision) })
-	}
-	if err := group.Wait(); err != nil {
+	addresses = append(addresses, service.Spec.ClusterIP)
+	if err := parallel.Each(ctx, len(addresses), addresses, func(ctx context.Context, address string) error { return o.ask(ctx, address, revision) }); err != nil {
 		return waiting(reasonWaitingForAPI, "Service %s: %v", key.Name, err)
 	}
 	return nil
@@ -63,7 +60,7 @@ func (o *operator) endpoints(ctx context.Context, service types.NamespacedName) 
 }
 
 func (o *operator) ask(ctx context.Context, address, revision string) error {
-	url := "http://" + net.JoinHostPort(address, strconv.Itoa(children.Port)) + pod.LoadedPath + revision
+	url := "http://" + net.JoinHostPort(address, strconv.Itoa(children.Port)) + protocol.LoadedPath + revision
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err

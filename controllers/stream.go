@@ -9,9 +9,9 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 const streamKind = "EventStream"
@@ -31,32 +31,33 @@ func (s streams) register(mgr manager.Manager) error {
 		Complete(loop[*v1alpha1.EventStream]{s.operator, s})
 }
 
-func (s streams) converge(ctx context.Context, resource *v1alpha1.EventStream) (settled, error) {
+func (s streams) converge(ctx context.Context, resource *v1alpha1.EventStream) (converged, error) {
 	declared, err := workload.NewStream(resource)
 	if err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	link, err := s.link(ctx, resource.Namespace, resource.Spec.BackendRef)
 	if err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	if err := link.kafka.err(); err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	if err := provision.Stream(ctx, link.Log, declared); err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	topic, err := link.Log.Describe(ctx, declared.Topic().Name)
 	if err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	if err := s.apply(ctx, resource, children.Stream(declared)); err != nil {
-		return settled{}, err
+		return converged{}, err
 	}
 	resource.Status.Topic, resource.Status.Partitions = declared.Topic().Name, int32(len(topic.Partitions))
-	outcome := settled{reasonReady, "Taking events"}
+	s.reportRisks(resource, topicRisks(declared.Topic().Name, topic))
+	outcome := converged{reasonReady, "Taking events"}
 	if resource.Spec.Suspend {
-		outcome = settled{reasonSuspended, "Refusing new events over HTTP"}
+		outcome = converged{reasonSuspended, "Refusing new events over HTTP"}
 	}
 	return outcome, s.serving(ctx, link.backend, children.Revision(declared))
 }

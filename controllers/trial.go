@@ -52,8 +52,8 @@ func (b backends) tryFirst(ctx context.Context, backend *v1alpha1.Backend, next 
 // holdBack says why pods must not have a server's new settings yet, given its health under those and under the ones in force.
 // A server that has moved may be down for the move.
 func holdBack(tried, inForce error, moved bool) error {
-	v := judge(settled{}, tried)
-	reachable := !moved && (inForce == nil || judge(settled{}, inForce).reason == reasonConnecting)
+	v := classify(converged{}, tried)
+	reachable := !moved && (inForce == nil || classify(converged{}, inForce).reason == reasonConnecting)
 	if v.reason == reasonConnecting || v.reason == reasonLoginRefused || tried != nil && reachable {
 		return waiting(v.reason, "%s. Pods keep the earlier connection until then", v.message)
 	}

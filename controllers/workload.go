@@ -22,10 +22,9 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // workloadsOf reconciles the workloads of one kind, from what the kind declares.
@@ -55,7 +54,7 @@ func (w workloadsOf) register(mgr manager.Manager) error {
 		Watches(&corev1.ConfigMap{}, wake, builder.WithPredicates(needed)).
 		Watches(&v1alpha1.Backend{}, wake)
 	if dependent {
-		for _, kind := range workloads.Kinds() {
+		for _, kind := range w.Kinds {
 			controller = controller.Watches(kind.New(), wake, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 		}
 	}
@@ -66,24 +65,24 @@ func labelledOwner(_ context.Context, child client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: child.GetNamespace(), Name: child.GetLabels()[children.LabelName]}}}
 }
 
-func (w workloadsOf) converge(ctx context.Context, resource v1alpha1.Workload) (settled, error) {
+func (w workloadsOf) converge(ctx context.Context, resource v1alpha1.Workload) (converged, error) {
 	definition, err := w.publish(ctx, resource)
 	if err != nil {
 		// What was in force carries on, and can still be scaled and suspended. A cached copy could be the one before.
 		inForce, readErr := published[workload.Definition](ctx, w.live, w.kind.Short, resource)
 		if inForce == nil {
-			return settled{}, gravest(err, readErr)
+			return converged{}, mostSevere(err, readErr)
 		}
 		definition = *inForce
 	}
-	err = gravest(err, w.run(ctx, resource, definition))
+	err = mostSevere(err, w.run(ctx, resource, definition))
 	switch {
 	case resource.CommonSpec().Suspend:
-		return settled{reasonSuspended, "Workers and jobs are stopped, and the API answers"}, err
+		return converged{reasonSuspended, "Workers and jobs are stopped, and the API answers"}, err
 	case resource.WorkloadStatus().Replicas == 0:
-		return settled{reasonReady, "The API answers, and there are no workers"}, err
+		return converged{reasonReady, "The API answers, and there are no workers"}, err
 	}
-	return settled{reasonReady, "Workers are running, and the API answers"}, err
+	return converged{reasonReady, "Workers are running, and the API answers"}, err
 }
 
 // publish provisions the resource's spec and puts it in force.
@@ -92,7 +91,7 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	if err != nil {
 		return none, err
 	}
-	built, err := w.kind.Build(definition) // a mistake shows even while the servers are away
+	built, err := w.Kinds.Build(definition) // a mistake shows even while the servers are away
 	if err != nil {
 		return none, err
 	}
@@ -113,10 +112,17 @@ func (w workloadsOf) publish(ctx context.Context, resource v1alpha1.Workload) (n
 	if err := link.err(); err != nil {
 		return none, err
 	}
-	if err := w.align(ctx, resource, link, definition.Keyspace()); err != nil {
+	inForce, err := published[workload.Definition](ctx, w.client, w.kind.Short, resource)
+	if err != nil {
 		return none, err
 	}
-	if definition, built, err = provision.Workload(ctx, link.Store, link.Log, definition); err != nil {
+	if inForce != nil && inForce.Keyspace() == definition.Keyspace() && inForce.Common.BackendRef == definition.Common.BackendRef {
+		definition.Incarnation = inForce.Incarnation
+		if err := w.align(ctx, resource, link, *inForce); err != nil {
+			return none, err
+		}
+	}
+	if definition, built, err = provision.Workload(ctx, w.Kinds, link.Store, link.Log, definition); err != nil {
 		return none, err
 	}
 	return definition, w.putInForce(ctx, resource, definition, built.Describe().Warnings)
@@ -170,7 +176,7 @@ func (w workloadsOf) define(ctx context.Context, resource v1alpha1.Workload) (no
 func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, definition workload.Definition) error {
 	status := resource.WorkloadStatus()
 	status.Keyspace, status.ConsumerGroup = definition.Keyspace(), definition.Group()
-	built, err := w.kind.Build(definition)
+	built, err := w.Kinds.Build(definition)
 	if err != nil {
 		return err
 	}
@@ -189,11 +195,11 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 	}
 	status.Replicas = workers.Status.ReadyReplicas
 	rolloutErr := w.rolledOut(ctx, workers)
-	if v := judge(settled{}, rolloutErr); v.sort == sortWaiting && (v.reason == reasonRollingOut || v.reason == reasonUnschedulable) && rescaling(resource, workers) {
+	if v := classify(converged{}, rolloutErr); v.severity == severityWaiting && (v.reason == reasonRollingOut || v.reason == reasonUnschedulable) && rescaling(resource, workers) {
 		rolloutErr = nil
 	}
 	jobs := w.pods(link).Jobs(definition, resource.CommonSpec(), built.Describe())
-	if err := gravest(w.schedule(ctx, resource, jobs), measureErr, rolloutErr); err != nil {
+	if err := mostSevere(w.schedule(ctx, resource, jobs), measureErr, rolloutErr); err != nil {
 		return err
 	}
 	return w.serving(ctx, link.backend, children.Revision(definition))
@@ -217,6 +223,7 @@ func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, li
 		w.event(resource, corev1.EventTypeWarning, reasonEventsLost, report.LastLoss)
 	}
 	status.LagEvents, status.LagSeconds = report.LagEvents, int64(math.Ceil(report.LagSeconds))
+	status.DuplicateEvents = report.Duplicates
 	status.RejectedEvents, status.LostEvents, status.LastLoss = report.Rejected, report.Lost, report.LastLoss
-	return &report, nil
+	return &report, report.Stalled
 }

@@ -1,9 +1,9 @@
-# The image, a release's files, the chart's generated files and the end-to-end suite.
+# The image, a release's files and the end-to-end suite.
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/widerow/Chart.yaml)
 IMAGE ?= localhost/widerow:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-LDFLAGS = -s -w -X github.com/widerow/widerow/internal/cli.release=$(VERSION)
+LDFLAGS = -s -w -X github.com/widerow/widerow/cmd/cli.release=$(VERSION)
 ARCH ?= $(shell go env GOARCH)
 # The public authorities, for servers whose Backend gives no tls.ca.
 CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
@@ -14,7 +14,7 @@ CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='$(LDFLAGS)' -o dist/l
 go run ./hack/image -program dist/linux-$(ARCH)/$(2) -arch $(ARCH) -ca-bundle '$(CA_BUNDLE)' -tag $(3) -o $(4)
 endef
 
-.PHONY: image dist check-dist chart-crds e2e-images e2e
+.PHONY: image dist check-dist e2e-images e2e
 
 image: ## Build the container image into dist/widerow.tar, with no daemon
 	$(call pack,.,widerow,$(IMAGE),dist/widerow.tar)
@@ -25,11 +25,6 @@ dist: image ## Build the archives, the chart package, the image and install.yaml
 check-dist: ## Build a release for this machine, and use it outside the checkout
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 	hack/check-dist $(VERSION)
-
-chart-crds: ## Copy the generated CRDs and permissions into the chart
-	rm -rf charts/widerow/generated
-	mkdir charts/widerow/generated
-	cp config/crd/bases/*.yaml config/rbac/role.yaml charts/widerow/generated/
 
 e2e-images: ## Build the two images that the end-to-end suite needs on the nodes
 	$(call pack,.,widerow,localhost/widerow:e2e,dist/e2e-widerow.tar)

@@ -1,32 +1,30 @@
-// Package workloads lists the kinds of workload.
+// Package workloads lists the kinds of workload. Only commands and tests import it.
 package workloads
 
 import (
-	"fmt"
-
-	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads/attribution"
-	"github.com/widerow/widerow/workloads/cube"
-	"github.com/widerow/widerow/workloads/document"
-	"github.com/widerow/widerow/workloads/identity"
-	"github.com/widerow/widerow/workloads/session"
-	"github.com/widerow/widerow/workloads/timeseries"
-	"github.com/widerow/widerow/workloads/tracing"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/adapter"
+	attribution "github.com/widerow/widerow/workloads/attribution/httpapi"
+	cube "github.com/widerow/widerow/workloads/cube/httpapi"
+	document "github.com/widerow/widerow/workloads/document/httpapi"
+	identity "github.com/widerow/widerow/workloads/identity/httpapi"
+	session "github.com/widerow/widerow/workloads/session/httpapi"
+	timeseries "github.com/widerow/widerow/workloads/timeseries/httpapi"
+	tracing "github.com/widerow/widerow/workloads/tracing/httpapi"
 )
 
-// Kinds returns every kind of workload.
-func Kinds() []workload.Kind {
-	return []workload.Kind{
-		cube.Kind(Build), timeseries.Kind(), session.Kind(), attribution.Kind(Build), identity.Kind(Build), tracing.Kind(), document.Kind(),
+// Served returns every kind of workload, with its part of the HTTP API.
+func Served() adapter.Kinds {
+	return adapter.Kinds{
+		cube.Kind(),
+		timeseries.Kind(),
+		session.Kind(),
+		attribution.Kind(),
+		identity.Kind(),
+		tracing.Kind(),
+		document.Kind(),
 	}
 }
 
-// Build compiles a definition of any kind.
-func Build(definition workload.Definition) (workload.Workload, error) {
-	for _, kind := range Kinds() {
-		if kind.Short == definition.Kind {
-			return kind.Build(definition)
-		}
-	}
-	return nil, fmt.Errorf("this release has no kind %q; upgrade it to the operator's", definition.Kind)
-}
+// Kinds returns every kind of workload.
+func Kinds() workload.Kinds { return Served().Workloads() }

@@ -15,6 +15,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Keyspace",type=string,JSONPath=`.status.keyspace`,priority=1
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +widerow:guide:title="Attribution",page=attribution.md
 type AttributionModel struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -47,8 +48,8 @@ type AttributionModelSpec struct {
 	// +optional
 	Lookback Duration `json:"lookback,omitempty"`
 
-	// SettleDelay is how long after its arrival a conversion waits for its touches.
-	// +kubebuilder:default="1m"
+	// SettleDelay is how long after its arrival a conversion waits for its touches. It defaults to a minute, and the
+	// inactivityGap and allowedLateness of the session assemblers that feed the touches or the graph.
 	// +optional
 	SettleDelay Delay `json:"settleDelay,omitempty"`
 

@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Backend says where a namespace's data lives, and runs the HTTP API in front of it.
 //
@@ -15,6 +13,7 @@ import (
 // +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.status.url`,priority=1
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +widerow:guide:title="Reaching Cassandra and Kafka",page=backend.md
 type Backend struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -107,7 +106,8 @@ type Cassandra struct {
 	// +optional
 	LocalDatacenter string `json:"localDatacenter,omitempty"`
 
-	// Replication gives the replicas of every keyspace in each datacenter. The default is 1, in the local one.
+	// Replication gives the replicas of every keyspace in each datacenter. The default is one for each node
+	// of the local one, up to 3.
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=16
 	// +kubebuilder:validation:XValidation:rule="self.all(name, name.size() >= 1 && name.size() <= 128)",message="a datacenter's name must have 1 to 128 characters"
@@ -199,7 +199,7 @@ type Kafka struct {
 	// +kubebuilder:validation:MaxItems=64
 	Brokers []Address `json:"brokers"`
 
-	// ReplicationFactor is that of a new topic. It defaults to the brokers' own default.
+	// ReplicationFactor is that of a new topic. It defaults to one for each broker, up to 3.
 	// +optional
 	ReplicationFactor ReplicationFactor `json:"replicationFactor,omitempty"`
 
@@ -250,6 +250,11 @@ type BackendStatus struct {
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	URL string `json:"url,omitempty"`
+
+	// LocalDatacenter is the one that was chosen, where the cluster has several and the spec names none.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	LocalDatacenter string `json:"localDatacenter,omitempty"`
 
 	// Replicas is the number of ready API pods.
 	// +optional

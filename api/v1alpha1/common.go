@@ -13,6 +13,10 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
+// ConditionDurable is false while the loss of one server could lose a stream's or a workload's data. It is absent otherwise,
+// since health checks go by the one condition that is true.
+const ConditionDurable = "Durable"
+
 // Resource is any kind of this group.
 //
 // +kubebuilder:object:generate=false
@@ -75,7 +79,7 @@ type Reference struct {
 	Name string `json:"name"`
 }
 
-// FieldPath is a dotted path. It matches nested objects, or a flat key of exactly that name.
+// FieldPath is a dotted path. It matches nested objects, whose keys may have dots of their own.
 //
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=256
@@ -148,6 +152,12 @@ type WorkloadSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`
 	// +optional
 	StorageName string `json:"storageName,omitempty"`
+
+	// AcceptLoss lets a workload go on that has stalled because its storage changed. The message gives the value,
+	// which holds for that loss alone.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	AcceptLoss string `json:"acceptLoss,omitempty"`
 
 	// Tenancy defaults to PerTenant where the input has a tenantField. Under Shared, the tenant is a
 	// field like any other.

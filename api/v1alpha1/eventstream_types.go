@@ -13,6 +13,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Partitions",type=integer,JSONPath=`.status.partitions`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +widerow:guide:title="Streams",page=streams.md
 type EventStream struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -30,12 +31,19 @@ type EventStream struct {
 type EventStreamSpec struct {
 	Lifecycle `json:",inline"`
 
+	// Derive computes further fields, in order. Each is then a field like any other, also for those after it.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Derive []DerivedField `json:"derive,omitempty"`
+
 	// TimeField holds the event's time.
 	// +kubebuilder:default=timestamp
 	// +optional
 	TimeField FieldPath `json:"timeField,omitempty"`
 
-	// TimeFormat is auto, unix, unixMilli, unixMicro, unixNano or a Go layout. Auto reads ISO 8601,
+	// TimeFormat is auto, unix, unixMilli, unixMicro, unixNano, spreadsheet or a Go layout. Auto reads ISO 8601,
 	// and epoch numbers whose size leaves no doubt.
 	// +kubebuilder:default=auto
 	// +kubebuilder:validation:MinLength=1
@@ -61,12 +69,12 @@ type EventStreamSpec struct {
 	// +optional
 	KeyField FieldPath `json:"keyField,omitempty"`
 
-	// IDField identifies an event, so that a repeat within DedupWindow counts once.
+	// IDField identifies an event, so that a duplicate counts once: within DedupWindow or, if it has the same time, within Retention.
 	// +optional
 	IDField FieldPath `json:"idField,omitempty"`
 
 	// DedupWindow is how long after its arrival an id or an Idempotency-Key is remembered.
-	// +kubebuilder:default="10m"
+	// +kubebuilder:default="24h"
 	// +optional
 	DedupWindow Duration `json:"dedupWindow,omitempty"`
 
@@ -74,12 +82,17 @@ type EventStreamSpec struct {
 	// +optional
 	TenantField FieldPath `json:"tenantField,omitempty"`
 
-	// FieldTypes gives types to the columns of CSV and TSV, whose cells are otherwise text.
+	// FieldTypes gives types to fields that arrive as text, as the cells of CSV and TSV do.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=1024
 	// +optional
 	FieldTypes []FieldType `json:"fieldTypes,omitempty"`
+
+	// DecimalSeparator is that of numbers that arrive as text. The other one then separates thousands.
+	// +kubebuilder:validation:Enum=".";","
+	// +optional
+	DecimalSeparator string `json:"decimalSeparator,omitempty"`
 
 	// Partitions bounds how many workers can share the stream. It can grow, but repeats that span
 	// the change are not recognized.
@@ -115,22 +128,33 @@ type EventStreamSpec struct {
 // +kubebuilder:validation:Pattern=`^(\*|[a-z][-+.a-z0-9]*://(\*\.)?([-_.a-z0-9]+|\[[:0-9a-f]+\])(:[0-9]+)?)$`
 type Origin string
 
-// CellType is the type of a column's cells.
+// CellType is what a field's text stands for.
 //
-// +kubebuilder:validation:Enum=number;boolean
+// +kubebuilder:validation:Enum=number;boolean;json
 type CellType string
 
 // The cell types.
 const (
 	CellNumber  CellType = "number"
 	CellBoolean CellType = "boolean"
+	CellJSON    CellType = "json"
 )
 
-// FieldType gives a column of CSV or TSV a type.
+// DerivedField is a field that is computed from others.
+type DerivedField struct {
+	// Name hides any field of the event that has it.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][_A-Za-z0-9]*$`
+	Name string `json:"name"`
+	// Expression gives its value, which may be an object or an array.
+	Expression Expression `json:"expression"`
+}
+
+// FieldType gives a field a type.
 type FieldType struct {
-	// Name is the column's header.
+	// Name is the field, or the column's header.
 	Name FieldPath `json:"name"`
-	// Type is what its cells hold.
+	// Type is what its text stands for.
 	Type CellType `json:"type"`
 }
 

@@ -15,17 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "widerow.dev", Version: "v1alpha1"
 
 // AddToScheme registers every kind.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion,
-		&Backend{}, &BackendList{},
-		&EventStream{}, &EventStreamList{},
-		&CubeDefinition{}, &CubeDefinitionList{},
-		&TimeSeriesStore{}, &TimeSeriesStoreList{},
-		&SessionAssembler{}, &SessionAssemblerList{},
-		&AttributionModel{}, &AttributionModelList{},
-		&IdentityGraph{}, &IdentityGraphList{},
-		&TraceStore{}, &TraceStoreList{},
-		&DocumentStore{}, &DocumentStoreList{},
-	)
+	addKnownTypes(scheme)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

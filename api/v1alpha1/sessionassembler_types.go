@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Keyspace",type=string,JSONPath=`.status.keyspace`,priority=1
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +widerow:guide:title="Sessions",page=sessions.md
 type SessionAssembler struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -75,7 +76,7 @@ type SessionAssemblerSpec struct {
 	// +optional
 	Fields []SessionField `json:"fields,omitempty"`
 
-	// PartitionMemory bounds the open sessions of each input partition, from 64Ki to 1Gi. Past it, sessions close early.
+	// PartitionMemory is the memory for the open sessions of each input partition, from 64Ki to 1Gi. The rest wait in the store.
 	// The default is such that one worker can hold every partition.
 	// +optional
 	PartitionMemory *resource.Quantity `json:"partitionMemory,omitempty"`

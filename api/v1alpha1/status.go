@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Status is the part of the status that every kind has.
 type Status struct {
@@ -11,7 +9,7 @@ type Status struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Reconciling and Stalled.
+	// Conditions are Ready, Reconciling and Stalled, and Durable while that is false.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
@@ -54,6 +52,10 @@ type WorkloadStatus struct {
 	// LagSeconds is how far the committed data is behind the stream.
 	// +optional
 	LagSeconds int64 `json:"lagSeconds"`
+
+	// DuplicateEvents counts the events that this workload has skipped, because they had been sent before.
+	// +optional
+	DuplicateEvents int64 `json:"duplicateEvents,omitempty"`
 
 	// RejectedEvents counts the events that this workload has left out and put in the stream's rejects.
 	// +optional

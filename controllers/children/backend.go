@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,10 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
 // TokenKey holds the admin token in its Secret.
@@ -45,9 +45,9 @@ func AdminToken(b *v1alpha1.Backend, token string) *corev1.Secret {
 }
 
 // Access is the Secret from which the API learns every token.
-func Access(b *v1alpha1.Backend, tokens []server.Token) *corev1.Secret {
-	access := secret(b, names.Access(b.Name), componentAPI, map[string][]byte{pod.TokensKey: encode(tokens)})
-	access.Annotations = map[string]string{pod.RevisionsAnnotation: Revision(tokens)}
+func Access(b *v1alpha1.Backend, tokens []protocol.Token) *corev1.Secret {
+	access := secret(b, names.Access(b.Name), componentAPI, map[string][]byte{protocol.TokensKey: encode(tokens)})
+	access.Annotations = map[string]string{protocol.RevisionsAnnotation: Revision(tokens)}
 	return access
 }
 
@@ -71,11 +71,11 @@ func Catalog(b *v1alpha1.Backend, catalog workload.Catalog) (*corev1.ConfigMap, 
 		revisions = append(revisions, Revision(d))
 	}
 	meta := backendOwner(b).meta(names.Catalog(b.Name), componentAPI)
-	meta.Annotations = map[string]string{pod.RevisionsAnnotation: strings.Join(revisions, ",")}
+	meta.Annotations = map[string]string{protocol.RevisionsAnnotation: strings.Join(revisions, ",")}
 	return &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 		ObjectMeta: meta,
-		BinaryData: map[string][]byte{pod.CatalogKey: packed.Bytes()},
+		BinaryData: map[string][]byte{protocol.CatalogKey: packed.Bytes()},
 	}, nil
 }
 
@@ -113,6 +113,9 @@ func Service(b *v1alpha1.Backend) *corev1.Service {
 	}
 }
 
+// metricsPort is not in the Service, which may be open to the public for the tracker.
+const metricsPort = 9090
+
 // API is the Backend's Deployment.
 func (p Pods) API() *appsv1.Deployment {
 	b := p.Backend
@@ -121,5 +124,9 @@ func (p Pods) API() *appsv1.Deployment {
 	template.Spec.AutomountServiceAccountToken = new(true)
 	// Requests keep coming until every node has taken the pod out of the Service.
 	template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
-	return deployment(backendOwner(b), names.API(b.Name), b.Spec.API.Replicas, template)
+	api := deployment(backendOwner(b), names.API(b.Name), b.Spec.API.Replicas, template)
+	container := &api.Spec.Template.Spec.Containers[0]
+	container.Args = append(container.Args, "--metrics-listen=:"+strconv.Itoa(metricsPort))
+	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "metrics", ContainerPort: metricsPort, Protocol: corev1.ProtocolTCP})
+	return api
 }

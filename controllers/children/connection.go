@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/pod"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/connection"
 )
 
-// ConnectionKey holds a pod.Connection in a Backend's connection Secret. The other keys are the files that it names.
+// ConnectionKey holds a connection.Connection in a Backend's connection Secret. The other keys are the files that it names.
 const ConnectionKey = "connection.json"
 
 // Source says where the content of a credential's file comes from.
@@ -28,11 +28,11 @@ func SourceOf(file string, c v1alpha1.Credential) Source {
 }
 
 // Connect returns how to reach a Backend's servers, and the credentials that this takes.
-func Connect(spec v1alpha1.BackendSpec) (pod.Connection, []Source) {
+func Connect(spec v1alpha1.BackendSpec) (connection.Connection, []Source) {
 	var files sources
-	cassandra := pod.Cassandra{
+	cassandra := connection.Cassandra{
 		Hosts: addresses(spec.Cassandra.Hosts), LocalDatacenter: spec.Cassandra.LocalDatacenter, Replication: map[string]int{},
-		Access: pod.Access{
+		Access: connection.Access{
 			External:     spec.Cassandra.Management == v1alpha1.ManagementExternal,
 			UsernameFile: files.add("cassandra.username", spec.Cassandra.Username),
 			PasswordFile: files.add("cassandra.password", spec.Cassandra.Password),
@@ -42,26 +42,26 @@ func Connect(spec v1alpha1.BackendSpec) (pod.Connection, []Source) {
 	for datacenter, factor := range spec.Cassandra.Replication {
 		cassandra.Replication[datacenter] = int(factor)
 	}
-	kafka := pod.Kafka{
+	kafka := connection.Kafka{
 		Brokers: addresses(spec.Kafka.Brokers), ReplicationFactor: int16(spec.Kafka.ReplicationFactor),
-		Access: pod.Access{External: spec.Kafka.Management == v1alpha1.ManagementExternal, TLS: files.addTLS("kafka.tls", spec.Kafka.TLS)},
+		Access: connection.Access{External: spec.Kafka.Management == v1alpha1.ManagementExternal, TLS: files.addTLS("kafka.tls", spec.Kafka.TLS)},
 	}
 	if sasl := spec.Kafka.SASL; sasl != nil {
 		kafka.SASLMechanism = sasl.Mechanism
 		kafka.UsernameFile = files.add("kafka.sasl.username", &sasl.Username)
 		kafka.PasswordFile = files.add("kafka.sasl.password", &sasl.Password)
 	}
-	connection := pod.Connection{Cassandra: cassandra, Kafka: kafka}
+	described := connection.Connection{Cassandra: cassandra, Kafka: kafka}
 	if tracing := spec.Tracing; tracing != nil {
 		rate, _ := strconv.ParseFloat(string(tracing.SampleRate), 64) // the schema has checked it
-		connection.Tracing = &pod.Tracing{Endpoint: tracing.Endpoint, TokenFile: files.add("tracing.token", tracing.Token), SampleRate: rate}
+		described.Tracing = &connection.Tracing{Endpoint: tracing.Endpoint, TokenFile: files.add("tracing.token", tracing.Token), SampleRate: rate}
 	}
-	return connection, files
+	return described, files
 }
 
 // Connection is the Secret that every pod of a Backend mounts.
-func Connection(b *v1alpha1.Backend, connection pod.Connection, files map[string][]byte) *corev1.Secret {
-	data := map[string][]byte{ConnectionKey: encode(connection)}
+func Connection(b *v1alpha1.Backend, described connection.Connection, files map[string][]byte) *corev1.Secret {
+	data := map[string][]byte{ConnectionKey: encode(described)}
 	maps.Copy(data, files)
 	return secret(b, names.Connection(b.Name), "connection", data)
 }
@@ -78,8 +78,8 @@ func JMXLogin(spec v1alpha1.BackendSpec) map[string]Source {
 		return nil
 	}
 	return map[string]Source{
-		pod.UsernameKey: SourceOf("cassandra.compaction.nodetool.username", *driver.Nodetool.Username),
-		pod.PasswordKey: SourceOf("cassandra.compaction.nodetool.password", *driver.Nodetool.Password),
+		connection.UsernameKey: SourceOf("cassandra.compaction.nodetool.username", *driver.Nodetool.Username),
+		connection.PasswordKey: SourceOf("cassandra.compaction.nodetool.password", *driver.Nodetool.Password),
 	}
 }
 
@@ -93,11 +93,11 @@ func (s *sources) add(file string, credential *v1alpha1.Credential) string {
 	return file
 }
 
-func (s *sources) addTLS(path string, spec *v1alpha1.TLS) *pod.TLS {
+func (s *sources) addTLS(path string, spec *v1alpha1.TLS) *connection.TLS {
 	if spec == nil {
 		return nil
 	}
-	tls := &pod.TLS{ServerName: spec.ServerName, CertFile: s.add(path+".cert", spec.Cert), KeyFile: s.add(path+".key", spec.Key)}
+	tls := &connection.TLS{ServerName: spec.ServerName, CertFile: s.add(path+".cert", spec.Cert), KeyFile: s.add(path+".key", spec.Key)}
 	if spec.CA != nil {
 		tls.CAFile = path + ".ca"
 		*s = append(*s, Source{File: tls.CAFile, From: *spec.CA})

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
+	"github.com/widerow/widerow/internal/base/names"
 )
 
 // Port is where API pods serve the API, and workers their health and metrics.

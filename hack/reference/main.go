@@ -1,4 +1,4 @@
-// Command reference writes a page of every field for each CRD: reference CRD-FOLDER DOCS-FOLDER.
+// Command reference writes a page of every field for each CRD, and their index: reference CRD-FOLDER API-FOLDER DOCS-FOLDER.
 package main
 
 import (
@@ -14,33 +14,47 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+const generated = "<!-- Generated from api/ by `make generate`. -->\n"
+
 // borrowed are the fields whose types are Kubernetes' own, and are described by its reference.
 var borrowed = []string{"affinity", "tolerations", "resources", "topologySpreadConstraints", "conditions"}
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: reference CRD-FOLDER DOCS-FOLDER")
+	if len(os.Args) != 4 {
+		log.Fatal("usage: reference CRD-FOLDER API-FOLDER DOCS-FOLDER")
 	}
-	files, _ := filepath.Glob(filepath.Join(os.Args[1], "*.yaml"))
-	for _, file := range files {
-		if err := writePage(file, os.Args[2]); err != nil {
-			log.Fatal(err)
-		}
+	if err := writeReference(os.Args[1], os.Args[2], os.Args[3]); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func writePage(file, folder string) error {
-	text, err := os.ReadFile(file)
+func writeReference(crdFolder, apiFolder, docsFolder string) error {
+	files, err := filepath.Glob(filepath.Join(crdFolder, "*.yaml"))
 	if err != nil {
 		return err
 	}
-	var crd apiextensions.CustomResourceDefinition
-	if err := yaml.Unmarshal(text, &crd); err != nil {
-		return err
+	var kinds []apiextensions.CustomResourceDefinitionNames
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		var crd apiextensions.CustomResourceDefinition
+		if err := yaml.Unmarshal(text, &crd); err != nil {
+			return err
+		}
+		if err := writePage(crd, docsFolder); err != nil {
+			return err
+		}
+		kinds = append(kinds, crd.Spec.Names)
 	}
+	return writeIndex(kinds, apiFolder, docsFolder)
+}
+
+func writePage(crd apiextensions.CustomResourceDefinition, folder string) error {
 	version := crd.Spec.Versions[0]
 	root := version.Schema.OpenAPIV3Schema
-	page := fmt.Sprintf("<!-- Generated from api/ by `make generate`. -->\n# %s\n\n`%s/%s`. %s\n", crd.Spec.Names.Kind, crd.Spec.Group, version.Name, prose(root.Description))
+	page := generated + fmt.Sprintf("# %s\n\n`%s/%s`. %s\n", crd.Spec.Names.Kind, crd.Spec.Group, version.Name, prose(root.Description))
 	for _, part := range []string{"spec", "status"} {
 		page += "\n## " + part + "\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n" + rows("", root.Properties[part])
 	}

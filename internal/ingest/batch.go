@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/files"
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/reject"
-	"github.com/widerow/widerow/internal/repeat"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/reject"
+	"github.com/widerow/widerow/internal/ingest/files"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-// runEvents is how many events with no key and no id go to one partition in a row. A repeat finds its
+// runEvents is how many events with no key and no id go to one partition in a row. A duplicate finds its
 // original by it, so a change would count twice the requests that are retried across an upgrade.
 const runEvents = 1024
 
@@ -26,10 +29,12 @@ type batch struct {
 	tenant     string
 	partitions uint32
 	firstRun   uint32
-	// request identifies the events that follow the first skipped, unless markBytes, the length of its marks, is zero.
-	request   repeat.Request
-	markBytes int
-	skipped   int
+	// request identifies the events that follow the first skipped, unless tokenBytes, the length of its tokens, is zero.
+	request    dedup.Request
+	tokenBytes int
+	skipped    int
+	// body hashes the events as they were written.
+	body xxh3.Hasher
 
 	events    *[]stream.Record
 	rejects   []stream.Record
@@ -50,9 +55,9 @@ func (s *Stream) newBatch(ctx context.Context, tenant string) (*batch, error) {
 }
 
 // identify marks the events from here on as those of a request, and sends them where its other tries went.
-func (b *batch) identify(request repeat.Request) {
+func (b *batch) identify(request dedup.Request) {
 	b.request, b.skipped = request, b.result.Accepted+b.result.Rejected
-	b.markBytes, b.firstRun = len(request.Mark(nil, 0)), binary.BigEndian.Uint32(request[:])
+	b.tokenBytes, b.firstRun = len(request.AppendToken(nil, 0)), binary.BigEndian.Uint32(request[:])
 }
 
 func (b *batch) release() {
@@ -64,7 +69,7 @@ func (b *batch) release() {
 
 // add accepts or rejects an event. Mistake is what its reader found wrong with it.
 func (b *batch) add(ctx context.Context, line int, text []byte, mistake error) error {
-	ev, err := b.decoder.Decode(text, b.arrival.UnixMilli())
+	ev, err := b.decoder.Decode(text, unix.MillisOf(b.arrival))
 	b.sawObject = b.sawObject || len(text) > 0 && text[0] == '{'
 	switch {
 	case mistake != nil:
@@ -99,7 +104,7 @@ func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 	if len(key) == 0 {
 		key = ev.ID
 	}
-	room, err := b.arena.record(ctx, len(ev.Raw)+len(key)+b.markBytes)
+	room, err := b.arena.record(ctx, len(ev.Raw)+len(key)+b.tokenBytes)
 	if err != nil {
 		return err
 	}
@@ -111,8 +116,8 @@ func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 	} else {
 		record.Partition = int32((b.firstRun + b.index()/runEvents) % b.partitions)
 	}
-	if b.markBytes > 0 && len(ev.ID) == 0 {
-		record.Mark = b.request.Mark(room, b.index())
+	if b.tokenBytes > 0 && len(ev.ID) == 0 {
+		record.Token = b.request.AppendToken(room, b.index())
 	}
 	*b.events = append(*b.events, record)
 	b.result.Accepted++
@@ -122,12 +127,12 @@ func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 func (b *batch) reject(ctx context.Context, rejected reject.Reject, text []byte) error {
 	if b.result.Rejected == MaxRejected {
 		first := b.result.Errors[0]
-		return problem.BadRequest("more than %d events are rejected, so none was stored; the first is at line %d: %s",
+		return problem.Invalid.Errorf("more than %d events are rejected, so none was stored; the first is at line %d: %s",
 			MaxRejected, first.Line, first.Reason)
 	}
 	record := stream.Record{Value: rejected.Encode(text)}
-	if b.markBytes > 0 {
-		record.Mark = b.request.Mark(nil, b.index())
+	if b.tokenBytes > 0 {
+		record.Token = b.request.AppendToken(nil, b.index())
 	}
 	if b.result.Rejected < maxErrors {
 		b.result.Errors = append(b.result.Errors, LineError{Line: rejected.Line, Reason: rejected.Reason})
@@ -135,4 +140,16 @@ func (b *batch) reject(ctx context.Context, rejected reject.Reject, text []byte)
 	b.rejects = append(b.rejects, record)
 	b.result.Rejected++
 	return b.arena.charge(ctx, recordBytes+len(record.Value))
+}
+
+// bindToBody comes once the whole body has been read.
+func (b *batch) bindToBody() {
+	body := b.body.Sum64()
+	for _, records := range [...][]stream.Record{*b.events, b.rejects} {
+		for i := range records {
+			if token := records[i].Token; len(token) > 0 {
+				dedup.BindToBody(token, body)
+			}
+		}
+	}
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const cursorFormat = 1
@@ -16,7 +16,7 @@ const cursorFormat = 1
 // Cursor is a place in a topic: the next offset of each partition. To clients it is opaque text.
 type Cursor struct {
 	topic   uint64
-	offsets []int64
+	offsets []stream.Offset
 }
 
 // EndOf returns the cursor after everything that a topic holds.
@@ -42,19 +42,19 @@ func ParseCursor(text string) (*Cursor, error) {
 		return nil, nil
 	}
 	encoded, err := base64.RawURLEncoding.DecodeString(text)
-	in := wire.NewReader(encoded)
+	in := codec.NewReader(encoded)
 	format, c := in.Uvarint(), Cursor{topic: in.Uvarint()}
 	for in.Len() > 0 {
-		c.offsets = append(c.offsets, int64(in.Uvarint()))
+		c.offsets = append(c.offsets, stream.Offset(in.Uvarint()))
 	}
 	if err != nil || in.Err() != nil || format != cursorFormat {
-		return nil, problem.BadRequest("%.40q is not a cursor; pass the `cursor` of an earlier answer unchanged", text)
+		return nil, problem.Invalid.Errorf("%.40q is not a cursor; pass the `cursor` of an earlier answer unchanged", text)
 	}
 	return &c, nil
 }
 
 // offset is where to read a partition from. A partition or a topic that is newer than the cursor is read whole.
-func (c Cursor) offset(topic stream.Description, partition int) int64 {
+func (c Cursor) offset(topic stream.Description, partition int) stream.Offset {
 	bounds := topic.Partitions[partition]
 	if c.topic != xxh3.HashString(topic.ID) || partition >= len(c.offsets) {
 		return bounds.Start

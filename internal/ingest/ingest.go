@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/files"
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/repeat"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/ingest/files"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // The limits of a request.
@@ -32,7 +32,7 @@ const (
 )
 
 // ErrBodyTooLarge refuses a body above MaxBodyBytes.
-var ErrBodyTooLarge = problem.New(http.StatusRequestEntityTooLarge, "the body has more than %d MiB, after any decompression, "+
+var ErrBodyTooLarge = problem.TooLarge.Errorf("the body has more than %d MiB, after any decompression, "+
 	"and no event was stored; send it in smaller requests, as `widerow send` does", MaxBodyBytes>>20)
 
 // Stream is one EventStream. It is safe for concurrent use.
@@ -65,7 +65,7 @@ type Request struct {
 	HeaderFirst bool
 	// Tenant, if set, is the only one that the events may have.
 	Tenant string
-	// IdempotencyKey, if set, makes a repeat of the request count once.
+	// IdempotencyKey, if set, makes a request with that key and the same body count once.
 	IdempotencyKey string
 	// Since, if set, is a place in the topic from before the request was first sent. Events that an earlier try
 	// stored after it are not stored again, however long ago that was.
@@ -100,8 +100,8 @@ func (s *Stream) Write(ctx context.Context, request Request) (Result, error) {
 		return Result{}, err
 	}
 	defer b.release()
-	if request.IdempotencyKey != "" { // one tenant's keys must not make another's events look like repeats
-		b.identify(repeat.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey))
+	if request.IdempotencyKey != "" { // one tenant's keys must not make another's events look like duplicates
+		b.identify(dedup.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey))
 	}
 	if err := b.arena.charge(ctx, readerBytes); err != nil {
 		return Result{}, err
@@ -137,10 +137,15 @@ func (s *Stream) read(ctx context.Context, request Request, b *batch) error {
 		item, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			b.warn(request.Format, reader.Notes())
+			_, _ = b.body.Write(reader.Header()) // a hash takes all
+			b.bindToBody()
 			return nil
 		}
 		if err != nil {
 			return unreadable(err)
+		}
+		if b.tokenBytes > 0 {
+			_, _ = b.body.Write(item.Text)
 		}
 		text, mistake := reader.Event(item)
 		if err := b.add(ctx, item.Line, text, mistake); err != nil {
@@ -154,7 +159,7 @@ func unreadable(err error) error {
 	if errors.Is(err, files.ErrTooLarge) || errors.As(err, &tooLarge) {
 		return ErrBodyTooLarge
 	}
-	return problem.BadRequest("the body cannot be read, and no event was stored: %v", err)
+	return problem.Invalid.Errorf("the body cannot be read, and no event was stored: %v", err)
 }
 
 func (s *Stream) append(ctx context.Context, topic string, records []stream.Record) error {

@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/reject"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/engine/reject"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // The limits of a listing.
@@ -23,9 +23,9 @@ const (
 	maxPageBytes = 16 << 20
 	// maxScanned bounds the records, of all partitions together, that are searched for a tenant's.
 	maxScanned = 1_000_000
-	// repeatReach is how far before a cursor the original of a repeat is looked for.
-	repeatReach   = 1000
-	parallelScans = 8
+	// duplicateReach is how far before a cursor the original of a duplicate is looked for.
+	duplicateReach = 1000
+	parallelScans  = 8
 )
 
 // Listing asks for a stream's events or rejects.
@@ -98,17 +98,13 @@ func (s *Stream) list(ctx context.Context, name string, listing Listing, newFilt
 	}
 	q := &search{Stream: s, Listing: listing, name: name, topic: topic, newFilter: newFilter}
 	page := Page{Items: []json.RawMessage{}, Cursor: EndOf(topic)}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelScans)
-	for partition := range topic.Partitions {
-		group.Go(func() error {
-			if listing.After == nil {
-				return q.backwards(ctx, partition)
-			}
-			return q.forwards(ctx, partition, &page.Cursor.offsets[partition])
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = parallel.Range(ctx, parallelScans, len(topic.Partitions), func(ctx context.Context, partition int) error {
+		if listing.After == nil {
+			return q.backwards(ctx, partition)
+		}
+		return q.forwards(ctx, partition, &page.Cursor.offsets[partition])
+	})
+	if err != nil {
 		return Page{}, err
 	}
 	q.trim()
@@ -119,27 +115,27 @@ func (s *Stream) list(ctx context.Context, name string, listing Listing, newFilt
 	return page, nil
 }
 
-// originals returns a filter that also drops the records whose mark it has seen.
+// originals returns a filter that also drops the records whose token it has seen.
 func (q *search) originals() func(stream.Record) bool {
 	matches, seen := q.newFilter(), map[uint64]bool{}
 	return func(record stream.Record) bool {
 		if !matches(record) {
 			return false
 		}
-		mark := xxh3.Hash(record.Mark)
-		repeated := len(record.Mark) > 0 && seen[mark]
-		seen[mark] = true
-		return !repeated
+		token := xxh3.Hash(record.Token)
+		duplicate := len(record.Token) > 0 && seen[token]
+		seen[token] = true
+		return !duplicate
 	}
 }
 
 // backwards reads ever longer spans from the end of a partition, until it has found Limit records.
 func (q *search) backwards(ctx context.Context, partition int) error {
 	bounds, wanted := q.topic.Partitions[partition], q.originals()
-	oldest := max(bounds.Start, bounds.End-int64(max(maxScanned/len(q.topic.Partitions), q.Limit)))
+	oldest := max(bounds.Start, bounds.End-stream.Offset(max(maxScanned/len(q.topic.Partitions), q.Limit)))
 	found := 0
-	for end, length := bounds.End, int64(q.Limit); end > oldest && found < q.Limit; end, length = end-length, length*4 {
-		err := q.scan(ctx, q.name, partition, stream.Bounds{Start: max(oldest, end-length), End: end}, func(record stream.Record) error {
+	for end, length := bounds.End, stream.Offset(q.Limit); end > oldest && found < q.Limit; end, length = end-length, length*4 {
+		err := stream.Scan(ctx, q.log, q.name, int32(partition), stream.Bounds{Start: max(oldest, end-length), End: end}, func(record stream.Record) error {
 			if wanted(record) {
 				found++
 				q.keepLatest(record)
@@ -165,7 +161,7 @@ func (q *search) keepLatest(record stream.Record) {
 }
 
 func (q *search) keep(record stream.Record) {
-	record.Key, record.Mark, record.Value = nil, nil, bytes.Clone(record.Value)
+	record.Key, record.Token, record.Value = nil, nil, bytes.Clone(record.Value)
 	q.found, q.bytes = append(q.found, record), q.bytes+len(record.Value)
 }
 
@@ -183,14 +179,14 @@ func (q *search) trim() {
 }
 
 // forwards reads a partition from the cursor until the page is full, and sets next to where it stopped.
-func (q *search) forwards(ctx context.Context, partition int, next *int64) error {
+func (q *search) forwards(ctx context.Context, partition int, next *stream.Offset) error {
 	span, from := q.topic.Partitions[partition], q.After.offset(q.topic, partition)
 	if from == span.End {
 		return nil
 	}
-	span.Start = max(span.Start, from-repeatReach)
-	wanted, last := q.originals(), from+int64(maxScanned/len(q.topic.Partitions))
-	err := q.scan(ctx, q.name, partition, span, func(record stream.Record) error {
+	span.Start = max(span.Start, from-duplicateReach)
+	wanted, last := q.originals(), from+stream.Offset(maxScanned/len(q.topic.Partitions))
+	err := stream.Scan(ctx, q.log, q.name, int32(partition), span, func(record stream.Record) error {
 		isWanted := wanted(record) && record.Offset >= from
 		if !isWanted && record.Offset < last {
 			return nil
@@ -209,3 +205,6 @@ func (q *search) forwards(ctx context.Context, partition int, next *int64) error
 	}
 	return err
 }
+
+// errEnough stops a scan early.
+var errEnough = errors.New("enough records")

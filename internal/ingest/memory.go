@@ -2,14 +2,13 @@ package ingest
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const (
@@ -17,7 +16,7 @@ const (
 	MemoryBytes = 192 << 20
 
 	blockBytes  = 64 << 10
-	recordBytes = 128 // a stream.Record and its mark
+	recordBytes = 128 // a stream.Record and its token
 	memoryWait  = 2 * time.Second
 )
 
@@ -75,14 +74,14 @@ func (a *arena) charge(ctx context.Context, n int) error {
 	}
 	more := a.used - a.reserved + blockBytes
 	if a.reserved+more > a.memory.bytes {
-		return problem.New(http.StatusRequestEntityTooLarge, "the request's events take more than %d MiB of memory, and none was stored; "+
+		return problem.TooLarge.Errorf("the request's events take more than %d MiB of memory, and none was stored; "+
 			"send them in smaller requests, as `widerow send` does", a.memory.bytes>>20)
 	}
 	if !a.memory.free.TryAcquire(more) {
 		ctx, cancel := context.WithTimeout(ctx, memoryWait)
 		defer cancel()
 		if a.memory.free.Acquire(ctx, more) != nil {
-			return problem.New(http.StatusServiceUnavailable, "other requests hold the server's %d MiB for events, and none of these was stored; "+
+			return problem.Unavailable.Errorf("other requests hold the server's %d MiB for events, and none of these was stored; "+
 				"send them again shortly, or in smaller requests", a.memory.bytes>>20)
 		}
 	}

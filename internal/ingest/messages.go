@@ -3,12 +3,12 @@ package ingest
 import (
 	"context"
 
-	"github.com/widerow/widerow/internal/repeat"
+	"github.com/widerow/widerow/internal/engine/dedup"
 )
 
 // Message is an event that its sender may retry in any company, so the request that brings it does not identify it.
 type Message struct {
-	// ID, if set, makes a repeat count once, also on a stream that has no idField.
+	// ID, if set, makes a duplicate count once, also on a stream that has no idField.
 	ID   string
 	JSON []byte
 }
@@ -21,9 +21,9 @@ func (s *Stream) WriteMessages(ctx context.Context, tenant string, messages []Me
 	}
 	defer b.release()
 	for i, m := range messages {
-		if b.markBytes = 0; m.ID != "" {
+		if b.tokenBytes = 0; m.ID != "" {
 			// An Idempotency-Key cannot hold a zero byte, and a worker keeps tenants apart itself.
-			b.identify(repeat.NewRequest("\x00\x00" + m.ID))
+			b.identify(dedup.NewRequest("\x00\x00" + m.ID))
 		}
 		if err := b.add(ctx, i+1, m.JSON, nil); err != nil {
 			return Result{}, err

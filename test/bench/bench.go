@@ -14,10 +14,10 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/store/cassandra"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/stream/kafka"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/storage/stream/kafka"
 )
 
 // bench holds the servers, and what is made once for several scenarios.

@@ -9,6 +9,7 @@ import (
 var cubeScenarios = []scenario{
 	{"worker", "one worker on the backlog, with no peer", (*bench).workerAlone},
 	{"backlog", "Kafka to Cassandra against ClickHouse, with and without idField", (*bench).backlog},
+	{"duplicates", "the backlog twice over, with idField", (*bench).duplicates},
 	{"streams", "the backlog against Kafka Streams", (*bench).againstStreams},
 	{"counters", "the backlog against Cassandra counters", (*bench).againstCounters},
 	{"send", "widerow send --wait into widerow dev, against ClickHouse", (*bench).send},
@@ -20,6 +21,7 @@ var cubeScenarios = []scenario{
 	{"christmas", "a hundred times the URLs, and a query beyond its memory budget", (*bench).christmas},
 	{"tenants", "5,000 small tenants", (*bench).smallTenants},
 	{"partitions", "64 stream partitions", (*bench).manyPartitions},
+	{baselineScenario, "the backlog and the top ten against an earlier binary; only with -baseline", (*bench).againstBaseline},
 }
 
 //go:embed cube.yaml

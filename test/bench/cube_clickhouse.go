@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 )
@@ -13,10 +14,10 @@ import (
 // The usual way to pre-aggregate in ClickHouse: raw events go to a Null table, from which a materialized
 // view for each grouping feeds an AggregatingMergeTree.
 const (
+	// LowCardinality here would slow the INSERT by a third: it builds dictionaries for every event, and none is stored.
 	eventsTable = `CREATE TABLE events (
-		timestamp DateTime64(3, 'UTC'), site LowCardinality(String), url String, visitor String,
-		category LowCardinality(String), author LowCardinality(String), device LowCardinality(String),
-		country LowCardinality(String), referrer LowCardinality(String),
+		timestamp DateTime64(3, 'UTC'), site String, url String, visitor String,
+		category String, author String, device String, country String, referrer String,
 		engagedSeconds Float64, revenue Float64, scrollDepth UInt8
 	) ENGINE = Null`
 	slicesTable = `CREATE TABLE {name} (
@@ -31,8 +32,11 @@ const (
 		FROM events GROUP BY site, bucket, {dimensions}`
 	everySlice = `SELECT site, toUnixTimestamp(bucket), sum(views), sum(engaged), sum(earned), max(scroll),
 		uniqCombinedMerge(14)(visitors), {dimensions} FROM {name} GROUP BY site, bucket, {dimensions}`
+	// Ranking first merges the visitors of ten pages and not of all, which halves the time.
 	topTenPages = `SELECT url, sum(views) AS total, uniqCombinedMerge(14)(visitors) FROM pages
-		WHERE site = 'site-0' GROUP BY url ORDER BY total DESC, url LIMIT 10`
+		WHERE site = 'site-0' AND url IN (
+			SELECT url FROM pages WHERE site = 'site-0' GROUP BY url ORDER BY sum(views) DESC, url LIMIT 10
+		) GROUP BY url ORDER BY total DESC, url LIMIT 10`
 )
 
 type clickHouse struct {
@@ -108,7 +112,7 @@ func (c *clickHouse) insert(file string, d dataset) (result outcome, err error) 
 	}
 	began := settle()
 	if _, _, err := c.run(fmt.Sprintf("INSERT INTO events SELECT * FROM file('%s', JSONEachRow) SETTINGS date_time_input_format = 'best_effort', "+
-		"use_structure_from_insertion_table_in_table_functions = 1", file)); err != nil {
+		"use_structure_from_insertion_table_in_table_functions = 1, parallel_view_processing = 1, max_insert_threads = %d, optimize_on_insert = 0", file, runtime.NumCPU())); err != nil {
 		return result, err
 	}
 	result = timed(began, d.events())

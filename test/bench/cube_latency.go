@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const (

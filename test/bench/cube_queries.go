@@ -11,6 +11,8 @@ import (
 
 const day = 24 * time.Hour
 
+var topTenQuery = query{Tenant: siteName(0), By: []string{"url"}, Metrics: []string{"views", "visitors"}, Order: []string{"-views", "url"}, Limit: 10}
+
 // querySide times a query over HTTP, and checks every answer.
 func querySide(ctx context.Context, name string, api cubeAPI, q query, check func([]row) error) side {
 	return answerSide(name, func() ([]row, error) { return api.query(ctx, q) }, check)
@@ -93,8 +95,7 @@ func (b *bench) topTen(ctx context.Context) error {
 }
 
 func (b *bench) raceTopTen(ctx context.Context, check func([]row) error, onCassandra, embedded cubeAPI, peer *clickHouse) error {
-	q := query{Tenant: siteName(0), By: []string{"url"}, Metrics: []string{"views", "visitors"}, Order: []string{"-views", "url"}, Limit: 10}
-	sides := []side{querySide(ctx, "Cassandra", onCassandra, q, check), querySide(ctx, "the embedded store", embedded, q, check)}
+	sides := []side{querySide(ctx, "Cassandra", onCassandra, topTenQuery, check), querySide(ctx, "the embedded store", embedded, topTenQuery, check)}
 	all, err := b.timeQueries(append(sides, side{"ClickHouse", func() (outcome, error) {
 		cells, seconds, err := peer.run(topTenPages)
 		var rows []row

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // againstStreams gives Kafka Streams the part of the workload that takes it about a minute.

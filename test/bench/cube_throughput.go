@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -61,8 +63,43 @@ func (b *bench) backlog(ctx context.Context) error {
 	b.note("ClickHouse's memory", clickHouse.peak.median(), "MiB")
 	b.atLeast("ClickHouse's memory over the worker's", clickHouse.peak.over(widerow.peak), 6, times)
 	b.atLeast("rate with idField over without", withIDs.rate.over(widerow.rate), 0.5, times)
-	b.note("worker memory with idField", slices.Max(withIDs.peak), "MiB")
+	b.atMost("worker memory with idField", slices.Max(withIDs.peak), workerMiB, "MiB")
 	return nil
+}
+
+// duplicates has one writer meet every id again, long after it has left its memory, and then eight writers.
+func (b *bench) duplicates(ctx context.Context) error {
+	d := b.publisher(1)
+	for _, partitions := range []int32{1, defaultPartitions} {
+		result, err := b.loadTwice(ctx, d, partitions)
+		if err != nil {
+			return err
+		}
+		b.note(fmt.Sprintf("partitions: %d", partitions), float64(2*d.events())/result.seconds, eventsPerSecond)
+		b.atMost("worker memory", result.peakMiB, workerMiB, "MiB")
+	}
+	return nil
+}
+
+func (b *bench) loadTwice(ctx context.Context, d dataset, partitions int32) (outcome, error) {
+	topic, err := b.newTopic(ctx, partitions)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer b.dropTopic(topic)
+	if err := errors.Join(b.fill(ctx, topic, keyedByID(d.views())), b.fill(ctx, topic, keyedByID(d.views()))); err != nil {
+		return outcome{}, err
+	}
+	c, err := b.deployCube(ctx, topic, "idField: id")
+	if err != nil {
+		return outcome{}, err
+	}
+	defer c.remove()
+	result, err := c.drain(ctx, 2*d.events())
+	if err != nil {
+		return result, err
+	}
+	return result, c.check(ctx, d, b.oracle(d))
 }
 
 // against compares a worker's rate on the whole backlog with a peer's.

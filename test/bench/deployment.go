@@ -12,12 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/protocol"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/workloads"
 )
 
 const drainTimeout = 30 * time.Minute
@@ -72,7 +73,7 @@ func compile(manifests, namespace string) (workload.Catalog, error) {
 	for _, resource := range set.Workloads {
 		resource.SetNamespace(namespace)
 	}
-	return set.Catalog()
+	return set.Catalog(workloads.Kinds())
 }
 
 func (d *deployment) provision(ctx context.Context, catalog workload.Catalog) error {
@@ -83,12 +84,12 @@ func (d *deployment) provision(ctx context.Context, catalog workload.Catalog) er
 		}
 	}
 	for i, definition := range catalog.Workloads {
-		definition, built, err := provision.Workload(ctx, d.store, d.log, definition)
+		definition, built, err := provision.Workload(ctx, workloads.Kinds(), d.store, d.log, definition)
 		d.workloads[definition.Name] = &deployed{d, definition, built}
 		if err != nil {
 			return err
 		}
-		catalog.Workloads[i], d.owned = definition, append(d.owned, built.Describe().Topics...)
+		catalog.Workloads[i], d.owned = definition, append(d.owned, built.Describe().InternalTopics()...)
 		if err := writeJSON(d.path("definition-"+definition.Name), definition); err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (d *deployment) provision(ctx context.Context, catalog workload.Catalog) er
 	return errors.Join(
 		writeJSON(d.path("connection"), json.RawMessage(fmt.Sprintf(`{"cassandra":{"hosts":[%q]},"kafka":{"brokers":[%q]}}`, d.cassandra, d.kafka))),
 		writeJSON(d.path("catalog"), catalog),
-		writeJSON(d.path("tokens"), []server.Token{{Name: "bench", Secret: d.api.token, Scopes: []workload.Scope{workload.ScopeAdmin}}}),
+		writeJSON(d.path("tokens"), []protocol.Token{{Name: "bench", Secret: d.api.token, Scopes: []protocol.Scope{protocol.ScopeAdmin}}}),
 	)
 }
 
@@ -166,8 +167,9 @@ func (w *deployed) timeWorker(ctx context.Context, events int, wait func(worker 
 	}
 	err = profiled()
 	worker.stop()
+	result.cpuSeconds = (worker.cmd.ProcessState.UserTime() + worker.cmd.ProcessState.SystemTime()).Seconds()
 	log.Printf("    the worker used %.1f s of CPU and %.0f MiB, and logged %d warnings",
-		(worker.cmd.ProcessState.UserTime() + worker.cmd.ProcessState.SystemTime()).Seconds(), result.peakMiB, strings.Count(worker.output(), `"WARN"`))
+		result.cpuSeconds, result.peakMiB, strings.Count(worker.output(), `"WARN"`))
 	return result, err
 }
 

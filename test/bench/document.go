@@ -10,7 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/serve/adapter"
+	"github.com/widerow/widerow/workloads/document"
+	"github.com/widerow/widerow/workloads/document/httpapi"
 )
 
 var documentScenarios = []scenario{
@@ -79,12 +81,12 @@ func (b *bench) loadDocuments(ctx context.Context, documents, sources int) (*dep
 
 // documentSide calls the route's handler in this process, for a random document of so many sources.
 func documentSide(ctx context.Context, w *deployed, documents, sources int) side {
-	routes := w.built.Routes(w.definition.Backend(w.store, nil))
-	get := routes[slices.IndexFunc(routes, func(r workload.Route) bool { return r.Method == http.MethodGet && r.Path == "/{id}" })]
+	routes := httpapi.Routes(w.built.(*document.Documents), w.definition.Backend(w.store, nil))
+	get := routes[slices.IndexFunc(routes, func(r adapter.Route) bool { return r.Method == http.MethodGet && r.Path == "/{id}" })]
 	return side{"a document", func() (outcome, error) {
 		n, recorder, request := rand.N(documents), httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
 		request.SetPathValue("id", campaignID(n))
-		return answerSide("", func() (*httptest.ResponseRecorder, error) { return recorder, get.Handle(recorder, request, "") }, func(r *httptest.ResponseRecorder) error {
+		return answerSide("", func() (*httptest.ResponseRecorder, error) { return recorder, get.Serve(recorder, request, "", nil) }, func(r *httptest.ResponseRecorder) error {
 			var answer struct {
 				Document struct {
 					Advertiser, Status string

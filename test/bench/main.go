@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -37,6 +38,7 @@ var kinds = []struct {
 
 type options struct {
 	binary     string
+	baseline   string
 	scale      float64
 	rounds     int
 	profile    string
@@ -47,6 +49,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	var o options
 	flag.StringVar(&o.binary, "widerow", "bin/widerow", "the `binary` to measure")
+	flag.StringVar(&o.baseline, "baseline", "", "an earlier `binary`, for the scenario baseline")
 	flag.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size; the targets are meant for 1")
 	flag.IntVar(&o.rounds, "rounds", 3, "how many times each side of a comparison runs")
 	flag.StringVar(&o.profile, "profile", "", "write a CPU profile of each worker to this `folder`")
@@ -73,11 +76,17 @@ func usage() {
 	flag.PrintDefaults()
 }
 
-func choose(names []string) (chosen []scenario, err error) {
+func choose(names []string, haveBaseline bool) (chosen []scenario, err error) {
+	if !haveBaseline && slices.Contains(names, baselineScenario) {
+		return nil, errors.New("the scenario baseline needs -baseline, with the path of an earlier binary")
+	}
 	var known []string
 	for _, kind := range kinds {
 		for _, s := range kind.scenarios {
 			known = append(known, kind.name, s.name)
+			if s.name == baselineScenario && !haveBaseline {
+				continue
+			}
 			if len(names) == 0 || slices.Contains(names, kind.name) || slices.Contains(names, s.name) {
 				chosen = append(chosen, s)
 			}
@@ -92,12 +101,17 @@ func choose(names []string) (chosen []scenario, err error) {
 }
 
 func run(ctx context.Context, o options, names []string) error {
-	scenarios, err := choose(names)
+	scenarios, err := choose(names, o.baseline != "")
 	if err != nil {
 		return err
 	}
 	if o.scale <= 0 || o.rounds < 1 {
 		return errors.New("-scale and -rounds must be above zero")
+	}
+	if o.baseline != "" {
+		if _, err := exec.LookPath(o.baseline); err != nil {
+			return fmt.Errorf("-baseline: %w", err)
+		}
 	}
 	b, err := newBench(ctx, o)
 	if err != nil {

@@ -20,6 +20,8 @@ const startTimeout = 2 * time.Minute
 var (
 	listening = regexp.MustCompile(`(?:"listen":"|listening on http://)(127\.0\.0\.1:\d+)\D`)
 	peakLine  = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+	// cpuFields are utime and stime, the 12th and 13th fields after the program's name in /proc/PID/stat.
+	cpuFields = regexp.MustCompile(`^.*\) (?:\S+ ){11}(\d+) (\d+) `)
 )
 
 // process is a program that runs beside the benchmark, with its output in a file.
@@ -129,6 +131,17 @@ func (p *process) peakMiB() (float64, error) {
 	}
 	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
 	return kibibytes / 1024, err
+}
+
+// cpuSeconds is the CPU time that the running process has used so far.
+func (p *process) cpuSeconds() (float64, error) {
+	const ticksPerSecond = 100 // USER_HZ
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+	match := cpuFields.FindSubmatch(stat)
+	if match == nil {
+		return 0, p.blame(errors.Join(errors.New("its CPU time is unknown, as it has ended or this is not Linux"), err))
+	}
+	return (number(string(match[1])) + number(string(match[2]))) / ticksPerSecond, nil
 }
 
 func (p *process) stop() {

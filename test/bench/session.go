@@ -14,7 +14,7 @@ import (
 var sessionScenarios = []scenario{
 	{"fragments", "fragments into sessions, against Kafka Streams' session windows", (*bench).fragments},
 	{"take", "a take of 50,000 open sessions, after ten times as many and against Kafka Streams", (*bench).take},
-	{"million", "a million open sessions", (*bench).millionOpen},
+	{"spill", "five million open sessions", (*bench).spill},
 	{"steady", "disk use and reads under steady traffic", (*bench).steadyTraffic},
 }
 
@@ -162,8 +162,8 @@ func (b *bench) sessionWindows(ctx context.Context, jvm *process, t traffic) (ou
 	return w.finish(ctx)
 }
 
-func (b *bench) millionOpen(ctx context.Context) error {
-	open := b.scaled(1_000_000)
+func (b *bench) spill(ctx context.Context) error {
+	open := b.scaled(5_000_000)
 	a, err := b.deployAssembler(ctx, traffic{open: open, sessions: open})
 	if err != nil {
 		return err
@@ -177,9 +177,10 @@ func (b *bench) millionOpen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.atMost("worker memory", loaded.peakMiB, 1024, "MiB")
-	b.atMost("that of a new worker, which takes and emits them all", closed.peakMiB, 1024, "MiB")
-	b.note("that worker's time", closed.seconds, "s")
+	b.atMost("worker memory", loaded.peakMiB, workerMiB, "MiB")
+	b.atMost("that of a new worker, which takes and emits them all", closed.peakMiB, workerMiB, "MiB")
+	b.note("the first worker's time", loaded.seconds, "s")
+	b.note("the second worker's time", closed.seconds, "s")
 	return nil
 }
 

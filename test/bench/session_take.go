@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// takesInRound is more than one because a take is short.
+// takesInRound is more than one because a new lease is short.
 const takesInRound = 5
 
 // take restores the same open sessions where none has closed yet, and where ten times as many have.
@@ -86,7 +86,7 @@ func (a *assembler) timeTake(ctx context.Context) (outcome, error) {
 		}
 		ended, sessions = entry.Time, sessions+entry.Sessions
 	}
-	// An idle worker's watermark runs on, so each take leaves a few sessions fewer.
+	// An idle worker's watermark runs on, so each lease leaves a few sessions fewer.
 	if open := a.traffic.open; sessions < open*95/100 || sessions > open*105/100 {
 		return outcome{}, fmt.Errorf("it restored %d sessions, want about %d", sessions, open)
 	}

@@ -9,7 +9,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const (

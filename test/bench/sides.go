@@ -22,20 +22,33 @@ func (s series) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+func (s series) sum() (total float64) {
+	for _, value := range s {
+		total += value
+	}
+	return total
+}
+
 // over is the median of each round's ratio, so a slow spell of the machine that hits both sides cancels out.
-func (s series) over(other series) float64 {
+func (s series) over(other series) float64 { return s.ratios(other).median() }
+
+func (s series) ratios(other series) series {
 	ratios := make(series, len(s))
 	for i := range s {
 		ratios[i] = s[i] / other[i]
 	}
-	return ratios.median()
+	return ratios
 }
 
-// outcome is one run of one side.
-type outcome struct{ seconds, eventsPerSecond, peakMiB float64 }
+// outcome is one run of one side. A figure that the side does not measure is zero.
+type outcome struct{ seconds, eventsPerSecond, peakMiB, cpuSeconds float64 }
 
 // outcomes are all the runs of one side.
-type outcomes struct{ seconds, rate, peak series }
+type outcomes struct{ seconds, rate, peak, cpu series }
+
+func (o outcomes) join(more outcomes) outcomes {
+	return outcomes{slices.Concat(o.seconds, more.seconds), slices.Concat(o.rate, more.rate), slices.Concat(o.peak, more.peak), slices.Concat(o.cpu, more.cpu)}
+}
 
 type side struct {
 	name string
@@ -54,7 +67,10 @@ func inTurn(rounds int, sides ...side) ([]outcomes, error) {
 			if o.eventsPerSecond > 0 {
 				log.Printf("    %s: %.2f s, %.0f events/s", s.name, o.seconds, o.eventsPerSecond)
 			}
-			all[i] = outcomes{append(all[i].seconds, o.seconds), append(all[i].rate, o.eventsPerSecond), append(all[i].peak, o.peakMiB)}
+			all[i] = outcomes{
+				append(all[i].seconds, o.seconds), append(all[i].rate, o.eventsPerSecond),
+				append(all[i].peak, o.peakMiB), append(all[i].cpu, o.cpuSeconds),
+			}
 		}
 	}
 	return all, nil
@@ -73,7 +89,7 @@ func (b *bench) warmed(s side) side {
 	}}
 }
 
-// answerSide times a question, and then checks its answer.
+// answerSide times a query, and then checks its answer.
 func answerSide[Answer any](name string, ask func() (Answer, error), check func(Answer) error) side {
 	return side{name, func() (outcome, error) {
 		began := time.Now()

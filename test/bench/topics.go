@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // messages are events in JSON, each with the key that picks its partition. The bytes are valid until the next.

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestFaults(t *testing.T) {
-	s, total := startServers(t, "5.0"), map[string]int{}
+	s, total := startServers(t, "5.0", 1), map[string]int{}
 	for seed := range strings.SplitSeq(*seeds, ",") {
 		t.Run(seed, func(t *testing.T) {
 			p := deploy(t, s, seed)
@@ -52,7 +52,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestRollingUpgrade(t *testing.T) {
-	s := startServers(t, "4.1")
+	s := startServers(t, "4.1", 1)
 	p := deploy(t, s, "upgrade")
 	load := p.startLoad("upgrade")
 	for node := range s.nodes {

@@ -5,12 +5,15 @@ package chaos
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestAFullDiskUnderDev(t *testing.T) {
@@ -40,12 +43,24 @@ func TestAFullDiskUnderDev(t *testing.T) {
 	eventually(t, func() error { return acknowledged("/v1/streams/events/events", nil) })
 	for ; acknowledged("/v1/streams/events/events", batch(sent)) == nil; sent++ {
 	}
-	<-full.ended
-	said, err := os.ReadFile(full.log)
-	must(t, err)
-	if sent == 0 || full.ProcessState.ExitCode() != 1 || !strings.Contains(string(said), "free some space") || strings.Contains(string(said), "goroutine") {
-		t.Errorf("after %d requests, dev ended with %v:\n%.2000s", sent, full.ProcessState, said)
+	awaitRefusal := func(p *process, from int) {
+		select {
+		case <-p.ended:
+		case <-time.After(time.Minute):
+			t.Fatalf("dev hangs; see %s", p.log)
+		}
+		said, err := os.ReadFile(p.log)
+		must(t, err)
+		if said := string(said[from:]); sent == 0 || p.ProcessState.ExitCode() != 1 || !strings.Contains(said, "free some space") || strings.Contains(said, "goroutine") {
+			t.Errorf("after %d requests, dev ended with %v:\n%.2000s", sent, p.ProcessState, said)
+		}
 	}
+	awaitRefusal(full, 0)
+	if err := os.WriteFile(filepath.Join(folder, "ballast"), make([]byte, 12<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	before := logged(full)
+	awaitRefusal(dev(), before)
 
 	must(t, syscall.Mount("tmpfs", folder, "tmpfs", syscall.MS_REMOUNT, "size=500m"))
 	dev()

@@ -180,7 +180,7 @@ func (n nemesis) killCassandra() {
 }
 
 func (n nemesis) killBroker() {
-	n.servers.kafka.end(syscall.SIGKILL)
+	n.servers.brokers[0].end(syscall.SIGKILL)
 	eventually(n.t, func() error { // the API may be restarting too
 		began := time.Now()
 		answer, err := call(http.MethodPost, "/v1/streams/purchases/events", []byte("not an event"))
@@ -189,7 +189,7 @@ func (n nemesis) killBroker() {
 		}
 		return err
 	})
-	n.servers.startKafka()
+	n.servers.startBrokers(0)
 }
 
 // addPartitions grows every stream while no retry or page view is under way, and rolls the processes as the operator would.

@@ -13,6 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const pace = 200 * time.Millisecond
@@ -104,11 +107,32 @@ func (l *load) send(h history) {
 		write(l, http.MethodPost, "/v1/streams/purchases/events", h.purchases)
 	}
 	if len(h.fragments) > 0 {
-		write(l, http.MethodPost, "/v1/streams/fragments/events", h.fragments)
+		if l.scatters {
+			l.scatter(h.fragments)
+		} else {
+			write(l, http.MethodPost, "/v1/streams/fragments/events", h.fragments)
+		}
 		l.ticks.Add(1)
 	}
 	if len(h.spans) > 0 {
 		write(l, http.MethodPost, "/v1/traces/platform/api/v2/spans", h.spans)
+	}
+}
+
+// scatter produces as a client does that gives records no key. Each try goes to other partitions, and some are repeated.
+func (l *load) scatter(fragments []fragment) {
+	topic := names.Topic(l.manifests.Streams[0].Namespace, "fragments")
+	for try := l.ticks.Load(); l.t.Context().Err() == nil; try++ {
+		var records []stream.Record
+		for i, f := range fragments {
+			value, _ := json.Marshal(f)
+			records = append(records, stream.Record{Partition: int32((try + int64(i)) % int64(l.partitions)), Value: value})
+		}
+		if l.Log.Append(l.t.Context(), topic, records) != nil {
+			l.failedWrites.Add(1)
+		} else if try%5 != 0 {
+			return
+		}
 	}
 }
 

@@ -17,11 +17,12 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/config/samples"
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/pod"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/connection"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/protocol"
+	"github.com/widerow/widerow/workloads"
 )
 
 const (
@@ -33,9 +34,11 @@ const (
 type platform struct {
 	t       *testing.T
 	servers *servers
-	pod.Servers
+	connection.Servers
 	manifests *manifest.Set
 	folder    string
+	// scatters says that fragments go straight to Kafka, into any partition.
+	scatters bool
 
 	api *replica
 	// workers has the first replica of each workload that needs any, and jobs the roll-ups.
@@ -44,17 +47,17 @@ type platform struct {
 
 func deploy(t *testing.T, s *servers, name string) *platform {
 	p := &platform{t: t, servers: s, folder: t.TempDir(), manifests: publisher(t, "chaos-"+name)}
-	connection := pod.Connection{Cassandra: pod.Cassandra{Hosts: hosts, Replication: map[string]int{"datacenter1": 3}}, Kafka: pod.Kafka{Brokers: []string{broker}}}
+	connection := connection.Connection{Cassandra: connection.Cassandra{Hosts: hosts}, Kafka: connection.Kafka{Brokers: s.brokerAddresses()}}
 	settings, err := connection.Settings(nil)
 	must(t, err)
 	p.Servers, err = settings.Open(context.Background())
 	must(t, err)
 	t.Cleanup(func() { must(t, p.Close()) })
 	save(p, "connection", connection)
-	save(p, "tokens", []server.Token{{Name: token, Secret: token, Scopes: []workload.Scope{workload.ScopeAdmin}}})
+	save(p, "tokens", []protocol.Token{{Name: token, Secret: token, Scopes: []protocol.Scope{protocol.ScopeAdmin}}})
 
 	catalog := p.provision()
-	for node := range hosts { // hack/cassandra does not flush each change of schema, and a killed node would forget its tables
+	for node := range hosts { // a disposable node does not flush each change of schema, and a killed node would forget its tables
 		_, err := run("env", jmxPort(node), "../../hack/nodetool", "flush", "system_schema")
 		must(t, err)
 	}
@@ -107,14 +110,14 @@ func save[T any](p *platform, name string, value T) {
 
 // provision makes or grows the topics and tables, and writes the files that processes start from.
 func (p *platform) provision() workload.Catalog {
-	catalog, err := p.manifests.Catalog()
+	catalog, err := p.manifests.Catalog(workloads.Kinds())
 	must(p.t, err)
 	for _, s := range catalog.Streams {
 		eventually(p.t, func() error { return provision.Stream(p.t.Context(), p.Log, s) })
 	}
 	for i := range catalog.Workloads {
 		eventually(p.t, func() error {
-			provisioned, _, err := provision.Workload(p.t.Context(), p.Store, p.Log, catalog.Workloads[i])
+			provisioned, _, err := provision.Workload(p.t.Context(), workloads.Kinds(), p.Store, p.Log, catalog.Workloads[i])
 			if err == nil {
 				catalog.SetLayout(provisioned)
 			}

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/gocql/gocql"
 )
-
-const broker = "127.0.0.1:9092"
 
 var hosts = []string{"127.0.0.1", "127.0.0.2", "127.0.0.3"}
 
@@ -22,7 +21,7 @@ type servers struct {
 	folder   string
 	nodes    [3]*process
 	versions [3]string
-	kafka    *process
+	brokers  []*process
 }
 
 // inMemory returns a folder on a file system of its own.
@@ -33,16 +32,16 @@ func inMemory(t *testing.T, size string) string {
 	return folder
 }
 
-func startServers(t *testing.T, version string) *servers {
-	s := &servers{t: t, folder: inMemory(t, "6g"), versions: [3]string{version, version, version}}
+func startServers(t *testing.T, version string, brokers int) *servers {
+	s := &servers{t: t, folder: inMemory(t, "6g"), versions: [3]string{version, version, version}, brokers: make([]*process, brokers)}
 	t.Cleanup(func() {
-		for _, p := range append(s.nodes[:], s.kafka) {
+		for _, p := range slices.Concat(s.nodes[:], s.brokers) {
 			if p != nil {
 				p.end(syscall.SIGKILL)
 			}
 		}
 	})
-	s.startKafka()
+	s.startBrokers([]int{0, 1, 2}[:brokers]...)
 	s.startNodes(0, 1, 2)
 	return s
 }
@@ -70,10 +69,29 @@ func logged(p *process) int {
 	return len(log)
 }
 
-func (s *servers) startKafka() {
-	before := logged(s.kafka)
-	s.kafka = start(s.t, "kafka", []string{"HEAP=512m"}, "../../hack/kafka", filepath.Join(s.folder, "kafka"))
-	s.await(s.kafka, before, "Kafka Server started")
+func (s *servers) brokerAddresses() (addresses []string) {
+	for broker := range s.brokers {
+		addresses = append(addresses, hosts[broker]+":9092")
+	}
+	return addresses
+}
+
+func (s *servers) startBrokers(brokers ...int) {
+	var voters []string
+	for broker := range s.brokers {
+		voters = append(voters, fmt.Sprintf("%d@%s:9093", broker, hosts[broker]))
+	}
+	var before [3]int
+	for _, broker := range brokers {
+		name := fmt.Sprint("kafka", broker)
+		before[broker] = logged(s.brokers[broker])
+		s.brokers[broker] = start(s.t, name, []string{
+			"HEAP=512m", fmt.Sprint("NODE=", broker), "ADDRESS=" + hosts[broker], "VOTERS=" + strings.Join(voters, ","),
+		}, "../../hack/kafka", filepath.Join(s.folder, name))
+	}
+	for _, broker := range brokers {
+		s.await(s.brokers[broker], before[broker], "Kafka Server started")
+	}
 }
 
 func jmxPort(node int) string { return fmt.Sprint("JMX_PORT=", 7199+node) }
@@ -84,7 +102,7 @@ func (s *servers) startNodes(nodes ...int) {
 	for _, node := range nodes {
 		before[node] = logged(s.nodes[node])
 		s.nodes[node] = start(s.t, fmt.Sprint("cassandra", node), []string{
-			jmxPort(node), "ADDRESS=" + hosts[node], "SEEDS=" + strings.Join(hosts, ","), "CASSANDRA=" + s.versions[node], "COMMITLOG_SYNC=batch",
+			jmxPort(node), "ADDRESS=" + hosts[node], "SEEDS=" + strings.Join(hosts, ","), "CASSANDRA=" + s.versions[node], "DISPOSABLE=1", "COMMITLOG_SYNC=batch",
 		}, "../../hack/cassandra", filepath.Join(s.folder, hosts[node]))
 	}
 	for _, node := range nodes {

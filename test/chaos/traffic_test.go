@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 // The traffic's clock moves by tickLength with each round of requests, and stands still while one is retried. So no outage

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/stream/streamtest"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/serve/protocol"
+	"github.com/widerow/widerow/internal/storage/stream/streamtest"
 )
 
 // tolerance allows for credits being rounded to nine places. The least that one event adds to any figure is far more.
@@ -79,16 +79,16 @@ func (p *platform) await(what string, want figures, read func() (figures, error)
 
 // settled is nil once no workload lags, and none has rejected or lost anything.
 func (p *platform) settled() error {
-	all, err := fetch[server.Resources](p.t, "/v1/resources")
+	all, err := fetch[protocol.Resources](p.t, "/v1/resources")
 	for _, r := range all.Resources {
-		if r.Error != "" || r.State != nil && *r.State != (server.State{}) {
+		if r.Error != "" || r.State != nil && *r.State != (protocol.State{DuplicateEvents: r.State.DuplicateEvents}) { // clients retry
 			return fmt.Errorf("%s/%s: %+v %s", r.Kind, r.Name, r.State, r.Error)
 		}
 	}
 	return err
 }
 
-// emitted reads a stream as another consumer would. A repeat must be the same bytes, and is skipped by its id.
+// emitted reads a stream as another consumer would. A duplicate must be the same bytes, and is skipped by its id.
 func emitted[T any](p *platform, name string, each func(T)) error {
 	topic, seen := names.Topic(p.manifests.Streams[0].Namespace, name), map[string]string{}
 	partitions, err := p.Log.Partitions(p.t.Context(), topic)
@@ -163,7 +163,7 @@ func (p *platform) credits() (figures, error) {
 	})
 }
 
-// edges walks from each person's phone, which takes both halves of an edge.
+// edges walks from each person's phone, which takes both entries of an edge.
 func (p *platform) edges(sent history) (figures, error) {
 	got, asked := figures{}, map[string]bool{}
 	for _, bought := range sent.purchases {

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 const everything = "replicas=2,watchNamespaces={default},networkPolicy.enabled=true,serviceMonitor.enabled=true,alerts.enabled=true,dashboard.enabled=true," +
@@ -82,7 +82,7 @@ func TestWhatIsOptionalIsOffByDefault(t *testing.T) {
 	plain, full := render(t, "replicas=1"), render(t, everything)
 	for _, name := range []string{
 		"PodDisruptionBudget/w-operator", "NetworkPolicy/w-operator", "NetworkPolicy/w-api", "NetworkPolicy/w-workers",
-		"ServiceMonitor/w-operator", "PodMonitor/w-pods", "PrometheusRule/w", "ConfigMap/w-dashboard",
+		"ServiceMonitor/w-operator", "PodMonitor/w-api", "PodMonitor/w-worker", "PrometheusRule/w", "ConfigMap/w-dashboard",
 	} {
 		if plain[name] != nil || full[name] == nil {
 			t.Errorf("%s is there by default: %v; when asked for: %v", name, plain[name] != nil, full[name] != nil)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // fenced matches a block of code, and the block of its output if one follows at once.
@@ -34,7 +36,7 @@ func TestTheManual(t *testing.T) {
 	newUser(t).must(err)
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	measured, _ := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
-	for _, page := range slices.Concat(pages, measured, []string{filepath.Join(root, "README.md")}) {
+	for _, page := range slices.Concat(pages, measured, []string{filepath.Join(root, "README.md"), filepath.Join(root, "CONTRIBUTING.md")}) {
 		t.Run(strings.TrimPrefix(page, root+"/"), func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
@@ -54,30 +56,37 @@ func TestTheManual(t *testing.T) {
 					manifests += "---\n" + code
 				}
 			}
-			u.follow(manifests, script, outputs)
+			file := u.plan(manifests)
+			if script != "" {
+				t.Run("sh", func(t *testing.T) { (&user{T: t, folder: u.folder}).follow(file, script, outputs) })
+			}
 		})
 	}
 }
 
-func (u *user) follow(manifests, script string, outputs []string) {
-	file := "config/samples/publisher.yaml"
-	if manifests != "" {
-		file = "page.yaml"
-		if named := regexp.MustCompile(`^---\n# (\S+\.yaml)\n`).FindStringSubmatch(manifests); named != nil {
-			file = named[1]
-		}
-		u.run("plan -f " + u.write(file, manifests))
+// plan checks a page's manifests, and returns the file that its script runs against.
+func (u *user) plan(manifests string) string {
+	if manifests == "" {
+		return "config/samples/publisher.yaml"
 	}
-	if script == "" {
-		return
+	file := "page.yaml"
+	if named := regexp.MustCompile(`^---\n# (\S+\.yaml)\n`).FindStringSubmatch(manifests); named != nil {
+		file = named[1]
 	}
+	u.run("plan -f " + u.write(file, manifests))
+	return file
+}
+
+func (u *user) follow(file, script string, outputs []string) {
+	bash := testbed.Program(u, "bash")
+	testbed.Program(u, "curl")
 	if u.server = "http://" + u.freeAddress(); !strings.Contains(script, "widerow dev") {
 		u.dev("-f " + file)
 	}
 	widerow := u.command()
 	u.must(os.WriteFile(filepath.Join(u.folder, "widerow"), fmt.Appendf(nil, shim, widerow.Path), 0o700))
 	script = regexp.MustCompile(`(localhost|127\.0\.0\.1):8080`).ReplaceAllString(script, strings.TrimPrefix(u.server, "http://"))
-	cmd := exec.CommandContext(u.Context(), "bash", "-c", prelude+script)
+	cmd := exec.CommandContext(u.Context(), bash, "-c", prelude+script)
 	cmd.Dir, cmd.Env = u.folder, append(widerow.Environ(), "PATH="+u.folder+":"+os.Getenv("PATH"))
 	printed, err := cmd.CombinedOutput()
 	squeezed := func(text string) string { return strings.Join(strings.Fields(text), "") }

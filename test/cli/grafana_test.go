@@ -87,7 +87,7 @@ func (u *user) typedCell(value json.RawMessage, ofType string) string {
 
 func TestTheGrafanaDashboardGetsItsColumns(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	manifests, _ := u.sample("publisher.yaml")
 	u.dev("-f " + manifests)
 	hour := time.Now().Truncate(time.Hour).Add(-time.Hour)

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/cli"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/cmd/cli"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // asWiderow makes the test binary run widerow's command tree, so no second binary is linked, and Go's test cache
@@ -36,7 +36,31 @@ type user struct {
 	folder, server string
 }
 
-func newUser(t *testing.T) *user { return &user{T: t, folder: t.TempDir()} }
+func newUser(t *testing.T) *user {
+	u := &user{T: t, folder: t.TempDir()}
+	t.Cleanup(u.reportRaces)
+	return u
+}
+
+// newEmbeddedUser is newUser for a test that needs no server or tool.
+func newEmbeddedUser(t *testing.T) *user {
+	testbed.EmbeddedOnly(t)
+	return newUser(t)
+}
+
+// raceLog starts the names of the files to which the user's commands report data races, under -race.
+// Their exit status would not tell, as most servers are killed.
+func (u *user) raceLog() string { return filepath.Join(u.folder, "data-races") }
+
+func (u *user) reportRaces() {
+	logs, err := filepath.Glob(u.raceLog() + ".*")
+	u.must(err)
+	for _, log := range logs {
+		report, err := os.ReadFile(log)
+		u.must(err)
+		u.Errorf("a command had a data race:\n%s", report)
+	}
+}
 
 func (u *user) must(err error) {
 	u.Helper()
@@ -60,6 +84,7 @@ func (u *user) command(args ...string) *exec.Cmd {
 	cache := filepath.Join(u.folder, "cache")
 	cmd.Dir = u.folder
 	cmd.Env = append(os.Environ(), asWiderow+"=1", "WIDEROW_SERVER="+u.server, "HOME="+cache, "XDG_CACHE_HOME="+cache, "LocalAppData="+cache)
+	cmd.Env = append(cmd.Env, fmt.Sprintf(`GORACE=atexit_sleep_ms=0 log_path="%s"`, u.raceLog()))
 	return cmd
 }
 
@@ -181,7 +206,7 @@ func (u *user) eventually(what string, holds func() bool) {
 
 // onBothBackends runs a test with the flags of each way to run dev.
 func onBothBackends(t *testing.T, test func(u *user, flags string)) {
-	t.Run("embedded", func(t *testing.T) { test(newUser(t), "") })
+	t.Run("embedded", func(t *testing.T) { test(newEmbeddedUser(t), "") })
 	t.Run("servers", func(t *testing.T) {
 		test(newUser(t), fmt.Sprintf("--cassandra %s --kafka %s", testbed.Cassandra(t), testbed.Kafka(t)))
 	})

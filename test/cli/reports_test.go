@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func TestAnotherProducerWritesToTheTopic(t *testing.T) {
@@ -29,9 +30,27 @@ func TestAnotherProducerWritesToTheTopic(t *testing.T) {
 	u.expect("tail edits --rejects --follow=false", "", 0, `"workload":"cube/edits"`, "not valid JSON", `{\"time\": oops`)
 }
 
-func TestQueryOutput(t *testing.T) {
+func TestDevMakesALostTopicAgain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
+	manifests, namespace := u.sample("wikipedia.yaml")
+	u.dev("-f " + manifests + " --kafka " + testbed.Kafka(t))
+	const edit = `{"time": "2015-09-12T01:00:00Z", "added": 21}`
+	u.expect("send edits - --wait", edit, 0, "1 accepted")
+	outsider, err := kgo.NewClient(kgo.SeedBrokers(testbed.Kafka(t)))
+	u.must(err)
+	defer outsider.Close()
+	_, err = kadm.NewClient(outsider).DeleteTopic(t.Context(), names.Topic(namespace, "edits"))
+	u.must(err)
+
+	u.eventually("the loss is reported", func() bool { return strings.Contains(u.state().LastLoss, "recreated") })
+	u.expect("send edits - --wait", edit, 0, "1 accepted")
+	u.equal("query edits --metrics edits,added -o csv", "edits,added\n2,42\n")
+}
+
+func TestQueryOutput(t *testing.T) {
+	t.Parallel()
+	u := newEmbeddedUser(t)
 	u.dev("-f " + u.sales("", ""))
 	events := sale("=1+1", 1<<53+1) + sale("東京", -5) + strings.Replace(sale("x", 2), `"x"`, `"\u001b[2J\u009b"`, 1) + strings.Replace(sale("x", 3), `"x"`, "null", 1)
 	u.expect("send sales - --wait", events, 0, "4 accepted")
@@ -57,7 +76,7 @@ null                            3
 
 func TestTailFollows(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	server := u.dev("-f " + u.sales("keyField: shop", ""))
 	u.expect("send sales -", sale("a", 1)+sale("a", 2)+sale("a", 3), 0, "3 accepted")
 	tail := u.background("tail sales -n 2")
@@ -84,7 +103,7 @@ func TestTailFollows(t *testing.T) {
 
 func TestDemoTrafficFitsTheManifests(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	server := u.dev("--demo -f " + u.write("ads.yaml", `
 apiVersion: widerow.dev/v1alpha1
 kind: EventStream
@@ -112,7 +131,7 @@ spec:
 
 func TestDevNamesMistakes(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.expect("dev -f "+u.sales("timefield: at", "weekStart: Mon"), "", 1,
 		"sales.yaml:5: EventStream sales: spec.timefield", "sales.yaml:14: CubeDefinition sales: spec.weekStart")
 	u.expect("dev -f -", "apiVersion: widerow.dev/v1alpha1\nkind: Pyramid\nmetadata: {name: p}\n", 1, "standard input:1: Pyramid p", "CubeDefinition")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,12 +12,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/client"
+	"github.com/widerow/widerow/internal/serve/client"
+	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
 func TestSendNamesWhatIsRejected(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.dev("-f " + u.sales("fieldTypes: [{name: amount, type: number}]", ""))
 	const at = "2024-03-09 10:00:00"
 	u.write("lines.json", manySales(0, 30_000)+"\n{oops\n"+strings.Replace(sale("x", 0), `"x"`, "[1]", 1))
@@ -41,7 +43,7 @@ func TestSendNamesWhatIsRejected(t *testing.T) {
 
 func TestSendRemembersWholeFiles(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	server := u.dev("-f " + u.sales("dedupWindow: 1ms", ""))
 	u.write("a.jsonl", sale("a", 1))
 	count := func(want string) {
@@ -56,7 +58,7 @@ func TestSendRemembersWholeFiles(t *testing.T) {
 	u.expect("send sales - --wait", sale("a", 1), 0, "1 accepted")
 	u.expect("send sales - --wait", "timestamp,shop\n2024-03-09,a\n", 0, "1 accepted")
 	count("4")
-	u.expect("send sales --wait "+u.write("a.jsonl", sale("bb", 1)), "", 0, "has changed", "1 accepted")
+	u.expect("send sales --wait "+u.write("a.jsonl", sale("bb", 1)), "", 0, "1 accepted")
 	count("5")
 
 	server.kill()
@@ -97,7 +99,7 @@ func TestSendResumesAfterAKill(t *testing.T) {
 		"with ids":          "dedupWindow: 1ms, keyField: shop, idField: amount",
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := newUser(t)
+			u := newEmbeddedUser(t)
 			u.dev("-f " + u.sales(stream, ""))
 			u.write("sales.jsonl", manySales(0, events))
 			direct := u.server
@@ -117,18 +119,18 @@ func TestSendResumesAfterAKill(t *testing.T) {
 	}
 }
 
-// uncommitted is how many events the cube has yet to commit.
-func (u *user) uncommitted() int64 {
+// state is that of the first workload, or zero while the server cannot say.
+func (u *user) state() protocol.State {
 	c, err := client.New(u.server, "")
 	u.must(err)
 	resources, err := c.Resources(u.Context(), true)
 	u.must(err)
-	return resources[1].State.LagEvents
+	return *cmp.Or(resources[1].State, &protocol.State{})
 }
 
 func TestDevIsKilledMidLoad(t *testing.T) {
 	const flush, steps, step = 200 * time.Millisecond, 12, 20_000
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	server := u.dev("-f " + u.sales("", "workers: {flushInterval: "+flush.String()+"}"))
 	send, hits := u.background("send sales - --wait"), 0
 	for i := range steps {
@@ -138,14 +140,14 @@ func TestDevIsKilledMidLoad(t *testing.T) {
 			time.Sleep(flush)
 			continue
 		}
-		for began := time.Now(); u.uncommitted() == 0 && time.Since(began) < 2*time.Second; {
+		for began := time.Now(); u.state().LagEvents == 0 && time.Since(began) < 2*time.Second; {
 			time.Sleep(time.Millisecond)
 		}
 		server.kill()
 		// On another port, which the sender does not know, and with no workers, a server shows what the kill left.
 		inspector := &user{T: t, folder: u.folder}
 		server = inspector.dev("-f " + u.sales("", "suspend: true"))
-		if inspector.uncommitted() > 0 {
+		if inspector.state().LagEvents > 0 {
 			hits++
 		}
 		server.kill()

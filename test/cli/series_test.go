@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func (u *user) published(name string) string {
@@ -90,7 +90,7 @@ spec:
 
 func TestTheSensorsSample(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	manifests, _ := u.sample("sensors.yaml")
 	u.expect("plan -f "+manifests, "", 0, "a new slice of the grouping sensors: 6 (3 for each resolution)", ".series.sensors.slices")
 	u.expect("plan -n plant "+u.sales("", ""), "", 0, "widerow.plant.sales")

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func TestInitFitsWikipedia(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.must(os.Symlink(testbed.Data(u, "wikipedia-edits/edits.ndjson.gz"), filepath.Join(u.folder, "edits.ndjson.gz")))
 	u.dev("-f " + u.write("edits.yaml", u.run("init edits.ndjson.gz")))
 	u.equal("send edits edits.ndjson.gz --wait", "edits.ndjson.gz: 39244 accepted, 0 rejected\n")
@@ -22,7 +22,7 @@ func TestInitFitsWikipedia(t *testing.T) {
 
 func TestInitFitsASpreadsheetsExport(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	file := u.write("Orders_Q1.CSV", "\ufeffOrders;;\r\n\r\nOrder Date;Ship To;Net Amount\r\n13/03/2024 10:00;Malmö;1,5\r\n01/04/2024 11:00;Malmö;2\r\n02/04/2024 11:00;Oslo;NA\r\n")
 	u.dev("-f " + u.write("orders.yaml", u.run("init "+file)))
 	u.run("send orders-q1 " + file + " --wait")
@@ -33,7 +33,7 @@ func TestInitFitsASpreadsheetsExport(t *testing.T) {
 
 func TestDevReloadsItsManifests(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.must(os.Mkdir(filepath.Join(u.folder, "manifests"), 0o700))
 	original, err := os.ReadFile(filepath.Join(u.folder, u.sales("", "")))
 	u.must(err)
@@ -68,7 +68,7 @@ func TestDevReloadsItsManifests(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.dev("-f " + u.sales("", ""))
 	u.expect("completion bash", "", 0, "__complete")
 	u.expect("__complete query s", "", 0, "sales\n:4")
@@ -78,7 +78,7 @@ func TestCompletion(t *testing.T) {
 
 func TestEveryCommandHasAnExample(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	_, list, _ := strings.Cut(u.run("--help"), "Available Commands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")
 	if !strings.Contains(list, "init") {

@@ -47,7 +47,7 @@ func (u *user) ownSpans() map[string]int {
 
 func TestWiderowTracesItselfWithoutFeedingOnIt(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newEmbeddedUser(t)
 	u.write("shop.yaml", tracedShop)
 	u.expect("dev -f shop.yaml --listen 127.0.0.1:0 --trace-to nowhere", "", 1, `no TraceStore named "nowhere"`)
 	u.dev("-f shop.yaml --trace-to platform")

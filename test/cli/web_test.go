@@ -10,8 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 // node runs one of the tests in test/web, which drive Chromium and other real clients.
@@ -24,7 +25,7 @@ func (u *user) node(name string) {
 		u.must(err)
 	}
 	testbed.Tool(u, "chromium")
-	widerow, cmd := u.command(), exec.CommandContext(u.Context(), "node", "--test", "--test-reporter=spec", "--test-timeout=400000", script)
+	widerow, cmd := u.command(), exec.CommandContext(u.Context(), testbed.Program(u, "node"), "--test", "--test-reporter=spec", "--test-timeout=400000", script)
 	cmd.Dir, cmd.Env = u.TempDir(), append(widerow.Environ(), "WIDEROW="+widerow.Path, "NODE_PATH="+testbed.Tool(u, "web"))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		u.Fatalf("%v\n%s", err, output)
@@ -60,7 +61,7 @@ func TestTheConsoleTakesAToken(t *testing.T) {
 
 	set, err := manifest.Load([]string{path})
 	u.must(err)
-	catalog, err := set.Catalog()
+	catalog, err := set.Catalog(workloads.Kinds())
 	u.must(err)
 	encoded, err := json.Marshal(catalog)
 	u.must(err)

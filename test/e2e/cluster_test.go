@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // hack/cluster.mk builds these, and they must be on the cluster's nodes.
@@ -29,8 +29,8 @@ const (
 )
 
 const (
-	patience = 5 * time.Minute
-	timeout  = "--timeout=5m"
+	waitTimeout = 5 * time.Minute
+	timeout     = "--timeout=5m"
 )
 
 // cluster drives a cluster as people do, with kubectl and helm, in a namespace of its own.
@@ -67,7 +67,7 @@ func (c *cluster) must(err error) {
 
 // try runs kubectl or helm in the namespace. It also works during a clean-up.
 func (c *cluster) try(input, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience+time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout+time.Minute)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, append([]string{"--namespace", c.namespace}, args...)...)
@@ -103,7 +103,7 @@ func (c *cluster) field(object, jsonPath string) string {
 
 func (c *cluster) eventually(what string, holds func() bool) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			c.t.Fatalf("gave up waiting until %s", what)
 		}
@@ -162,7 +162,7 @@ func (c *cluster) readToken() {
 
 func (c *cluster) request(method, path, token string, body []byte) (status int, answer []byte) {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), waitTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, c.agentURL+path, bytes.NewReader(body))
 	c.must(err)

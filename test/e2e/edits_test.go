@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // edit is the part of a Wikipedia edit that the oracle reads.

@@ -44,7 +44,7 @@ func (l *load) crashWorker() {
 	if l.t.Logf("crashed %s with %d of %d events committed", pod, after.committed, len(l.sent)); after.committed >= len(l.sent) {
 		l.t.Fatal("the crash met no uncommitted events")
 	}
-	l.flowUntil("the next owner voids what the crashed one held", 60, func(s state) bool { return s.voids > before.voids })
+	l.flowUntil("the next owner aborted what the crashed one held", 60, func(s state) bool { return s.aborted > before.aborted })
 	if code := l.field("pod/"+pod, ".status.containerStatuses[0].lastState.terminated.exitCode"); code != "2" {
 		l.t.Fatalf("the worker's last exit status is %q, and the agent said %v", code, crashErr)
 	}

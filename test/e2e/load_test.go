@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 )
 
 const (
@@ -112,7 +112,7 @@ func (l *load) checkFlushes() {
 type state struct {
 	// committed counts events of the stream.
 	committed int
-	voids     int
+	aborted   int
 	// owners counts the writers that each pod holds.
 	owners map[string]int
 }
@@ -121,7 +121,7 @@ func (l *load) state() state {
 	l.t.Helper()
 	s := state{owners: map[string]int{}}
 	for writer, c := range call[checkpoint.Snapshot](l.cluster, http.MethodGet, "/checkpoints/"+l.keyspace, nil) {
-		s.voids += len(c.Void)
+		s.aborted += len(c.Aborted)
 		if pod, _, held := strings.Cut(c.Owner, "/"); held {
 			s.owners[pod]++
 		}
@@ -131,7 +131,7 @@ func (l *load) state() state {
 		if s.committed += int(c.Offset); l.offsets[writer] == nil {
 			l.offsets[writer] = map[int64]bool{}
 		}
-		l.offsets[writer][c.Offset] = true
+		l.offsets[writer][int64(c.Offset)] = true
 	}
 	return s
 }

@@ -14,9 +14,10 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/gocql/gocql"
 
-	"github.com/widerow/widerow/internal/dev"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/cmd/dev"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 var write = flag.String("write", "", "a new `folder` of testdata, with a script and its manifests, whose data set is to be written")
@@ -106,7 +107,7 @@ func emptied(t *testing.T, storage dev.Storage, r run) (_ *gocql.Session, keyspa
 	driver.Timeout = time.Minute
 	session, err := driver.CreateSession()
 	rig.Must(t, err)
-	catalog, err := r.manifests.Catalog()
+	catalog, err := r.manifests.Catalog(workloads.Kinds())
 	rig.Must(t, err)
 	for _, definition := range catalog.Workloads {
 		keyspaces = append(keyspaces, definition.Keyspace())

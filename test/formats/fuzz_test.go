@@ -15,18 +15,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/provision"
-	"github.com/widerow/widerow/internal/repeat"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/server"
-	"github.com/widerow/widerow/internal/store"
-	embeddedstore "github.com/widerow/widerow/internal/store/embedded"
-	"github.com/widerow/widerow/internal/stream"
-	embeddedstream "github.com/widerow/widerow/internal/stream/embedded"
-	"github.com/widerow/widerow/internal/wire"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/workloads"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/server"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
+	embeddedstore "github.com/widerow/widerow/internal/storage/store/embedded"
+	"github.com/widerow/widerow/internal/storage/stream"
+	embeddedstream "github.com/widerow/widerow/internal/storage/stream/embedded"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 // bed is a copy of the latest data set, opened.
@@ -49,10 +52,10 @@ func openBed(f *testing.F) *bed {
 	b.log, err = embeddedstream.Open(filepath.Join(folder, "stream"))
 	rig.Must(f, err)
 	f.Cleanup(func() { _, _ = b.store.Close(), b.log.Close() })
-	b.catalog, err = reading.manifests.Catalog()
+	b.catalog, err = reading.manifests.Catalog(workloads.Kinds())
 	rig.Must(f, err)
 	for i := range b.catalog.Workloads {
-		definition, built, err := provision.Workload(f.Context(), b.store, b.log, b.catalog.Workloads[i])
+		definition, built, err := provision.Workload(f.Context(), workloads.Kinds(), b.store, b.log, b.catalog.Workloads[i])
 		rig.Must(f, err)
 		b.catalog.SetLayout(definition)
 		b.built = append(b.built, built)
@@ -77,8 +80,8 @@ func FuzzStoredValues(f *testing.F) {
 			if left--; left != -1 {
 				return value
 			}
-			if raw, err := wire.Decompress(value); err == nil { // or its checksum would shield the decoder
-				return wire.Compress(nil, overwrite(raw, at, patch), wire.Quick)
+			if raw, err := codec.Decompress(value); err == nil { // or its checksum would shield the decoder
+				return codec.Compress(nil, overwrite(raw, at, patch), codec.Quick)
 			}
 			return overwrite(value, at, patch)
 		})
@@ -99,7 +102,7 @@ func (b *bed) readAll(t testing.TB, change func([]byte) []byte) {
 	defer cancel()
 	var mutex sync.Mutex
 	s := damaged{b.store, func(value []byte) []byte { mutex.Lock(); defer mutex.Unlock(); return change(value) }}
-	api := server.New(server.Options{Store: s, Log: b.log, Open: true})
+	api := server.New(server.Options{Kinds: workloads.Served(), Store: s, Log: b.log, Open: true})
 	rig.Must(t, api.Load(b.catalog))
 	for _, step := range b.steps {
 		if !strings.Contains(step.path, "wait=") {
@@ -131,10 +134,10 @@ func (b *bed) replay(ctx context.Context, w workload.Workload, backend workload.
 	if err != nil {
 		return err
 	}
-	if _, err := repeat.Restore(ctx, backend.Keyspace, id, last, time.Hour); err != nil {
+	if _, err := dedup.Restore(ctx, backend.Keyspace, id, last, dedup.Config{Window: time.Hour, Budget: func() int { return 1 << 20 }}); err != nil {
 		return err
 	}
-	processor, err := w.Restore(ctx, workload.Writer{Backend: backend, ID: id, Input: input.Name, Checkpoint: last, Logger: slog.New(slog.DiscardHandler)})
+	processor, err := w.Restore(ctx, workload.Writer{View: backend.View(), ID: id, Input: input.Name, Checkpoint: last, Logger: slog.New(slog.DiscardHandler), Merge: unmerged{}})
 	if err != nil {
 		return err
 	}
@@ -159,7 +162,7 @@ func (b *bed) replay(ctx context.Context, w workload.Workload, backend workload.
 			}
 		}
 	}
-	return processor.Flush(ctx, &workload.Flush{Version: last.Version, Through: time.Now().UnixMilli(), CaughtUp: true, Share: 1 << 20, State: last.State})
+	return processor.Flush(ctx, &workload.Flush{Stages: workload.NewStages(backend.Keyspace.Write), Version: last.Version, Watermark: unix.MillisOf(time.Now()), CaughtUp: true, Budget: 1 << 20, State: last.State})
 }
 
 // damaged changes what is read, and drops what is written.
@@ -179,7 +182,7 @@ func (d damaged) Keyspace(name string) store.Keyspace {
 
 func (damagedKeyspace) Write(context.Context, ...store.Mutation) error { return nil }
 
-func (damagedKeyspace) Swap(context.Context, *store.Table, store.Key, int64, store.Register) (bool, error) {
+func (damagedKeyspace) Swap(context.Context, *store.Table, store.Key, store.Revision, store.Register) (bool, error) {
 	return false, errors.New("the data set is not written to")
 }
 
@@ -211,7 +214,7 @@ func FuzzRequests(f *testing.F) {
 			f.Add(s.method, s.path, []byte(s.body), protobuf)
 		}
 	}
-	api := server.New(server.Options{Store: b.store, Log: b.log, Open: true})
+	api := server.New(server.Options{Kinds: workloads.Served(), Store: b.store, Log: b.log, Open: true})
 	rig.Must(f, api.Load(b.catalog))
 	f.Fuzz(func(t *testing.T, method, path string, body []byte, protobuf bool) {
 		request, err := http.NewRequestWithContext(t.Context(), method, "http://localhost"+path, bytes.NewReader(body))
@@ -230,3 +233,8 @@ func FuzzRequests(f *testing.F) {
 		}
 	})
 }
+
+// unmerged is a writer that gets no forwarded events.
+type unmerged struct{ workload.Merge }
+
+func (unmerged) Active() bool { return false }

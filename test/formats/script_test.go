@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/dev"
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/cmd/dev"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 // run is one life of dev, and what it is asked.

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/widerow/widerow/internal/cli"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store/cassandra"
-	"github.com/widerow/widerow/internal/stream/kafka"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/cmd/cli"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	"github.com/widerow/widerow/internal/storage/stream/kafka"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // asWiderow makes the test binary run widerow's command tree.

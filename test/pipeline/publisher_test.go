@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 const (
@@ -111,7 +111,7 @@ func (p *publisher) replaceOnProgress(name string) {
 		snapshot, err := checkpoint.Load(p.t.Context(), p.Store.Keyspace(p.Catalog.Workloads[p.Index(name)].Keyspace()))
 		rig.Must(p.t, err)
 		for _, c := range snapshot {
-			offsets += c.Offset
+			offsets += int64(c.Offset)
 		}
 		return offsets
 	}

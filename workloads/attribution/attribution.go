@@ -9,29 +9,32 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/retention"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // The names of the inputs.
 const touchesInput, conversionsInput = "touches", "conversions"
 
-// Kind returns the kind AttributionModel. Related compiles the graph and the upstream workloads.
-func Kind(related workload.Builder) workload.Kind {
-	return workload.Kind{
-		Name: "AttributionModel", Short: "attribution", Path: "attribution",
-		New:   func() v1alpha1.Workload { return &v1alpha1.AttributionModel{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
-	}
+// Kind returns the kind AttributionModel.
+func Kind() workload.Typed[*Attribution] {
+	return workload.Declare(workload.Kind{
+		Name: "AttributionModel", Short: "attribution",
+		New: func() v1alpha1.Workload { return &v1alpha1.AttributionModel{} },
+	}, build)
 }
 
-type attribution struct {
+// Attribution is a compiled AttributionModel.
+type Attribution struct {
 	// name is the resource's, as in "attribution/ads".
 	name        string
 	touches     touchSource
@@ -48,6 +51,8 @@ type attribution struct {
 	relayed bool
 	// barrier is shared by the writers of one worker, which all wait for the same workloads.
 	barrier *progress.Barrier
+	// longPaths lets one be in memory at a time.
+	longPaths sync.Mutex
 
 	layout   []byte
 	warnings []string
@@ -59,11 +64,12 @@ type attribution struct {
 type limits struct {
 	// markBytes of a history's partition are counted as one mark, and fullMarks fill it.
 	markBytes, fullMarks int
-	// touches is the most that one conversion is shared among.
-	touches int
+	// A conversion with more than shortTouches gives way to others. Touches is the most that get a credit each,
+	// and longTouches the most that one conversion is shared among.
+	shortTouches, touches, longTouches int
 }
 
-var defaultLimits = limits{markBytes: 128 << 10, fullMarks: 128, touches: 10_000}
+var defaultLimits = limits{markBytes: 128 << 10, fullMarks: 128, shortTouches: 1000, touches: 10_000, longTouches: 1_000_000}
 
 // touchSource says how touches are read from their stream.
 type touchSource struct {
@@ -84,18 +90,18 @@ type conversionSource struct {
 	visitor, value *event.Source
 }
 
-func (a *attribution) Describe() workload.Description {
+func (a *Attribution) Describe() workload.Description {
 	reads := 1 + int((a.lookback+bucketLength-1)/bucketLength)
 	whose := "its visitor's history"
 	if a.graph != nil {
 		whose = "the history of each visitor in its cluster"
 	}
 	return workload.Description{
-		Layout:  a.layout,
-		Tables:  slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
-		Inputs:  []workload.Input{a.touches.Input, a.conversions.Input},
-		Outputs: []string{a.output.Topic},
-		Holds:   a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
+		Layout:       a.layout,
+		Tables:       slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
+		Inputs:       []workload.Input{a.touches.Input, a.conversions.Input},
+		Outputs:      []string{a.output.Topic},
+		MaxEmitDelay: a.settleDelay, IdleEmitDelay: a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
 		Cost: []string{
 			fmt.Sprintf("A flush writes one row for each visitor that had touches, which is kept for %s, and reads no history.", spell(a.retention)),
 			fmt.Sprintf("A conversion reads up to %d partitions of %s, and emits a credit for each touch that a model rewards (models: %d).",
@@ -104,7 +110,7 @@ func (a *attribution) Describe() workload.Description {
 	}
 }
 
-func (a *attribution) Restore(ctx context.Context, writer workload.Writer) (workload.Processor, error) {
+func (a *Attribution) Restore(ctx context.Context, writer workload.Writer) (workload.Processor, error) {
 	if writer.Input == touchesInput {
 		return a.newRecorder(ctx, writer)
 	}
@@ -112,16 +118,16 @@ func (a *attribution) Restore(ctx context.Context, writer workload.Writer) (work
 }
 
 // scopeOf returns the tenant under which an event's data is stored.
-func (a *attribution) scopeOf(tenant string) string {
+func (a *Attribution) scopeOf(tenant string) string {
 	if a.perTenant {
 		return tenant
 	}
 	return ""
 }
 
-// remaining is how much longer to keep what arrived at a time in Unix milliseconds. It may be negative.
-func (a *attribution) remaining(arrival int64, now time.Time) time.Duration {
-	return time.UnixMilli(arrival).Add(a.retention).Sub(now)
+// remaining is how much longer to keep what arrived at a time. It may be negative.
+func (a *Attribution) remaining(arrival unix.Millis, now time.Time) time.Duration {
+	return retention.Policy(a.retention).Remaining(arrival.Time(), now)
 }
 
 // spell writes a duration as a spec would.

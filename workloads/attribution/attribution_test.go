@@ -1,6 +1,7 @@
 package attribution_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,11 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/attribution"
 )
 
@@ -56,7 +58,7 @@ func TestAConversionWaitsForTheWritersOfTouchesAndForTheGraph(t *testing.T) {
 	f.Faults = func(call *rig.Call) error {
 		for _, m := range call.Mutations {
 			if m.Table.Name == "touches" && broken.Load() {
-				return errors.Join(call.Do(), errFault) // which leaves a void row each time
+				return errors.Join(call.Do(), errFault) // which leaves an aborted row each time
 			}
 		}
 		return call.Do()
@@ -111,7 +113,7 @@ func TestErasureHidesAFlushThatItOvertakes(t *testing.T) {
 	f.Faults = func(call *rig.Call) error {
 		if len(call.Mutations) > 0 && call.Mutations[0].Table.Name == "touches" {
 			f.refuses(http.MethodDelete, "/visitors/v", "", http.StatusNoContent, "")
-			call.Mutations[0].Timestamp = time.Now().Add(time.Second).UnixMicro() // as from a clock that is ahead
+			call.Mutations[0].Timestamp = unix.Micros(time.Now().Add(time.Second).UnixMicro()) // as from a clock that is ahead
 		}
 		return call.Do()
 	}
@@ -190,8 +192,22 @@ func TestAHotVisitorIsCappedThroughRestarts(t *testing.T) {
 	equal(t, "another's touches", len(f.get("/visitors/person").Touches), 9)
 
 	f.post("orders", order("1", "robot", "1"))
-	e := f.settled("1")
-	equal(t, "the conversion", fmt.Sprint(len(e.Touches), " from ", e.Touches[0].TouchTime, " ", e.Warnings[0].Code), "50 from "+ago(49)+" touchesTruncated")
+	equal(t, "a conversion with more touches than are read", f.settled("1").String(), "m 1 1; touchesTruncated; touchesCombined")
+}
+
+func TestALongPathGivesEachCampaignItsExactShare(t *testing.T) {
+	f := embedded(t, withModels(`{name: first, type: firstTouch}, {name: last, type: lastTouch}, {name: even, type: linear}, `+
+		`{name: ends, type: positionBased}, {name: middle, type: firstTouch, eligible: 'touch.ad == "c"'}`))
+	var events []string
+	for i := range 20_002 {
+		ad := map[int]string{0: "z", 12_000: "c", 20_001: "a"}[i]
+		events = append(events, view("v", cmp.Or(ad, "b"), time.Duration(i)*time.Second))
+	}
+	f.Send("views", events...)
+	f.post("orders", order("1", "v", "20002"))
+	want := "first a 1 20002; last z 1 20002; even a 0.000049995 1; even c 0.000049995 1; even b 0.999850015 19999; even z 0.000049995 1; " +
+		"ends a 0.4 8000.8; ends c 0.00001 0.20002; ends b 0.19999 4000.19998; ends z 0.4 8000.8; middle c 1 20002; touchesCombined"
+	equal(t, "the credits", f.settled("1").String(), want)
 }
 
 func TestTouchesExpireFromTheirArrival(t *testing.T) {
@@ -228,5 +244,37 @@ func TestRoutesCheckTheirParameters(t *testing.T) {
 		`{"type":"linear","eligible":"event.a"}`: "ageSeconds", `{"type":"linear","eligible":"touch.secs > 1"}`: "touches keep ad, seconds",
 	} {
 		f.refuses(http.MethodPost, "/conversions/1/try", body, http.StatusBadRequest, reason)
+	}
+}
+
+func TestAPlaceholderPoolsNoTouches(t *testing.T) {
+	f := embedded(t, manifests)
+	placeholders := []string{"undefined", "NULL", "00000000-0000-0000-0000-000000000000"}
+	for _, visitor := range append(placeholders, "nullable") {
+		f.Send("views", view(visitor, "a", day))
+		f.post("orders", order(visitor, visitor, "8"))
+	}
+	for _, visitor := range placeholders {
+		if e := f.settled(visitor); len(e.Touches) > 0 || len(e.Credits) != 1 || e.Credits[0].Attributed {
+			t.Errorf("the order of %q has the touches %q and the credits %s", visitor, e.path(), e)
+		}
+	}
+	equal(t, "a real visitor's credits", f.settled("nullable").String(), "m a 1 8")
+	if rejects := f.OK(http.MethodGet, "/v1/streams/views/rejects", ""); strings.Count(rejects, "names no one") != len(placeholders) {
+		t.Errorf("the rejects are %s", rejects)
+	}
+}
+
+func TestAForwardedConversionWaitsForNoWriterThatTheTouchesLack(t *testing.T) {
+	f := embedded(t, with("{name: orders}\nspec: {partitions: 2", "{name: orders}\nspec: {partitions: 6"))
+	f.Send("views", view("v", "a", time.Hour))
+	var records []stream.Record
+	for id := range 12 {
+		records = append(records, stream.Record{Value: []byte(order(fmt.Sprint(id), "v", "1"))})
+	}
+	rig.Must(t, f.Log.Append(t.Context(), f.Catalog.Streams[1].Topic().Name, records))
+	f.Send("orders")
+	for id := range 12 {
+		equal(t, "a conversion", f.settled(fmt.Sprint(id)).String(), "m a 1 1")
 	}
 }

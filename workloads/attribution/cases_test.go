@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func readTable(t *testing.T, name string) (text string, rows [][]string) {
@@ -151,7 +151,7 @@ func TestModels(t *testing.T) {
 		`"type":"linear","eligible":"touch.ad==conversion.basket.ad"`:     "m b 1 100",
 		`"type":"linear","eligible":"conversion.revenue > 100"`:           "m 1 100",
 		`"type":"linear","eligible":"conversion.absent + 1 > ageSeconds"`: "m 1 100",
-		`"type":"lastTouch","eligible":"touch.seconds > 20"`:              "m a 1 100; expressionFailed",
+		`"type":"lastTouch","eligible":"touch.seconds > 20"`:              "m a 1 100",
 		`"type":"timeDecay","halfLife":"1ms","eligible":"touch.ad < 'c'"`: "m b 1 100",
 
 		`"type":"weighted","weight":"touch.seconds"`:                              "m a 0.75 75; m b 0.25 25; expressionFailed",

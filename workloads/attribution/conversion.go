@@ -3,8 +3,9 @@ package attribution
 import (
 	"encoding/binary"
 
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // conversion is a conversion as it arrived.
@@ -22,12 +23,12 @@ type conversion struct {
 }
 
 func (c *conversion) append(dst []byte) []byte {
-	dst = wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(append(dst, c.key[:]...), c.tenant), c.id), c.visitor)
-	dst = binary.AppendVarint(appendMoments(dst, c.moments), c.element)
-	return wire.AppendBytes(c.value.AppendStored(dst), c.event)
+	dst = codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(append(dst, c.key[:]...), c.tenant), c.id), c.visitor)
+	dst = codec.AppendVarint(appendMoments(dst, c.moments), c.element)
+	return codec.AppendBytes(c.value.AppendStored(dst), c.event)
 }
 
-func readConversion(r *wire.Reader) *conversion {
+func readConversion(r *codec.Reader) *conversion {
 	c := &conversion{}
 	copy(c.key[:], r.Take(uint64(len(c.key))))
 	c.tenant, c.id, c.visitor = string(r.Bytes()), string(r.Bytes()), string(r.Bytes())
@@ -36,10 +37,12 @@ func readConversion(r *wire.Reader) *conversion {
 }
 
 func appendMoments(dst []byte, at moments) []byte {
-	return binary.AppendVarint(binary.AppendVarint(dst, at.time), at.arrival)
+	return codec.AppendVarint(codec.AppendVarint(dst, at.time), at.arrival)
 }
 
-func readMoments(r *wire.Reader) moments { return moments{r.Varint(), r.Varint()} }
+func readMoments(r *codec.Reader) moments {
+	return moments{unix.Nanos(r.Varint()), unix.Millis(r.Varint())}
+}
 
 // path is the touches that a conversion is shared among, in order.
 type path struct {
@@ -47,55 +50,55 @@ type path struct {
 	caveats caveats
 }
 
-// caveats are the ways in which a path may lack touches. Their values are stored.
+// caveats are the ways in which a path may differ from all the touches. Their values are stored.
 type caveats uint64
 
 const (
 	touchesTruncated caveats = 1 << iota
 	clusterTruncated
 	settledLate
+	touchesCombined
 )
 
 // settlement is what became of a conversion.
 type settlement struct {
-	// at is in Unix milliseconds.
-	at int64
+	at unix.Millis
 	path
-	verdicts []verdict
+	results []modelResult
 }
 
 func (s *settlement) append(dst []byte) []byte {
-	dst = binary.AppendUvarint(binary.AppendVarint(dst, s.at), uint64(s.caveats))
+	dst = binary.AppendUvarint(codec.AppendVarint(dst, s.at), uint64(s.caveats))
 	dst = binary.AppendUvarint(dst, uint64(len(s.touches)))
 	for _, t := range s.touches {
-		dst = wire.AppendBytes(wire.AppendBytes(appendMoments(dst, t.moments), t.visitor), t.fields)
+		dst = codec.AppendBytes(codec.AppendBytes(appendMoments(dst, t.moments), t.visitor), t.fields)
 	}
-	for _, v := range s.verdicts {
-		dst = wire.AppendBytes(binary.AppendUvarint(wire.AppendBytes(dst, v.model), uint64(v.failures)), v.failure)
+	for _, v := range s.results {
+		dst = codec.AppendBytes(binary.AppendUvarint(codec.AppendBytes(dst, v.model), uint64(v.failures)), v.failure)
 		dst = binary.AppendUvarint(dst, uint64(len(v.shares)))
 		for _, part := range v.shares {
-			dst = part.value.AppendStored(binary.AppendVarint(binary.AppendVarint(dst, int64(part.touch)), part.credit))
+			dst = part.value.AppendStored(codec.AppendVarint(codec.AppendVarint(dst, part.touch), part.credit))
 		}
 	}
 	return dst
 }
 
 // readSettlement reads all that is left.
-func readSettlement(r *wire.Reader) *settlement {
-	s := &settlement{at: r.Varint()}
+func readSettlement(r *codec.Reader) *settlement {
+	s := &settlement{at: unix.Millis(r.Varint())}
 	s.caveats = caveats(r.Uvarint())
 	for left := r.Uvarint(); left > 0 && r.Err() == nil; left-- {
 		s.touches = append(s.touches, touch{readMoments(r), string(r.Bytes()), r.Bytes()})
 	}
 	for r.Len() > 0 {
-		v := verdict{model: string(r.Bytes()), failures: int(r.Uvarint()), failure: string(r.Bytes())}
+		v := modelResult{model: string(r.Bytes()), failures: int(r.Uvarint()), failure: string(r.Bytes())}
 		for left := r.Uvarint(); left > 0 && r.Err() == nil; left-- {
 			part := share{int(r.Varint()), r.Varint(), number.Read(r)}
 			if v.shares = append(v.shares, part); part.touch < noTouch || part.touch >= len(s.touches) {
 				r.Fail()
 			}
 		}
-		s.verdicts = append(s.verdicts, v)
+		s.results = append(s.results, v)
 	}
 	return s
 }

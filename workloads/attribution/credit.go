@@ -4,8 +4,8 @@ import (
 	"encoding/hex"
 	"strconv"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/number"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/number"
 )
 
 const (
@@ -28,7 +28,7 @@ func credits(c *conversion, s *settlement, yield func(id, credit []byte) error) 
 	common = appendText(append(common, `,"visitor":`...), c.visitor)
 	const opening = `{"id":"`
 	var head, credit []byte
-	for _, v := range s.verdicts {
+	for _, v := range s.results {
 		head = append(append(append(hex.AppendEncode(append(head[:0], opening...), c.key[:]), '-'), v.model...), '-')
 		for i, part := range v.shares {
 			credit = strconv.AppendInt(append(credit[:0], head...), int64(i), 10)

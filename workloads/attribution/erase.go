@@ -3,30 +3,33 @@ package attribution
 import (
 	"context"
 	"math"
-	"time"
 
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // erasableFrom returns the earliest marker that covers a touch. One that a workload emitted may have been held upstream
 // during an erasure, or emitted again since, so its own time stands in for its arrival where that is earlier.
-func (a *attribution) erasableFrom(at moments) int64 {
+func (a *Attribution) erasableFrom(at moments) unix.Millis {
 	if a.relayed {
-		return max(min(at.arrival, at.time/int64(time.Millisecond)), 1)
+		return max(min(at.arrival, at.time.Millis()), 1)
 	}
 	return max(at.arrival, 1)
 }
 
-func (a *attribution) erases(marker int64, at moments) bool { return a.erasableFrom(at) <= marker }
+func (a *Attribution) erases(marker unix.Millis, at moments) bool {
+	return a.erasableFrom(at) <= marker
+}
 
 // erase hides a visitor's touches behind a marker, and then deletes those that are stored.
-func erase(ctx context.Context, keyspace store.Keyspace, tenant, visitor string) error {
-	marker, err := erasure.Erase(ctx, keyspace, erasure.SubjectOf(tenant, visitor))
+func (a *Attribution) erase(ctx context.Context, backend workload.Backend, tenant, visitor string) error {
+	marker, err := erasure.Erase(ctx, backend, erasure.SubjectOf(tenant, visitor), a.touches.Input, a.conversions.Input)
 	if err != nil {
 		return err
 	}
-	listed, err := listBuckets(ctx, keyspace, math.MinInt64, math.MaxInt64)
+	listed, err := listBuckets(ctx, backend.Keyspace, math.MinInt64, math.MaxInt64)
 	if err != nil {
 		return err
 	}
@@ -34,14 +37,14 @@ func erase(ctx context.Context, keyspace store.Keyspace, tenant, visitor string)
 	for _, bucket := range listed {
 		for _, table := range []*store.Table{histories, tallies} {
 			// What arrives in a later millisecond is written with a later timestamp.
-			deletions = append(deletions, store.Mutation{Table: table, Partition: place{tenant, visitor, bucket}.key(), Timestamp: marker*1000 + 999, Delete: true})
+			deletions = append(deletions, store.Mutation{Table: table, Partition: historyKey{tenant, visitor, bucket}.key(), Timestamp: (marker + 1).Micros() - 1, Delete: true})
 		}
 	}
-	return keyspace.Write(ctx, deletions...)
+	return backend.Keyspace.Write(ctx, deletions...)
 }
 
 // dropErased keeps a backlog or a replay from storing what has been erased. Unless there has been an erasure
-// since the earliest touch that is held, it takes one read.
+// since the earliest touch that is buffered, it takes one read.
 func (r *recorder) dropErased(ctx context.Context) error {
 	if len(r.rows) == 0 {
 		return nil
@@ -50,7 +53,7 @@ func (r *recorder) dropErased(ctx context.Context) error {
 	if err != nil || !index.Reaches(r.exposed) {
 		return err
 	}
-	subjects, exposed := make(map[place]erasure.Subject, len(r.rows)), make(map[erasure.Subject]int64, len(r.rows))
+	subjects, exposed := make(map[historyKey]erasure.Subject, len(r.rows)), make(map[erasure.Subject]unix.Millis, len(r.rows))
 	for at := range r.rows {
 		subjects[at] = erasure.SubjectOf(at.tenant, at.visitor)
 		exposed[subjects[at]] = r.exposed

@@ -3,25 +3,28 @@ package attribution
 import (
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
-// explanation is the answer about one conversion.
-type explanation struct {
-	Conversion shownConversion   `json:"conversion"`
-	Touches    []shownTouch      `json:"touches"`
+// Explanation is the answer about one conversion.
+type Explanation struct {
+	Conversion Conversion        `json:"conversion"`
+	Touches    []Touch           `json:"touches"`
 	Credits    []json.RawMessage `json:"credits"`
 	// Matches counts the conversions that have the id.
 	Matches  int       `json:"matches"`
-	Warnings []warning `json:"warnings"`
+	Warnings []Warning `json:"warnings"`
 }
 
-type shownConversion struct {
+// Conversion is a conversion in an Explanation.
+type Conversion struct {
 	ID        string          `json:"id"`
 	Timestamp time.Time       `json:"timestamp"`
 	Tenant    string          `json:"tenant,omitempty"`
@@ -36,64 +39,69 @@ type shownConversion struct {
 	WaitingFor string    `json:"waitingFor,omitempty"`
 }
 
-type shownTouch struct {
+// Touch is a touch in an Explanation or a History.
+type Touch struct {
 	Visitor   string          `json:"visitor"`
 	TouchTime time.Time       `json:"touchTime"`
 	Touch     json.RawMessage `json:"touch"`
 }
 
-type warning struct {
+// Warning says why an Explanation may be incomplete.
+type Warning struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
 
-func (c caveats) warnings() []warning {
-	warnings := []warning{}
+func (c caveats) warnings() []Warning {
+	warnings := []Warning{}
 	if c&touchesTruncated != 0 {
-		warnings = append(warnings, warning{"touchesTruncated", "there were too many touches, so only the latest count; shorten lookback, or filter the touches"})
+		warnings = append(warnings, Warning{"touchesTruncated", "there were too many different touches, so part of the conversion is unattributed; shorten lookback, or filter the touches"})
+	}
+	if c&touchesCombined != 0 {
+		warnings = append(warnings, Warning{"touchesCombined", "there were too many touches for a credit each, so those with the same fields share one, and only the latest of them is shown"})
 	}
 	if c&clusterTruncated != 0 {
-		warnings = append(warnings, warning{"clusterTruncated", "the visitor's cluster has more nodes than were walked; raise identity.maxNodes, or block the id that joins it"})
+		warnings = append(warnings, Warning{"clusterTruncated", "the visitor's cluster has more nodes than were walked; raise identity.maxNodes, or block the id that joins it"})
 	}
 	if c&settledLate != 0 {
-		warnings = append(warnings, warning{"settledLate", "the conversion waited so long that its earliest touches may have expired; raise retention"})
+		warnings = append(warnings, Warning{"settledLate", "the conversion waited so long that its earliest touches may have expired; raise retention"})
 	}
 	return warnings
 }
 
 // showTouches leaves out those that are erased.
-func showTouches(touches []touch) []shownTouch {
-	shown := []shownTouch{}
+func showTouches(touches []touch) []Touch {
+	shown := []Touch{}
 	for _, t := range touches {
 		if t.fields != nil {
-			shown = append(shown, shownTouch{t.visitor, time.Unix(0, t.time).UTC(), t.fields})
+			shown = append(shown, Touch{t.visitor, t.time.Time(), t.fields})
 		}
 	}
 	return shown
 }
 
-func (a *attribution) showConversion(r *record) shownConversion {
-	shown := shownConversion{
-		ID: r.id, Timestamp: time.Unix(0, r.time).UTC(), Tenant: r.tenant, Visitor: appendText(nil, r.visitor),
-		Value: r.value.AppendJSON(nil), Event: r.event, Arrival: time.UnixMilli(r.arrival).UTC(), Settled: r.settlement != nil,
+func (a *Attribution) showConversion(r *record) Conversion {
+	shown := Conversion{
+		ID: r.id, Timestamp: r.time.Time(), Tenant: r.tenant, Visitor: appendText(nil, r.visitor),
+		Value: r.value.AppendJSON(nil), Event: r.event, Arrival: r.arrival.Time(), Settled: r.settlement != nil,
 	}
 	if r.id == "" {
 		shown.ID = hex.EncodeToString(r.key[:])
 	}
 	if shown.Settled {
-		shown.SettledAt = time.UnixMilli(r.settlement.at).UTC()
+		shown.SettledAt = r.settlement.at.Time()
 	} else {
-		shown.DueAt = time.UnixMilli(a.due(r.conversion)).UTC()
+		shown.DueAt = a.due(r.conversion).Time()
 	}
 	return shown
 }
 
 // showSettlement fills in the touches, the credits and the warnings.
-func (e *explanation) showSettlement(c *conversion, s *settlement) error {
+func (e *Explanation) showSettlement(c *conversion, s *settlement) error {
 	e.Touches, e.Credits, e.Warnings = showTouches(s.touches), []json.RawMessage{}, append(s.caveats.warnings(), e.Warnings...)
-	for _, v := range s.verdicts {
+	for _, v := range s.results {
 		if v.failures > 0 {
-			e.Warnings = append(e.Warnings, warning{"expressionFailed",
+			e.Warnings = append(e.Warnings, Warning{"expressionFailed",
 				fmt.Sprintf("the model %s left out %d of the touches; for the first, %s", v.model, v.failures, v.failure)})
 		}
 	}
@@ -105,14 +113,14 @@ func (e *explanation) showSettlement(c *conversion, s *settlement) error {
 
 // redact blanks what has been erased since a record was written: a touch's fields, and a conversion's visitor and event.
 // It says whether there was any.
-func (a *attribution) redact(ctx context.Context, keyspace store.Keyspace, c *conversion, s *settlement) (erased bool, _ error) {
+func (a *Attribution) redact(ctx context.Context, keyspace store.Reader, c *conversion, s *settlement) (erased bool, _ error) {
 	subjects := map[string]erasure.Subject{c.visitor: erasure.SubjectOf(a.scopeOf(c.tenant), c.visitor)}
 	for _, t := range s.touches {
 		if _, known := subjects[t.visitor]; !known {
 			subjects[t.visitor] = erasure.SubjectOf(a.scopeOf(c.tenant), t.visitor)
 		}
 	}
-	wanted := map[erasure.Subject]int64{}
+	wanted := map[erasure.Subject]unix.Millis{}
 	for _, subject := range subjects {
 		wanted[subject] = 0
 	}
@@ -130,8 +138,8 @@ func (a *attribution) redact(ctx context.Context, keyspace store.Keyspace, c *co
 		c.visitor, c.event, erased = "", []byte("null"), true
 	}
 	if erased {
-		for i := range s.verdicts {
-			s.verdicts[i].failure = "the reason is not shown after an erasure" // it may quote a field
+		for i := range s.results {
+			s.results[i].failure = "the reason is not shown after an erasure" // it may quote a field
 		}
 	}
 	return erased, err

@@ -9,16 +9,16 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
-	// maxPathBytes bounds the visitors' ids and the fields of the touches that one read keeps.
-	maxPathBytes = 3 << 20
+	// maxPathBytes bounds the visitors' ids and the fields of the touches that a settlement keeps, and maxLongPathBytes of those that it is made from.
+	maxPathBytes, maxLongPathBytes = 3 << 20, 48 << 20
 	// historyPageRows keeps most histories to one request.
 	historyPageRows = 512
 	// parallelHistories is for each conversion or request.
@@ -45,19 +45,20 @@ func compareTouches(a, b touch) int {
 type search struct {
 	tenant   string
 	visitors []string
-	// from and to are in Unix nanoseconds, and both included. Buckets has those between them that may have touches.
-	from, to int64
-	buckets  []int64
-	limit    int
+	// from and to are both included. Buckets has those between them that may have touches.
+	from, to unix.Nanos
+	buckets  []unix.Seconds
+	// limit and maxBytes bound the touches.
+	limit, maxBytes int
 	// checkpoints tell which rows count.
 	checkpoints checkpoint.Snapshot
 }
 
 // finder gathers the result of a search from several partitions at once, in bounded memory.
 type finder struct {
-	*attribution
+	*Attribution
 	search
-	keyspace store.Keyspace
+	keyspace store.Reader
 
 	mutex   sync.Mutex
 	touches []touch
@@ -67,17 +68,19 @@ type finder struct {
 }
 
 // find returns touches in order. Truncated says that there are earlier ones.
-func (a *attribution) find(ctx context.Context, keyspace store.Keyspace, s search) (_ []touch, truncated bool, _ error) {
-	f := &finder{attribution: a, search: s, keyspace: keyspace}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelHistories)
+func (a *Attribution) find(ctx context.Context, keyspace store.Reader, s search) (_ []touch, truncated bool, _ error) {
+	f := &finder{Attribution: a, search: s, keyspace: keyspace}
+	var keys []historyKey
+	markers := map[string]func() (unix.Millis, error){}
 	for _, visitor := range s.visitors {
-		marker := sync.OnceValues(func() (int64, error) { return erasure.Marker(ctx, keyspace, erasure.SubjectOf(s.tenant, visitor)) })
+		markers[visitor] = sync.OnceValues(func() (unix.Millis, error) {
+			return erasure.Marker(ctx, keyspace, erasure.SubjectOf(s.tenant, visitor))
+		})
 		for _, bucket := range slices.Backward(s.buckets) {
-			group.Go(func() error { return f.read(ctx, place{s.tenant, visitor, bucket}, marker) })
+			keys = append(keys, historyKey{s.tenant, visitor, bucket})
 		}
 	}
-	err := group.Wait()
+	err := parallel.Each(ctx, parallelHistories, keys, func(ctx context.Context, at historyKey) error { return f.read(ctx, at, markers[at.visitor]) })
 	f.trim()
 	return f.touches, f.dropped != nil, err
 }
@@ -85,11 +88,11 @@ func (a *attribution) find(ctx context.Context, keyspace store.Keyspace, s searc
 var errEnough = errors.New("no earlier touch is wanted")
 
 // read goes backwards through a partition. It asks for the visitor's erasure marker only if it finds a row.
-func (f *finder) read(ctx context.Context, at place, erased func() (int64, error)) error {
+func (f *finder) read(ctx context.Context, at historyKey, erased func() (unix.Millis, error)) error {
 	query := store.Query{Table: histories, Partition: at.key(), From: store.Int(f.from), Reverse: true, PageRows: historyPageRows}
 	err := f.keyspace.Read(ctx, query, func(row store.Row) error {
-		latest, writer, version := row.Clustering[0].Int, row.Clustering[1].Int, row.Clustering[2].Int
-		if !f.checkpoints[checkpoint.WriterOf(touchesInput, int32(writer))].Counts(version) {
+		latest, writer, version := unix.Nanos(row.Clustering[0].Int), row.Clustering[1].Int, checkpoint.Version(row.Clustering[2].Int)
+		if !f.checkpoints[checkpoint.WriterOf(touchesInput, int32(writer))].IsCommitted(version) {
 			return nil
 		}
 		marker, err := erased()
@@ -118,7 +121,7 @@ func (f *finder) add(t touch) {
 		return
 	}
 	f.touches, f.bytes = append(f.touches, t), f.bytes+t.size()
-	if len(f.touches) > 2*f.limit || f.bytes > 2*maxPathBytes {
+	if len(f.touches) > 2*f.limit || f.bytes > 2*f.maxBytes {
 		f.trim()
 	}
 }
@@ -129,7 +132,7 @@ func (t touch) size() int { return len(t.visitor) + len(t.fields) }
 func (f *finder) trim() {
 	slices.SortFunc(f.touches, compareTouches)
 	first := 0
-	for ; len(f.touches)-first > f.limit || f.bytes > maxPathBytes; first++ {
+	for ; len(f.touches)-first > f.limit || f.bytes > f.maxBytes; first++ {
 		f.bytes -= f.touches[first].size()
 	}
 	if first > 0 {
@@ -138,11 +141,11 @@ func (f *finder) trim() {
 	}
 }
 
-// listBuckets returns the buckets that any history has between two times in Unix nanoseconds, both included.
-func listBuckets(ctx context.Context, keyspace store.Keyspace, from, to int64) (listed []int64, err error) {
+// listBuckets returns the buckets that any history has between two times, both included.
+func listBuckets(ctx context.Context, keyspace store.Reader, from, to unix.Nanos) (listed []unix.Seconds, err error) {
 	query := store.Query{Table: buckets, Partition: bucketList, From: store.Int(bucketOf(from)), To: store.Int(bucketOf(to) + 1)}
 	err = keyspace.Read(ctx, query, func(row store.Row) error {
-		listed = append(listed, row.Clustering[0].Int)
+		listed = append(listed, unix.Seconds(row.Clustering[0].Int))
 		return nil
 	})
 	return listed, err

@@ -2,24 +2,24 @@ package attribution
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // turn is an event's place among those of its partition: its arrival, and how many had come by then in that millisecond.
 type turn struct {
-	Arrival int64 `json:"arrival"`
-	Earlier int64 `json:"earlier"`
+	Arrival unix.Millis `json:"arrival"`
+	Earlier int64       `json:"earlier"`
 }
 
 // next goes on counting where arrivals step back, as they can when a partition changes brokers.
-func (t turn) next(arrival int64) turn {
+func (t turn) next(arrival unix.Millis) turn {
 	if arrival > t.Arrival {
 		return turn{Arrival: arrival}
 	}
@@ -46,11 +46,11 @@ func (s *settler) Apply(_ context.Context, ev *event.Event) error {
 		return err
 	}
 	// A flush holds each conversion three times: as it is, in the queue, and in its record.
-	s.state.Turn, s.held = now, s.held+3*(bytes+rowBytes*(len(s.received)-accepted))
+	s.state.Turn, s.buffered = now, s.buffered+3*(bytes+rowBytes*(len(s.received)-accepted))
 	return nil
 }
 
-func (s *settler) Held() int { return s.held }
+func (s *settler) Buffered() (bytes int, full bool) { return s.buffered, false }
 
 func (s *settler) readConversion(ev *event.Event) (*conversion, error) {
 	visitor, err := readVisitor(ev, s.conversions.visitor)
@@ -69,13 +69,13 @@ func (s *settler) readConversion(ev *event.Event) (*conversion, error) {
 
 // keyOf hashes a conversion's id and time or, where it has no id, its place in the stream.
 func (s *settler) keyOf(c *conversion, at turn) [16]byte {
-	spelled := wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(nil, s.name), c.tenant), c.id)
-	parts := []int64{c.time, c.element}
+	spelled := codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(nil, s.name), c.tenant), c.id)
+	parts := []int64{int64(c.time), c.element}
 	if c.id == "" {
-		parts = append(parts, int64(s.writer.Partition), at.Arrival, at.Earlier)
+		parts = append(parts, int64(s.writer.Partition), int64(at.Arrival), at.Earlier)
 	}
 	for _, part := range parts {
-		spelled = binary.AppendVarint(spelled, part)
+		spelled = codec.AppendVarint(spelled, part)
 	}
 	return xxh3.Hash128(spelled).Bytes()
 }

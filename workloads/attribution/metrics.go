@@ -34,7 +34,7 @@ func (m metrics) waits(on string) prometheus.Counter {
 }
 
 func (m metrics) count(s *settlement) {
-	for _, v := range s.verdicts {
+	for _, v := range s.results {
 		if v.failures > 0 {
 			failuresTotal.WithLabelValues(m.workload, v.model).Add(float64(v.failures))
 		}

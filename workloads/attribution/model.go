@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/data/event"
 )
 
 const (
@@ -72,6 +72,7 @@ type models struct {
 
 type model struct {
 	name             string
+	kind             v1alpha1.CreditModelType
 	weigh            func(*model, []weighed)
 	eligible, weight *event.Source
 	halfLife         time.Duration
@@ -95,7 +96,7 @@ func compileModels(specs []v1alpha1.CreditModel, fields []touchField, path func(
 }
 
 func (all *models) compile(spec v1alpha1.CreditModel, path *field.Path) (_ *model, err error) {
-	m := &model{name: string(spec.Name), weigh: weighers[spec.Type]}
+	m := &model{name: string(spec.Name), kind: spec.Type, weigh: weighers[spec.Type]}
 	switch {
 	case m.weigh == nil:
 		return nil, field.NotSupported(path.Child("type"), spec.Type, slices.Sorted(maps.Keys(weighers)))
@@ -130,8 +131,8 @@ func (all *models) checkFields(fields []touchField, spec v1alpha1.CreditModel, p
 	return nil
 }
 
-// verdict is how one model shares out a conversion.
-type verdict struct {
+// modelResult is how one model shares out a conversion.
+type modelResult struct {
 	model string
 	// shares are in the order of the touches. There is at least one.
 	shares []share
@@ -140,16 +141,21 @@ type verdict struct {
 	failure  string
 }
 
-// judge shares out a conversion among its touches, which are in order, by each model.
-func (all *models) judge(c *conversion, touches []touch) []verdict {
-	verdicts, eligible := make([]verdict, len(all.list)), make([]weighed, 0, len(touches))
+// apply shares out a conversion among its touches, which are in order, by each model.
+func (all *models) apply(c *conversion, touches []touch) []modelResult {
+	return all.applyWith(c, touches, func(_ *model, eligible []weighed) []weighed { return eligible })
+}
+
+// applyWith is apply, with a last say over each model's weights.
+func (all *models) applyWith(c *conversion, touches []touch, adjust func(*model, []weighed) []weighed) []modelResult {
+	results, eligible := make([]modelResult, len(all.list)), make([]weighed, 0, len(touches))
 	var bindings *event.Bindings
 	if all.evaluates {
 		bindings = all.scope.NewBindings()
 		_ = bindings.SetObject(conversionObject, c.event) // it passed the same scanner when it arrived
 	}
 	for i, m := range all.list {
-		v := &verdicts[i]
+		v := &results[i]
 		v.model, eligible = m.name, eligible[:0]
 		for at, t := range touches {
 			age := time.Duration(c.time - t.time)
@@ -163,9 +169,9 @@ func (all *models) judge(c *conversion, touches []touch) []verdict {
 		if len(eligible) > 0 {
 			m.weigh(m, eligible)
 		}
-		v.shares = apportion(eligible, c.value)
+		v.shares = apportion(adjust(m, eligible), c.value)
 	}
-	return verdicts
+	return results
 }
 
 // evaluate gives a touch's `weight`, which is 1 for a model that has none, and 0 where the touch is not eligible.

@@ -3,47 +3,82 @@ package attribution
 import (
 	"context"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/blocklist"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
-// pathOf reads the touches that count for a conversion.
-func (a *attribution) pathOf(ctx context.Context, backend workload.Backend, checkpoints checkpoint.Snapshot, c *conversion) (p path, _ error) {
-	if c.visitor == "" {
+// pathSearch is a search for the touches that count for a conversion, and what is doubtful about it.
+type pathSearch struct {
+	search
+	caveats caveats
+}
+
+// searchFor names no visitor for a conversion that has none, or a placeholder.
+func (a *Attribution) searchFor(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion) (p pathSearch, _ error) {
+	if blocklist.IsJunk(c.visitor) {
 		return p, nil
 	}
-	visitors, truncated, err := a.graph.linked(ctx, backend.Store, c.tenant, c.visitor)
-	if err != nil {
-		return p, err
-	}
+	visitors, truncated, err := a.graph.linked(ctx, view, c.tenant, c.visitor)
 	if truncated {
 		p.caveats |= clusterTruncated
-	}
-	s := search{
-		tenant: a.scopeOf(c.tenant), visitors: visitors, from: c.time - int64(a.lookback), to: c.time,
-		limit: a.limits.touches, checkpoints: checkpoints,
-	}
-	for bucket := bucketOf(s.from); bucket <= bucketOf(s.to); bucket += bucketSeconds {
-		s.buckets = append(s.buckets, bucket)
-	}
-	p.touches, truncated, err = a.find(ctx, backend.Keyspace, s)
-	if kept := a.affordable(c, p.touches); truncated || len(kept) < len(p.touches) {
-		p.touches, p.caveats = kept, p.caveats|touchesTruncated
 	}
 	if a.remaining(c.arrival, a.now()) < a.lookback {
 		p.caveats |= settledLate
 	}
+	p.search = search{tenant: a.scopeOf(c.tenant), visitors: visitors, from: c.time.Add(-a.lookback), to: c.time, checkpoints: checkpoints}
+	for bucket := bucketOf(p.from); bucket <= bucketOf(p.to); bucket += bucketSeconds {
+		p.buckets = append(p.buckets, bucket)
+	}
 	return p, err
 }
 
-// affordable returns the latest touches whose credits are sure to fit maxCreditsBytes.
-func (a *attribution) affordable(c *conversion, touches []touch) []touch {
-	each := creditBytes + len(appendText(appendText(appendText(nil, c.tenant), c.id), c.visitor))
-	budget := maxCreditsBytes / len(a.models.list)
-	for i := len(touches) - 1; i >= 0; i-- {
-		if budget -= each + len(touches[i].fields); budget < 0 {
-			return touches[i+1:]
-		}
+// shareOutShort is shareOut for a conversion with few touches. It returns nil for any other.
+func (a *Attribution) shareOutShort(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion, by *models) (*settlement, error) {
+	p, err := a.searchFor(ctx, view, checkpoints, c)
+	if err != nil {
+		return nil, err
 	}
-	return touches
+	p.limit, p.maxBytes = a.limits.shortTouches, maxPathBytes
+	touches, truncated, err := a.find(ctx, view.Keyspace, p.search)
+	if err != nil || truncated || !a.affordable(c, touches) {
+		return nil, err
+	}
+	return &settlement{path: path{touches: touches, caveats: p.caveats}, results: by.apply(c, touches)}, nil
+}
+
+// shareOut reads the touches that count for a conversion, and shares it out among them. It serves one caller at a time.
+func (a *Attribution) shareOut(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion, by *models) (*settlement, error) {
+	a.longPaths.Lock()
+	defer a.longPaths.Unlock()
+	p, err := a.searchFor(ctx, view, checkpoints, c)
+	if err != nil {
+		return nil, err
+	}
+	p.limit, p.maxBytes = a.limits.longTouches, maxLongPathBytes
+	touches, truncated, err := a.find(ctx, view.Keyspace, p.search)
+	if err != nil {
+		return nil, err
+	}
+	s := &settlement{path: path{touches: touches, caveats: p.caveats}}
+	if truncated || !a.affordable(c, touches) {
+		a.combine(c, s, by, truncated)
+	} else {
+		s.results = by.apply(c, touches)
+	}
+	return s, nil
+}
+
+// creditSize is the most that a credit of a conversion takes, beside its touch's fields.
+func (c *conversion) creditSize() int {
+	return creditBytes + len(appendText(appendText(appendText(nil, c.tenant), c.id), c.visitor))
+}
+
+// affordable says whether a settlement can keep every touch, with a credit from each model for each.
+func (a *Attribution) affordable(c *conversion, touches []touch) bool {
+	kept, credited := 0, len(touches)*c.creditSize()
+	for _, t := range touches {
+		kept, credited = kept+t.size(), credited+len(t.fields)
+	}
+	return len(touches) <= a.limits.touches && kept <= maxPathBytes && credited <= maxCreditsBytes/len(a.models.list)
 }

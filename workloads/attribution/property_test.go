@@ -13,12 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
-	"github.com/widerow/widerow/workloads/attribution"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 var seeds = flag.Uint64("seeds", 6, "how many runs the randomized test makes on the embedded store")
@@ -27,8 +25,6 @@ const (
 	everyModel = `{name: firstTouch, type: firstTouch}, {name: lastTouch, type: lastTouch, eligible: "touch.seconds > 2"},
     {name: linear, type: linear, eligible: "age <= duration('240h')"}, {name: positionBased, type: positionBased},
     {name: timeDecay, type: timeDecay, halfLife: 4d}, {name: weighted, type: weighted, weight: "touch.seconds * conversion.revenue"}`
-	// pathLimit is low enough for some conversions to meet it.
-	pathLimit = 12
 )
 
 // seen is a touch, and bought a conversion, as the oracle knows them. Their times are days before noon.
@@ -58,7 +54,7 @@ func (w *world) path(c bought) (path []seen) {
 		}
 	}
 	slices.SortFunc(path, func(a, b seen) int { return cmp.Or(b.day-a.day, strings.Compare(a.ad, b.ad)) })
-	return path[max(len(path)-pathLimit, 0):]
+	return path
 }
 
 // shares gives each ad's share of a conversion, or all of it to "".
@@ -175,7 +171,6 @@ func matchOracle(t *testing.T, s store.Store, l stream.Log, seed uint64) {
 	random, faults := rand.New(rand.NewPCG(seed, 1)), &chaos{random: rand.New(rand.NewPCG(seed, 2))}
 	f, w := on(t, s, l), &world{person: map[string]string{}}
 	f.Faults = faults.intercept
-	f.Adjust = func(built workload.Workload) { attribution.Bound(built, 128<<10, 128, pathLimit) }
 	deliver := func(messages []message) {
 		for range len(messages) / 4 {
 			messages = append(messages, messages[random.IntN(len(messages))])

@@ -4,9 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -20,10 +21,12 @@ const (
 // queue is one writer's conversions that wait, in order of arrival. It holds only a few rows in memory.
 //
 // Its rows are numbered, and its bounds are committed with the writer. Rows need no version: a flush writes only from
-// the committed tail on, so whatever a void one left is overwritten, under a later timestamp, before the tail passes it.
+// the committed tail on, so whatever an aborted one left is overwritten, under a later timestamp, before the tail passes it.
 // Reads start at the head, and the partitions behind it are deleted whole.
 type queue struct {
 	writer workload.Writer
+	// number tells it from the other queues.
+	number int32
 	bounds
 	// ahead are the first conversions, as far as they have been read.
 	ahead []queued
@@ -46,15 +49,18 @@ type queued struct {
 }
 
 func (q *queue) partition(segment int64) store.Key {
-	return store.Key{store.Int(int64(q.writer.Partition)), store.Int(segment)}
+	return store.Key{store.Int(q.number), store.Int(segment)}
 }
 
-func (q *queue) push(c *conversion) {
+// push returns the bytes that the conversion takes.
+func (q *queue) push(c *conversion) int {
 	if len(q.added) == 0 || len(q.added[len(q.added)-1]) >= queueRowBytes {
 		q.added = append(q.added, []byte{format})
 	}
 	last := &q.added[len(q.added)-1]
+	before := len(*last)
 	*last = c.append(*last)
+	return len(*last) - before
 }
 
 // front returns some of the first conversions that are committed, or none if there are none.
@@ -66,7 +72,7 @@ func (q *queue) front(ctx context.Context) ([]queued, error) {
 	end := min(q.Head+aheadRows, q.Tail, (segment+1)*segmentRows)
 	query := store.Query{Table: waiting, Partition: q.partition(segment), From: store.Int(q.Head), To: store.Int(end)}
 	err := q.writer.Keyspace.Read(ctx, query, func(row store.Row) error {
-		r, err := wire.Open("row of waiting conversions", row.Value, format)
+		r, err := codec.Open("row of waiting conversions", row.Value, format)
 		if err != nil {
 			return err
 		}
@@ -80,7 +86,7 @@ func (q *queue) front(ctx context.Context) ([]queued, error) {
 		return nil, err
 	}
 	if next != end || len(q.ahead) <= q.Skip {
-		return nil, fmt.Errorf("rows %d to %d of the queue are missing, so another worker has taken the writer, or %w", q.Head, end-1, wire.ErrCorrupt)
+		return nil, fmt.Errorf("rows %d to %d of the queue are missing, so another worker has acquired the lease, or %w", q.Head, end-1, codec.ErrCorrupt)
 	}
 	q.ahead = q.ahead[q.Skip:]
 	return q.ahead, nil
@@ -95,22 +101,22 @@ func (q *queue) pop() {
 }
 
 // sweep deletes the segments behind the head. It comes before a flush's first pop, as that flush may never count.
-func (q *queue) sweep(version int64) (mutations []store.Mutation) {
+func (q *queue) sweep(version checkpoint.Version) (mutations []store.Mutation) {
 	for ; q.Swept < q.Head/segmentRows; q.Swept++ {
-		mutations = append(mutations, store.Mutation{Table: waiting, Partition: q.partition(q.Swept), Timestamp: version, Delete: true})
+		mutations = append(mutations, store.Mutation{Table: waiting, Partition: q.partition(q.Swept), Timestamp: version.Timestamp(), Delete: true})
 	}
 	return mutations
 }
 
 // flush returns the rows that were pushed. An empty queue first moves on to a new segment, so that the last is swept.
-func (q *queue) flush(version int64) (mutations []store.Mutation) {
+func (q *queue) flush(version checkpoint.Version) (mutations []store.Mutation) {
 	if q.Head == q.Tail {
 		q.Head = (q.Head + segmentRows - 1) / segmentRows * segmentRows
 		q.Tail = q.Head
 	}
 	for _, value := range q.added {
 		mutations = append(mutations, store.Mutation{
-			Table: waiting, Partition: q.partition(q.Tail / segmentRows), Timestamp: version,
+			Table: waiting, Partition: q.partition(q.Tail / segmentRows), Timestamp: version.Timestamp(),
 			Rows: []store.Row{{Clustering: store.Key{store.Int(q.Tail)}, Value: value}},
 		})
 		q.Tail++

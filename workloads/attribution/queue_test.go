@@ -2,12 +2,13 @@ package attribution_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 func TestALongQueueIsSettledOnceThroughFailedCommits(t *testing.T) {
@@ -43,4 +44,19 @@ func TestALongQueueIsSettledOnceThroughFailedCommits(t *testing.T) {
 	}
 	equal(t, "credits, and their different ids", [2]int{len(credits), len(ids)}, [2]int{conversions, conversions})
 	equal(t, "it took several flushes", flushes.Load() > 4, true)
+}
+
+func TestARobotsConversionsHoldUpNoOneElses(t *testing.T) {
+	const robots = 20
+	single := with("partitions: 2", "partitions: 1")
+	f := embedded(t, single)
+	f.Send("views", view("person", "p", day), strings.Repeat(view("robot", "r", day)+"\n", 10_001))
+	var orders string
+	for i := range robots {
+		orders += order(strconv.Itoa(i), "robot", "1") + "\n"
+	}
+	f.post("orders", orders+order("last", "person", "1"))
+	credits := f.credits(robots + 1)
+	equal(t, "the first to be credited", credits[0].Visitor, "person")
+	equal(t, "credits", len(credits), robots+1)
 }

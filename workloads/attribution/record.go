@@ -6,13 +6,13 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
-// maxMatches bounds the conversions with one id that can be looked up.
-const maxMatches = 10_000
+// MaxMatches bounds the conversions with one id that can be looked up.
+const MaxMatches = 10_000
 
 // record is what is kept to explain a conversion. It is written when the conversion is queued, and written over
 // when it is settled. It starts with the writer and the version of the flush.
@@ -25,7 +25,7 @@ type record struct {
 
 // record adds a conversion's record to a flush, and the entry that finds it by its id.
 func (s *settler) record(f *flush, c *conversion, settled *settlement) {
-	value := c.append(binary.AppendVarint(binary.AppendUvarint([]byte{format}, uint64(s.writer.Partition)), f.Version))
+	value := c.append(codec.AppendVarint(binary.AppendUvarint([]byte{format}, uint64(s.writer.Partition)), f.Version))
 	if settled != nil {
 		value = settled.append(value)
 	}
@@ -34,11 +34,11 @@ func (s *settler) record(f *flush, c *conversion, settled *settlement) {
 	tenant, key := store.Text(s.scopeOf(c.tenant)), store.Blob(c.key[:])
 	f.bytes += len(value) + rowBytes
 	mutations := []store.Mutation{{
-		Table: conversions, Partition: store.Key{tenant, key}, Timestamp: f.Version, TTL: ttl, Rows: []store.Row{{Value: value}},
+		Table: conversions, Partition: store.Key{tenant, key}, Timestamp: f.Version.Timestamp(), TTL: ttl, Rows: []store.Row{{Value: value}},
 	}}
 	if c.id != "" {
 		mutations = append(mutations, store.Mutation{
-			Table: conversionIDs, Partition: store.Key{tenant, store.Text(c.id)}, Timestamp: f.Version, TTL: ttl,
+			Table: conversionIDs, Partition: store.Key{tenant, store.Text(c.id)}, Timestamp: f.Version.Timestamp(), TTL: ttl,
 			Rows: []store.Row{{Clustering: store.Key{store.Int(c.time), store.Int(c.element), key}, Value: []byte{format}}},
 		})
 	}
@@ -46,8 +46,8 @@ func (s *settler) record(f *flush, c *conversion, settled *settlement) {
 }
 
 // keysOf returns the keys of the conversions with an id, in order of time. If there are none, the id may be a key in hex.
-func keysOf(ctx context.Context, keyspace store.Keyspace, tenant, id string) (keys []store.Value, err error) {
-	query := store.Query{Table: conversionIDs, Partition: store.Key{store.Text(tenant), store.Text(id)}, Limit: maxMatches}
+func keysOf(ctx context.Context, keyspace store.Reader, tenant, id string) (keys []store.Value, err error) {
+	query := store.Query{Table: conversionIDs, Partition: store.Key{store.Text(tenant), store.Text(id)}, Limit: MaxMatches}
 	err = keyspace.Read(ctx, query, func(row store.Row) error {
 		keys = append(keys, row.Clustering[2])
 		return nil
@@ -59,14 +59,14 @@ func keysOf(ctx context.Context, keyspace store.Keyspace, tenant, id string) (ke
 }
 
 // loadRecord returns nil for a conversion that is not committed. One whose settlement is not committed is waiting.
-func loadRecord(ctx context.Context, keyspace store.Keyspace, checkpoints checkpoint.Snapshot, tenant string, key store.Value) (found *record, err error) {
+func loadRecord(ctx context.Context, keyspace store.Reader, checkpoints checkpoint.Snapshot, tenant string, key store.Value) (found *record, err error) {
 	err = keyspace.Read(ctx, store.Query{Table: conversions, Partition: store.Key{store.Text(tenant), key}}, func(row store.Row) error {
-		r, err := wire.Open("conversion", row.Value, format)
+		r, err := codec.Open("conversion", row.Value, format)
 		if err != nil {
 			return err
 		}
 		writer := checkpoint.WriterOf(conversionsInput, int32(r.Uvarint()))
-		committed := checkpoints[writer].Counts(r.Varint())
+		committed := checkpoints[writer].IsCommitted(checkpoint.Version(r.Varint()))
 		c := readConversion(r)
 		switch settled := r.Len() > 0; {
 		case settled && committed:

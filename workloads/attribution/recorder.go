@@ -5,9 +5,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/blocklist"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -18,22 +20,22 @@ const (
 
 	// rowBytes is about what a flush holds for each row, beside its key and value, until it is written.
 	rowBytes = 640
-	// flushNow is more than any writer may hold.
-	flushNow = 1 << 30
 )
 
 // recorder appends one partition's touches to their histories.
 type recorder struct {
-	*attribution
+	*Attribution
 	writer workload.Writer
 	sizes  *sizes
 	// listed has the buckets that this recorder has put in the list of them.
-	listed map[int64]bool
+	listed map[unix.Seconds]bool
 
-	rows map[place]*historyRow
-	held int
-	// arrival is the latest since the last flush, and exposed the earliest erasure that could cover a touch held.
-	arrival, exposed int64
+	rows     map[historyKey]*historyRow
+	buffered int
+	// full says that a row has grown as far as it may between two flushes.
+	full bool
+	// arrival is the latest since the last flush, and exposed the earliest erasure that could cover a buffered touch.
+	arrival, exposed unix.Millis
 
 	// staged are the touches of the current event, which are kept only if all are valid.
 	staged  []stagedTouch
@@ -41,14 +43,14 @@ type recorder struct {
 }
 
 type stagedTouch struct {
-	place
-	time   int64
+	historyKey
+	time   unix.Nanos
 	fields []byte
 }
 
-func (a *attribution) newRecorder(ctx context.Context, writer workload.Writer) (*recorder, error) {
+func (a *Attribution) newRecorder(ctx context.Context, writer workload.Writer) (*recorder, error) {
 	sizes, err := a.loadSizes(ctx, writer)
-	return &recorder{attribution: a, writer: writer, sizes: sizes, listed: map[int64]bool{}, rows: map[place]*historyRow{}, exposed: math.MaxInt64}, err
+	return &recorder{Attribution: a, writer: writer, sizes: sizes, listed: map[unix.Seconds]bool{}, rows: map[historyKey]*historyRow{}, exposed: math.MaxInt64}, err
 }
 
 func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
@@ -62,16 +64,16 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 		return err
 	}
 	for _, t := range r.staged {
-		row := r.rows[t.place]
+		row := r.rows[t.historyKey]
 		if row == nil {
 			row = &historyRow{}
-			r.rows[t.place], r.held = row, r.held+rowBytes+len(t.tenant)+len(t.visitor)
+			r.rows[t.historyKey], r.buffered = row, r.buffered+rowBytes+len(t.tenant)+len(t.visitor)
 		}
 		before := cap(row.value)
 		row.add(moments{t.time, ev.Arrival}, t.fields)
-		r.held, r.exposed = r.held+cap(row.value)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
+		r.buffered, r.exposed = r.buffered+cap(row.value)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
 		if len(row.value) > 2*r.limits.markBytes { // a history is measured only when it is flushed
-			r.held = max(r.held, flushNow)
+			r.full = true
 		}
 	}
 	r.arrival = max(r.arrival, ev.Arrival)
@@ -83,12 +85,15 @@ func (r *recorder) stage(ev *event.Event) error {
 	if err != nil {
 		return err
 	}
+	if len(visitor) > 0 && blocklist.IsJunk(string(visitor)) {
+		return event.Reject("the touch's visitor is %q, which names no one; send an id in %q, or leave such events out with spec.touches.filter", visitor, r.touches.visitor)
+	}
 	if len(visitor) == 0 {
 		return event.Reject("the touch has no visitor; add %q, or leave such events out with spec.touches.filter", r.touches.visitor)
 	}
 	t := stagedTouch{time: ev.Time}
 	if last := len(r.staged) - 1; last >= 0 && r.staged[last].visitor == string(visitor) {
-		t.place = r.staged[last].place
+		t.historyKey = r.staged[last].historyKey
 	} else if t.visitor = string(visitor); r.perTenant {
 		t.tenant = string(ev.Tenant)
 	}
@@ -97,10 +102,10 @@ func (r *recorder) stage(ev *event.Event) error {
 			return err
 		}
 	}
-	if t.bucket = bucketOf(t.time); r.sizes.isFull(t.place) {
+	if t.bucket = bucketOf(t.time); r.sizes.isFull(t.historyKey) {
 		return event.Reject("the history of visitor %.100q has reached about %d MiB for the %s from %s, which is the limit; "+
 			"leave robots and placeholder ids out with spec.touches.filter",
-			t.visitor, r.limits.markBytes*r.limits.fullMarks>>20, spell(bucketLength), time.Unix(t.bucket, 0).UTC().Format(time.DateOnly))
+			t.visitor, r.limits.markBytes*r.limits.fullMarks>>20, spell(bucketLength), t.bucket.Time().Format(time.DateOnly))
 	}
 	t.fields, err = r.stageFields(ev)
 	r.staged = append(r.staged, t)
@@ -142,17 +147,17 @@ func (r *recorder) stageFields(ev *event.Event) ([]byte, error) {
 	return r.scratch[start:], nil
 }
 
-func (r *recorder) Held() int { return r.held }
+func (r *recorder) Buffered() (bytes int, full bool) { return r.buffered, r.full }
 
 func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	if err := r.dropErased(ctx); err != nil {
 		return err
 	}
 	// A version is the time of the last commit. Under it, the deletion of an erased history could bury touches that came since.
-	now, timestamp := r.now(), max(f.Version, r.arrival*1000)
-	writer, version := store.Int(int64(r.writer.Partition)), store.Int(f.Version)
+	now, timestamp := r.now(), max(f.Version.Timestamp(), r.arrival.Micros())
+	writer, version := store.Int(r.writer.Partition), store.Int(f.Version)
 	mutations := make([]store.Mutation, 0, len(r.rows))
-	list := store.Mutation{Table: buckets, Partition: bucketList, Timestamp: f.Version}
+	list := store.Mutation{Table: buckets, Partition: bucketList, Timestamp: f.Version.Timestamp()}
 	for at, row := range r.rows {
 		ttl := r.remaining(row.latest.arrival, now)
 		if ttl <= 0 {
@@ -168,12 +173,19 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 			list.Rows = append(list.Rows, store.Row{Clustering: store.Key{store.Int(at.bucket)}, Value: []byte{format}})
 		}
 	}
-	r.rows, r.held, r.arrival, r.exposed = map[place]*historyRow{}, 0, 0, math.MaxInt64
+	r.rows, r.buffered, r.arrival, r.exposed = map[historyKey]*historyRow{}, 0, 0, math.MaxInt64
+	r.full = false
 	first, err := r.sizes.flush(ctx, f.Version, now)
+	if err != nil {
+		return err
+	}
 	if len(list.Rows) > 0 {
 		first = append(first, list)
 	}
 	// No touch is stored before it is counted, and its bucket can be found by an erasure.
-	f.Stages = [][]store.Mutation{first, mutations}
-	return err
+	if err := f.EndStage(ctx, first...); err != nil {
+		return err
+	}
+	f.Add(mutations...)
+	return nil
 }

@@ -9,9 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // graph joins visitors.
@@ -28,12 +27,12 @@ func (c *compiler) readGraph() error {
 	if identity == nil {
 		return nil
 	}
-	relative, err := c.definition.Named(c.related, "graph", identity.GraphRef.Name)
+	relative, err := c.definition.Graph(c.related, identity.GraphRef.Name)
 	if err != nil {
 		return err
 	}
 	g := &graph{
-		Graph: relative.Workload.(workload.Graph), definition: relative.Definition,
+		Graph: relative.Workload, definition: relative.Definition,
 		side: string(identity.Side), maxNodes: int(identity.MaxNodes), perTenant: relative.Workload.Describe().PerTenant,
 	}
 	if sides := g.Sides(); !slices.Contains(sides[:], g.side) {
@@ -48,14 +47,14 @@ func (c *compiler) readGraph() error {
 }
 
 // linked returns a visitor, and then those that the graph joins with it. Tenant is the conversion's.
-func (g *graph) linked(ctx context.Context, s store.Store, tenant, visitor string) (visitors []string, truncated bool, _ error) {
+func (g *graph) linked(ctx context.Context, view workload.View, tenant, visitor string) (visitors []string, truncated bool, _ error) {
 	if g == nil {
 		return []string{visitor}, false, nil
 	}
 	if !g.perTenant {
 		tenant = ""
 	}
-	visitors, truncated, err := g.Linked(ctx, s.Keyspace(g.definition.Keyspace()), tenant, g.side, visitor, g.maxNodes)
+	visitors, truncated, err := g.Linked(ctx, view.Related(g.definition.Keyspace()), tenant, g.side, visitor, g.maxNodes)
 	if err != nil {
 		return nil, false, fmt.Errorf("reading %s: %w", g.definition, err)
 	}
@@ -75,10 +74,15 @@ func (c *compiler) follow() (err error) {
 	if r.upstream, err = c.definition.Upstream(c.related, topics...); err != nil {
 		return err
 	}
+	var links chain
 	if c.graph != nil {
-		c.checkDelay(r.through(workload.Relative{Definition: c.graph.definition, Workload: c.graph.Graph}), "link")
+		links = r.through(workload.Relative[workload.Workload]{Definition: c.graph.definition, Workload: c.graph.Graph})
 	}
 	own := r.to(c.touches.Topic)
+	if c.spec.SettleDelay == "" {
+		c.settleDelay = transitDelay + max(links.idleEmitDelay, own.idleEmitDelay)
+	}
+	c.checkDelay(links, "link")
 	c.checkDelay(own, "touch")
 	c.relayed = len(own.workloads) > 0
 	c.barrier = progress.NewBarrier(append(r.hops, progress.Hop{Workload: c.name, Keyspace: c.definition.Keyspace(), Input: c.touches.Input}))
@@ -86,30 +90,32 @@ func (c *compiler) follow() (err error) {
 }
 
 func (c *compiler) checkDelay(longest chain, what string) {
-	if c.settleDelay < longest.holds {
+	if c.settleDelay < longest.maxEmitDelay {
 		c.warn("settleDelay is %s, but a %s can be held for %s upstream, in %s, so a conversion can be credited without it; "+
-			"raise settleDelay to %[3]s or more", spell(c.settleDelay), what, spell(longest.holds), strings.Join(longest.workloads, " and then "))
+			"raise settleDelay to %[3]s or more", spell(c.settleDelay), what, spell(longest.maxEmitDelay), strings.Join(longest.workloads, " and then "))
 	}
 }
 
 // route lists hops so that each comes after those that feed it.
 type route struct {
-	upstream []workload.Relative
+	upstream []workload.Relative[workload.Workload]
 	hops     []progress.Hop
 	visited  map[string]chain
 }
 
 // chain is workloads that feed each other, and the longest that they can hold an event together.
 type chain struct {
-	workloads []string
-	holds     time.Duration
+	workloads                   []string
+	maxEmitDelay, idleEmitDelay time.Duration
 }
 
-// longer prefers any chain to none.
+// longer prefers any chain to none. Its idleEmitDelay is the longer of the two, whichever it prefers.
 func longer(a, b chain) chain {
-	if b.holds > a.holds || len(a.workloads) == 0 {
-		return b
+	idle := max(a.idleEmitDelay, b.idleEmitDelay)
+	if b.maxEmitDelay > a.maxEmitDelay || len(a.workloads) == 0 {
+		a = b
 	}
+	a.idleEmitDelay = idle
 	return a
 }
 
@@ -124,7 +130,7 @@ func (r *route) to(topic string) (longest chain) {
 }
 
 // through adds a workload after those that lead to it, and returns the longest chain that ends with it.
-func (r *route) through(relative workload.Relative) (longest chain) {
+func (r *route) through(relative workload.Relative[workload.Workload]) (longest chain) {
 	name, description := relative.Definition.String(), relative.Workload.Describe()
 	if known, visited := r.visited[name]; visited {
 		return known
@@ -136,9 +142,9 @@ func (r *route) through(relative workload.Relative) (longest chain) {
 	for _, input := range description.Inputs {
 		longest = longer(longest, r.to(input.Topic))
 		r.hops = append(r.hops, progress.Hop{
-			Workload: name, Keyspace: relative.Definition.Keyspace(), Input: input, Outputs: description.Outputs, Holds: description.Holds,
+			Workload: name, Keyspace: relative.Definition.Keyspace(), Input: input, Outputs: description.Destinations(), MaxEmitDelay: description.MaxEmitDelay,
 		})
 	}
-	r.visited[name] = chain{append(slices.Clip(longest.workloads), name), longest.holds + description.Holds}
+	r.visited[name] = chain{append(slices.Clip(longest.workloads), name), longest.maxEmitDelay + description.MaxEmitDelay, longest.idleEmitDelay + description.IdleEmitDelay}
 	return r.visited[name]
 }

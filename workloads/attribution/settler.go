@@ -2,21 +2,22 @@ package attribution
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/progress"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
-	// A flush stops settling at its writer's share of memory or at maxFlushBytes, whichever is less, or after maxFlushTime.
+	// A flush stops settling at its writer's memory budget or at maxFlushBytes, whichever is less, or after maxFlushTime.
 	maxFlushBytes = 8 << 20
 	maxFlushTime  = 2 * time.Second
+	// maxSlowTime is how long a flush goes on to further conversions with many touches.
+	maxSlowTime = 500 * time.Millisecond
 	// parallelConversions are read at once.
 	parallelConversions = 8
 	// emittedBytes is what a flush holds for each credit, beside its text.
@@ -25,74 +26,79 @@ const (
 
 // settler queues one partition's conversions, and credits them when they are due.
 type settler struct {
-	*attribution
+	*Attribution
 	writer  workload.Writer
 	emitter *workload.Emitter
 	metrics metrics
 
 	state settlerState
-	queue queue
+	// A conversion that is due and turns out to have many touches moves from queue to slow, so that it holds up no other.
+	queue, slow queue
 	// received are the conversions since the last flush.
 	received []*conversion
-	held     int
+	buffered int
 }
 
 // settlerState is committed with each flush.
 type settlerState struct {
-	Format int    `json:"format"`
-	Queue  bounds `json:"queue"`
-	Turn   turn   `json:"turn"`
+	Queue bounds `json:"queue"`
+	Slow  bounds `json:"slow,omitzero"`
+	Turn  turn   `json:"turn"`
 	// WaitingFor names the workload that holds back conversions that are due.
 	WaitingFor string `json:"waitingFor,omitempty"`
 }
 
-func stateOf(c checkpoint.Checkpoint) (settlerState, error) {
-	state := settlerState{Format: format}
-	err := store.DecodeJSON("state of a writer of conversions", c.State, &state, &state.Format)
-	return state, err
-}
+var stateFormat = codec.JSON[settlerState]{Name: "state of a writer of conversions", Format: 1}
 
-func (a *attribution) newSettler(writer workload.Writer) (*settler, error) {
-	state, err := stateOf(writer.Checkpoint)
+func (a *Attribution) newSettler(writer workload.Writer) (*settler, error) {
+	state, err := stateFormat.Decode(writer.Checkpoint.State)
 	return &settler{
-		attribution: a, writer: writer, emitter: a.output.NewEmitter(writer.Log), metrics: newMetrics(a.name),
-		state: state, queue: queue{writer: writer, bounds: state.Queue},
+		Attribution: a, writer: writer, emitter: a.output.NewEmitter(writer.Topics), metrics: newMetrics(a.name),
+		state: state, queue: queue{writer: writer, number: writer.Partition, bounds: state.Queue},
+		slow: queue{writer: writer, number: ^writer.Partition, bounds: state.Slow},
 	}, err
 }
 
-// due is when a conversion's delay is over, in Unix milliseconds.
-func (a *attribution) due(c *conversion) int64 { return c.arrival + a.settleDelay.Milliseconds() }
+// due is when a conversion's delay is over.
+func (a *Attribution) due(c *conversion) unix.Millis { return c.arrival.Add(a.settleDelay) }
 
 // flush is a workload.Flush while a settler fills it.
 type flush struct {
 	*workload.Flush
 	began time.Time
-	// records has one for each key, which a repeat from beyond the dedup window shares with its original.
+	// records has one for each key, which a duplicate from beyond the dedup window shares with its original.
 	records map[[16]byte][]store.Mutation
 	bytes   int
+	// busy are the visitors that this flush has found to have many touches.
+	busy map[[2]string]bool
 }
 
 func (s *settler) Flush(ctx context.Context, into *workload.Flush) (err error) {
-	f := &flush{Flush: into, began: s.now(), records: map[[16]byte][]store.Mutation{}}
-	mutations := s.queue.sweep(f.Version)
+	f := &flush{Flush: into, began: s.now(), records: map[[16]byte][]store.Mutation{}, busy: map[[2]string]bool{}}
+	f.Add(s.queue.sweep(f.Version)...)
+	f.Add(s.slow.sweep(f.Version)...)
 	if err := s.settleDue(ctx, f); err != nil {
 		return err
 	}
+	if err := s.settleSlow(ctx, f); err != nil {
+		return err
+	}
 	if f.Wake.IsZero() && len(s.received) > 0 {
-		f.Wake = time.UnixMilli(s.due(s.received[0]))
+		f.Wake = s.due(s.received[0]).Time()
 	}
 	for _, c := range s.received {
 		s.queue.push(c)
 		s.record(f, c, nil)
-		f.Through = min(f.Through, s.due(c)-1)
+		f.Watermark = min(f.Watermark, s.due(c)-1)
 	}
-	s.received, s.held = nil, 0
+	s.received, s.buffered = nil, 0
 	for _, record := range f.records {
-		mutations = append(mutations, record...)
+		f.Add(record...)
 	}
-	f.Stages = [][]store.Mutation{append(mutations, s.queue.flush(f.Version)...)}
-	s.state.Queue = s.queue.bounds
-	f.State, err = json.Marshal(s.state)
+	f.Add(s.queue.flush(f.Version)...)
+	f.Add(s.slow.flush(f.Version)...)
+	s.state.Queue, s.state.Slow = s.queue.bounds, s.slow.bounds
+	f.State, err = stateFormat.Encode(s.state)
 	return err
 }
 
@@ -105,17 +111,17 @@ func (s *settler) settleDue(ctx context.Context, f *flush) error {
 		}
 		due, now := s.due(front[0].conversion), s.now()
 		var status progress.Status
-		if f.Wake = time.UnixMilli(due); due <= now.UnixMilli() && !f.full(now) {
-			if status, err = s.barrier.Check(ctx, s.writer.Store, s.writer.Log, due); err != nil {
+		if f.Wake = due.Time(); due <= unix.MillisOf(now) && !f.full(now) {
+			if status, err = s.barrier.Check(ctx, s.writer.View, due); err != nil {
 				return err
 			}
-			if status.Through < due {
+			if status.Watermark < due {
 				f.Wake, s.state.WaitingFor = status.Retry, status.WaitingFor
 				s.metrics.waits(status.WaitingFor).Inc()
 			}
 		}
-		if status.Through < due {
-			f.Through = min(f.Through, due-1) // for the workloads that wait for this one's credits
+		if status.Watermark < due {
+			f.Watermark = min(f.Watermark, due-1) // for the workloads that wait for this one's credits
 			return nil
 		}
 		if f.Wake, err = (time.Time{}), s.settle(ctx, f, front, status); err != nil {
@@ -125,36 +131,41 @@ func (s *settler) settleDue(ctx context.Context, f *flush) error {
 }
 
 func (f *flush) full(now time.Time) bool {
-	return f.bytes >= min(f.Share, maxFlushBytes) || f.bytes > 0 && now.Sub(f.began) > maxFlushTime
+	return f.bytes >= min(f.Budget, maxFlushBytes) || f.bytes > 0 && now.Sub(f.began) > maxFlushTime
 }
 
 // settle reads the paths of the first few conversions that the barrier has passed, and credits those that the flush has room for.
 func (s *settler) settle(ctx context.Context, f *flush, front []queued, status progress.Status) error {
-	var paths [parallelConversions]path
 	var took [parallelConversions]time.Duration
+	var settlements [parallelConversions]*settlement
 	var ready []*conversion
-	group, reading := errgroup.WithContext(ctx)
-	for i, c := range front[:min(len(front), parallelConversions)] {
-		if s.due(c.conversion) > status.Through {
+	for _, c := range front[:min(len(front), parallelConversions)] {
+		if s.due(c.conversion) > status.Watermark {
 			break
 		}
 		ready = append(ready, c.conversion)
-		group.Go(func() (err error) {
-			began := time.Now()
-			paths[i], err = s.pathOf(reading, s.writer.Backend, status.Checkpoints, c.conversion)
-			took[i] = time.Since(began)
-			return err
-		})
 	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Range(ctx, parallelConversions, len(ready), func(ctx context.Context, i int) (err error) {
+		began := time.Now()
+		if c := ready[i]; !f.busy[[2]string{c.tenant, c.visitor}] {
+			settlements[i], err = s.shareOutShort(ctx, s.writer.View, status.Checkpoints, c, s.models)
+		}
+		took[i] = time.Since(began)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	for i, c := range ready {
-		if i > 0 && f.bytes >= min(f.Share, maxFlushBytes) {
+		if i > 0 && f.bytes >= min(f.Budget, maxFlushBytes) {
 			break
 		}
+		if settlements[i] == nil {
+			s.postpone(f, c)
+			continue
+		}
 		began := time.Now()
-		if err := s.credit(ctx, f, c, paths[i]); err != nil {
+		if err := s.credit(ctx, f, c, settlements[i]); err != nil {
 			return err
 		}
 		s.queue.pop()
@@ -163,8 +174,55 @@ func (s *settler) settle(ctx context.Context, f *flush, front []queued, status p
 	return nil
 }
 
-func (s *settler) credit(ctx context.Context, f *flush, c *conversion, p path) error {
-	settled := &settlement{at: s.now().UnixMilli(), path: p, verdicts: s.models.judge(c, p.touches)}
+// postpone moves the first conversion to the slow queue.
+func (s *settler) postpone(f *flush, c *conversion) {
+	s.queue.pop()
+	f.busy[[2]string{c.tenant, c.visitor}] = true
+	f.bytes += s.slow.push(c)
+	f.Watermark = min(f.Watermark, s.due(c)-1)
+}
+
+// settleSlow settles at least one conversion of the slow queue, and asks for another flush at once if any are left.
+func (s *settler) settleSlow(ctx context.Context, f *flush) error {
+	if len(f.busy) > 0 {
+		f.Wake = f.began
+	}
+	for began, first := time.Now(), true; ; first = false {
+		front, err := s.slow.front(ctx)
+		if err != nil || len(front) == 0 {
+			return err
+		}
+		c, start := front[0].conversion, time.Now()
+		status, err := s.barrier.Check(ctx, s.writer.View, s.due(c))
+		if err != nil {
+			return err
+		}
+		// The barrier has passed it once, but the delay may have been raised since.
+		if waits := status.Watermark < s.due(c); waits || !first && (f.full(s.now()) || time.Since(began) > maxSlowTime) {
+			wake := f.began
+			if waits {
+				wake = status.Retry
+			}
+			if f.Wake.IsZero() || wake.Before(f.Wake) {
+				f.Wake = wake
+			}
+			f.Watermark = min(f.Watermark, s.due(c)-1)
+			return nil
+		}
+		settled, err := s.shareOut(ctx, s.writer.View, status.Checkpoints, c, s.models)
+		if err != nil {
+			return err
+		}
+		if err := s.credit(ctx, f, c, settled); err != nil {
+			return err
+		}
+		s.slow.pop()
+		s.metrics.seconds.Observe(time.Since(start).Seconds())
+	}
+}
+
+func (s *settler) credit(ctx context.Context, f *flush, c *conversion, settled *settlement) error {
+	settled.at = unix.MillisOf(s.now())
 	s.metrics.count(settled)
 	s.record(f, c, settled)
 	return credits(c, settled, func(id, credit []byte) error {

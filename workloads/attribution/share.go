@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/widerow/widerow/internal/number"
+	"github.com/widerow/widerow/internal/data/number"
 )
 
 const (

@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -29,90 +31,85 @@ const (
 // a write that leaves a mark reads the tally. So the marks tell a partition's size within a tenth or so when it
 // matters, whichever writers filled it. Rows that never came to count are marked too, since they take room.
 type sizes struct {
-	*attribution
+	*Attribution
 	writer workload.Writer
-	// full says until when, in Unix seconds, a partition takes no more. It is keyed by place.hash.
-	full   map[uint64]int64
+	// full says until when a partition takes no more. It is keyed by historyKey.hash.
+	full   map[uint64]unix.Seconds
 	marked []marks
 }
 
 type marks struct {
-	place
+	historyKey
 	count int
 }
 
-func (p place) hash() uint64 {
+func (p historyKey) hash() uint64 {
 	return xxh3.HashStringSeed(p.visitor, xxh3.HashStringSeed(p.tenant, uint64(p.bucket)))
 }
 
-func (a *attribution) loadSizes(ctx context.Context, writer workload.Writer) (*sizes, error) {
-	s := &sizes{attribution: a, writer: writer, full: map[uint64]int64{}}
+func (a *Attribution) loadSizes(ctx context.Context, writer workload.Writer) (*sizes, error) {
+	s := &sizes{Attribution: a, writer: writer, full: map[uint64]unix.Seconds{}}
 	return s, writer.Keyspace.Read(ctx, store.Query{Table: fullHistories, Partition: s.own()}, func(row store.Row) error {
-		r, err := wire.Open("list of full histories", row.Value, format)
+		r, err := codec.Open("list of full histories", row.Value, format)
 		if err != nil {
 			return err
 		}
 		for r.Len() > 0 {
 			hash := r.Uint64()
-			s.full[hash] = r.Varint()
+			s.full[hash] = unix.Seconds(r.Varint())
 		}
 		return r.Err()
 	})
 }
 
-func (s *sizes) own() store.Key { return store.Key{store.Int(int64(s.writer.Partition))} }
+func (s *sizes) own() store.Key { return store.Key{store.Int(s.writer.Partition)} }
 
-func (s *sizes) isFull(p place) bool { return len(s.full) > 0 && s.full[p.hash()] != 0 }
+func (s *sizes) isFull(p historyKey) bool { return len(s.full) > 0 && s.full[p.hash()] != 0 }
 
 // add notes a write.
-func (s *sizes) add(p place, bytes int) {
+func (s *sizes) add(p historyKey, bytes int) {
 	if count := (bytes + rand.IntN(s.limits.markBytes)) / s.limits.markBytes; count > 0 {
 		s.marked = append(s.marked, marks{p, count})
 	}
 }
 
 // flush finds the partitions that have become full, and returns what to write.
-func (s *sizes) flush(ctx context.Context, version int64, now time.Time) ([]store.Mutation, error) {
+func (s *sizes) flush(ctx context.Context, version checkpoint.Version, now time.Time) ([]store.Mutation, error) {
 	stored, err := s.readTallies(ctx)
 	if err != nil {
 		return nil, err
 	}
 	known := len(s.full)
-	maps.DeleteFunc(s.full, func(_ uint64, until int64) bool { return until < now.Unix() })
+	maps.DeleteFunc(s.full, func(_ uint64, until unix.Seconds) bool { return until < unix.SecondsOf(now) })
 	changed := len(s.full) < known
 
 	// Marks outlive their rows until the bucket is over, since expired rows take room until a compaction.
 	ttl := s.retention + bucketLength
 	var mutations []store.Mutation
 	for i, m := range s.marked {
-		mutations = append(mutations, store.Mutation{Table: tallies, Partition: m.key(), Timestamp: version, TTL: ttl, Rows: []store.Row{{
+		mutations = append(mutations, store.Mutation{Table: tallies, Partition: m.key(), Timestamp: version.Timestamp(), TTL: ttl, Rows: []store.Row{{
 			Clustering: append(s.own(), store.Int(version)), Value: binary.AppendUvarint([]byte{format}, uint64(m.count)),
 		}}})
 		if stored[i]+m.count >= s.limits.fullMarks {
-			s.full[m.hash()], changed = now.Add(ttl).Unix(), true
+			s.full[m.hash()], changed = unix.SecondsOf(now.Add(ttl)), true
 		}
 	}
 	if s.marked = nil; changed {
-		mutations = append(mutations, store.Mutation{Table: fullHistories, Partition: s.own(), Timestamp: version, Rows: []store.Row{{Value: s.encodeFull()}}})
+		mutations = append(mutations, store.Mutation{Table: fullHistories, Partition: s.own(), Timestamp: version.Timestamp(), Rows: []store.Row{{Value: s.encodeFull()}}})
 	}
 	return mutations, nil
 }
 
 // readTallies counts the marks that each marked partition already has.
 func (s *sizes) readTallies(ctx context.Context) ([]int, error) {
-	stored := make([]int, len(s.marked))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, m := range s.marked {
-		group.Go(func() error {
-			return s.writer.Keyspace.Read(ctx, store.Query{Table: tallies, Partition: m.key(), Limit: s.limits.fullMarks}, func(row store.Row) error {
-				r, err := wire.Open("tally", row.Value, format)
-				stored[i] += int(r.Uvarint())
-				return cmp.Or(err, r.Err())
-			})
+	return parallel.Map(ctx, parallelReads, s.marked, func(ctx context.Context, m marks) (count int, err error) {
+		err = s.writer.Keyspace.Read(ctx, store.Query{Table: tallies, Partition: m.key(), Limit: s.limits.fullMarks}, func(row store.Row) error {
+			r, err := codec.Open("tally", row.Value, format)
+			count += int(r.Uvarint())
+			return cmp.Or(err, r.Err())
 		})
-	}
-	return stored, group.Wait()
+		return count, err
+	})
 }
 
 // encodeFull first forgets the oldest of the full partitions, if there are too many.
@@ -123,7 +120,7 @@ func (s *sizes) encodeFull() []byte {
 			delete(s.full, hash)
 			continue
 		}
-		value = binary.AppendVarint(binary.LittleEndian.AppendUint64(value, hash), s.full[hash])
+		value = codec.AppendVarint(binary.LittleEndian.AppendUint64(value, hash), s.full[hash])
 	}
 	return value
 }

@@ -10,13 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 const (
 	day = 24 * time.Hour
 	// outageMargin is how late a conversion can be settled, at the default retention, with all its touches still there.
 	outageMargin = 7 * day
+	// transitDelay is what the default settleDelay allows for a touch to reach its stream.
+	transitDelay = time.Minute
 	// maxDuration bounds lookback and settleDelay.
 	maxDuration = 3650 * day
 )
@@ -29,29 +32,29 @@ var (
 
 // compiler is an attribution while it is built.
 type compiler struct {
-	*attribution
+	*Attribution
 	definition workload.Definition
 	spec       v1alpha1.AttributionModelSpec
-	related    workload.Builder
-	// meanings say what each field of a touch reads, by its place in the spec.
-	meanings map[string]string
+	related    workload.Kinds
+	// fingerprints say what each field of a touch reads, by its place in the spec.
+	fingerprints layout.Fingerprint
 }
 
-func build(definition workload.Definition, related workload.Builder) (*attribution, error) {
+func build(definition workload.Definition, related workload.Kinds) (*Attribution, error) {
 	c := compiler{
-		attribution: &attribution{name: definition.String(), limits: defaultLimits, now: time.Now},
+		Attribution: &Attribution{name: definition.String(), limits: defaultLimits, now: time.Now},
 		definition:  definition, related: related,
 	}
 	var err error
 	if c.spec, err = workload.SpecOf[v1alpha1.AttributionModelSpec](definition); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{c.readDurations, c.readInputs, c.readFields, c.readOutput, c.readGraph, c.follow, c.fitLayout} {
+	for _, step := range []func() error{c.readDurations, c.readInputs, c.readFields, c.readOutput, c.readGraph, c.follow, c.readRetention, c.fitLayout} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	return c.attribution, nil
+	return c.Attribution, nil
 }
 
 func (c *compiler) readDurations() (err error) {
@@ -62,6 +65,11 @@ func (c *compiler) readDurations() (err error) {
 	if c.settleDelay, err = c.spec.SettleDelay.Parse(); err != nil || c.settleDelay > maxDuration {
 		return field.Invalid(specPath.Child("settleDelay"), c.spec.SettleDelay, tooLong)
 	}
+	return nil
+}
+
+// readRetention comes after follow, which works out the default settleDelay.
+func (c *compiler) readRetention() (err error) {
 	needed := c.lookback + c.settleDelay
 	c.retention, err = c.spec.Retention.Parse()
 	if c.retention = cmp.Or(c.retention, needed+outageMargin); err != nil || c.retention < needed || c.retention > 3*maxDuration {
@@ -107,14 +115,14 @@ func (c *compiler) defaultVisitor(visitor *v1alpha1.FieldPath, ref v1alpha1.Refe
 }
 
 func (c *compiler) readFields() (err error) {
-	c.meanings = map[string]string{}
+	c.fingerprints = layout.Fingerprint{}
 	for i, declared := range c.spec.Touches.Fields {
-		source, meaning, err := c.touches.Schema.FieldOrExpression(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)), declared.Expression, touchesPath.Child("fields").Index(i))
+		source, fingerprint, err := c.touches.Schema.FieldOrExpression(cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name)), declared.Expression, touchesPath.Child("fields").Index(i))
 		if err != nil {
 			return err
 		}
 		c.touches.fields = append(c.touches.fields, touchField{string(declared.Name), source})
-		c.meanings[touchesPath.Child("fields").Key(string(declared.Name)).String()] = meaning
+		c.fingerprints[touchesPath.Child("fields").Key(string(declared.Name)).String()] = fingerprint
 	}
 	slices.SortFunc(c.touches.fields, func(a, b touchField) int { return strings.Compare(a.name, b.name) })
 	c.models, err = compileModels(c.spec.Models, c.touches.fields, specPath.Child("models").Index)

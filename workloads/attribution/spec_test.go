@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/workloads"
 )
 
 func TestMistakesInASpec(t *testing.T) {
@@ -30,7 +31,7 @@ func TestMistakesInASpec(t *testing.T) {
 	} {
 		set, err := manifest.Parse("test.yaml", []byte(version+strings.ReplaceAll(spec, "---\n", "---\n"+version)))
 		if err == nil {
-			_, err = set.Catalog()
+			_, err = set.Catalog(workloads.Kinds())
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %s", err, want)
@@ -59,7 +60,7 @@ func TestChangesOfSpec(t *testing.T) {
 		"spec.conversions.visitorField": with("visitor, valueField", "user, valueField"),
 		"spec.tenancy":                  with("idField: id}", "idField: id, tenantField: site}"),
 	} {
-		if misfit, ok := errors.AsType[*workload.Misfit](f.Provision(spec)); !ok || misfit.What != what {
+		if misfit, ok := errors.AsType[*layout.Misfit](f.Provision(spec)); !ok || misfit.What != what {
 			t.Errorf("changing %s gave %v", what, misfit)
 		}
 	}

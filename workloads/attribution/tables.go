@@ -3,7 +3,8 @@ package attribution
 import (
 	"time"
 
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // format starts every stored value.
@@ -27,6 +28,7 @@ var (
 	// A read that starts at a time passes over no older row, and so over none that has expired.
 	histories = &store.Table{
 		Name:       "touches",
+		Erasable:   true,
 		Comment:    "Each visitor's history. A row has the touches of one flush, and the time of the latest.",
 		Partition:  historyColumns,
 		Clustering: ints("time", "writer", "version"),
@@ -42,6 +44,7 @@ var (
 
 	tallies = &store.Table{
 		Name:       "tallies",
+		Erasable:   true,
 		Comment:    "A sample of the writes to each partition of touches, which tells its size.",
 		Partition:  historyColumns,
 		Clustering: ints("writer", "version"),
@@ -55,7 +58,7 @@ var (
 
 	waiting = &store.Table{
 		Name:       "waiting",
-		Comment:    "Each writer's queue of conversions. Its checkpoint says which rows are in it.",
+		Comment:    "Each writer's queues of conversions. Its checkpoint says which rows are in them.",
 		Partition:  ints("writer", "segment"),
 		Clustering: ints("row"),
 	}
@@ -74,23 +77,17 @@ var (
 	}
 )
 
-// place is a partition of histories.
-type place struct {
+// historyKey is a partition of histories.
+type historyKey struct {
 	tenant, visitor string
-	bucket          int64
+	bucket          unix.Seconds
 }
 
-func (p place) key() store.Key {
+func (p historyKey) key() store.Key {
 	return store.Key{store.Text(p.tenant), store.Text(p.visitor), store.Int(p.bucket)}
 }
 
-// bucketOf returns the first second of the bucket of a time in Unix nanoseconds.
-func bucketOf(nanoseconds int64) int64 {
-	index := nanoseconds / int64(bucketLength)
-	if nanoseconds%int64(bucketLength) < 0 {
-		index--
-	}
-	return index * bucketSeconds
-}
+// bucketOf returns the first second of the bucket of a time.
+func bucketOf(t unix.Nanos) unix.Seconds { return unix.Floor(t.Seconds(), bucketSeconds) }
 
-const bucketSeconds = int64(bucketLength / time.Second)
+const bucketSeconds = unix.Seconds(bucketLength / time.Second)

@@ -1,13 +1,14 @@
 package attribution_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/workloads"
 )
 
@@ -37,7 +38,7 @@ func TestAShortDelayIsWarnedOf(t *testing.T) {
 		{"0s", assembler("pages", "orders", hour), ""},
 	} {
 		catalog := rig.Catalog(t, "test", with("settleDelay: 0s", "settleDelay: "+test.delay)+joined+graph+test.upstream)
-		built, err := workloads.Build(catalog.Workloads[len(catalog.Workloads)-1])
+		built, err := workloads.Kinds().Build(catalog.Workloads[len(catalog.Workloads)-1])
 		rig.Must(t, err)
 		if got := strings.Join(built.Describe().Warnings, "\n"); !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("a delay of %s gave the warnings %q, want %q", test.delay, got, test.want)
@@ -69,4 +70,33 @@ func TestErasureCoversWhatIsStillUpstream(t *testing.T) {
 	f.Eventually("both sessions close", func() bool { return len(f.Emitted("views")) == 2 })
 	f.Send("views")
 	equal(t, "the history", f.get("/visitors/v").path(), "since")
+}
+
+func TestTheDefaultDelayOutlastsAnIdleSessionUpstream(t *testing.T) {
+	t.Parallel()
+	const slow, quick = "inactivityGap: 30m, allowedLateness: 2m", "inactivityGap: 5m, allowedLateness: 0s, maxDuration: 48h"
+	for upstream, want := range map[string]time.Duration{
+		"":                                 time.Minute,
+		assembler("pages", "orders", slow): time.Minute,
+		assembler("pages", "views", slow):  33 * time.Minute,
+		assembler("pages", "logins", slow): 33 * time.Minute,
+		assembler("pages", "views", slow) + assembler("parts", "views", quick): 33 * time.Minute,
+		assembler("pages", "views", slow) + assembler("parts", "pages", quick): 38 * time.Minute,
+	} {
+		s, l := rig.Embedded(t)
+		f := on(t, s, l)
+		rig.Must(t, f.Provision(with("  settleDelay: 0s\n", "")+joined+graph+upstream))
+		f.Start(ads)
+		f.post("orders", order("1", "v", "8"))
+		var answer struct {
+			Conversion struct{ Arrival, DueAt time.Time }
+		}
+		f.Eventually("the conversion is queued", func() bool {
+			status, body := f.Do(http.MethodGet, base+"/conversions/1", "")
+			return status == http.StatusOK && json.Unmarshal([]byte(body), &answer) == nil
+		})
+		if got := answer.Conversion.DueAt.Sub(answer.Conversion.Arrival); got != want {
+			t.Errorf("a conversion waits for %v, want %v, under\n%s", got, want, upstream)
+		}
+	}
 }

@@ -3,29 +3,29 @@ package cube
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/widerow/widerow/internal/query"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
-// attempt is one change of the bases. It writes only partitions of its own, and they count
+// attempt is one change of the segments. It writes only partitions of its own, and they count
 // only if it then replaces the root that it began from.
 type attempt struct {
-	*cube
+	*Cube
 	keyspace store.Keyspace
 	// name and timestamp are in the address of everything that it writes.
 	name      string
-	timestamp int64
+	timestamp unix.Micros
 
 	root     *root
-	horizons [grains]int64
+	horizons [calendar.Grains]unix.Seconds
 	pages    map[pageKey]*page
 	changed  bool
 	replaced []partition
@@ -36,45 +36,45 @@ type attempt struct {
 }
 
 type pageKey struct {
-	grain  grain
+	grain  calendar.Grain
 	number int64
 }
 
 // page is a page of the catalog, in memory.
 type page struct {
 	pageKey
-	bases   map[int64]*base
-	changed bool
+	segments map[unix.Seconds]*segment
+	changed  bool
 }
 
-func (c *cube) begin(ctx context.Context, keyspace store.Keyspace) (*attempt, error) {
+func (c *Cube) begin(ctx context.Context, keyspace store.Keyspace) (*attempt, error) {
 	r, err := loadRoot(ctx, keyspace)
 	if err != nil {
 		return nil, err
 	}
 	return &attempt{
-		cube: c, keyspace: keyspace, name: "rollup/" + rand.Text()[:12], timestamp: c.now().UnixMicro(),
+		Cube: c, keyspace: keyspace, name: "rollup/" + rand.Text()[:12], timestamp: unix.MicrosOf(c.now()),
 		root: r, horizons: c.horizons(r), pages: map[pageKey]*page{}, shards: map[*store.Table]int{},
 	}, nil
 }
 
 // page loads a page, or begins one.
-func (a *attempt) page(ctx context.Context, g grain, number int64) (*page, error) {
+func (a *attempt) page(ctx context.Context, g calendar.Grain, number int64) (*page, error) {
 	key := pageKey{g, number}
 	if p := a.pages[key]; p != nil {
 		return p, nil
 	}
-	p := &page{pageKey: key, bases: map[int64]*base{}}
+	p := &page{pageKey: key, segments: map[unix.Seconds]*segment{}}
 	a.pages[key] = p
 	address, stored := a.root.Pages[g][number]
 	if !stored {
 		return p, nil
 	}
-	err := readPage(ctx, a.keyspace, address, query.Span{From: math.MinInt64, To: math.MaxInt64}, func(bucket int64, b *base) error {
-		p.bases[bucket] = b
+	err := readPage(ctx, a.keyspace, address, calendar.Span{From: math.MinInt64, To: math.MaxInt64}, func(bucket unix.Seconds, b *segment) error {
+		p.segments[bucket] = b
 		return nil
 	})
-	if err == nil && len(p.bases) == 0 {
+	if err == nil && len(p.segments) == 0 {
 		return nil, block.ErrReplaced
 	}
 	return p, err
@@ -91,7 +91,7 @@ func (a *attempt) release(ctx context.Context, p *page) error {
 		a.replaced = append(a.replaced, partition{pages.Name, old})
 		delete(a.root.Pages[p.grain], p.number)
 	}
-	if len(p.bases) == 0 {
+	if len(p.segments) == 0 {
 		return nil
 	}
 	address, err := a.newShard(ctx, pages)
@@ -99,8 +99,8 @@ func (a *attempt) release(ctx context.Context, p *page) error {
 		return err
 	}
 	mutation := store.Mutation{Table: pages, Partition: address.Key(), Timestamp: a.timestamp}
-	for _, bucket := range slices.Sorted(maps.Keys(p.bases)) {
-		value, err := wire.Marshal(p.bases[bucket])
+	for _, bucket := range slices.Sorted(maps.Keys(p.segments)) {
+		value, err := codec.Marshal(p.segments[bucket])
 		if err != nil {
 			return err
 		}
@@ -110,15 +110,15 @@ func (a *attempt) release(ctx context.Context, p *page) error {
 	return a.keyspace.Write(ctx, mutation)
 }
 
-// remove takes the matching runs out of a base and returns them. Their shards go once the attempt has won.
-func (a *attempt) remove(g grain, b *base, match func(*block.Run) bool) (removed []*block.Run) {
+// remove takes the matching runs out of a segment and returns them. Their shards go once the attempt has won.
+func (a *attempt) remove(g calendar.Grain, b *segment, match func(*block.Run) bool) (removed []*block.Run) {
 	b.Runs = slices.DeleteFunc(b.Runs, func(run *block.Run) bool {
 		if !match(run) {
 			return false
 		}
 		removed = append(removed, run)
 		for _, part := range run.Parts {
-			a.replaced = append(a.replaced, partition{bases[g].Name, part.Address})
+			a.replaced = append(a.replaced, partition{segmentTables[g].Name, part.Address})
 		}
 		return true
 	})
@@ -144,7 +144,7 @@ func (a *attempt) commit(ctx context.Context) error {
 	}
 	generation := a.root.generation
 	a.root.Commits = append(a.root.Commits, commit{Generation: generation, Attempt: a.name, At: a.now().UTC()})
-	value, err := json.Marshal(a.root)
+	value, err := rootFormat.Encode(*a.root)
 	if err != nil {
 		return err
 	}

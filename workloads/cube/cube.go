@@ -1,7 +1,7 @@
 // Package cube keeps every slice of a stream by hour, day, week and month, for reports.
 //
-// Writers stage each flush as sorted runs of hourly slices. The roll-up job merges those into bases, one
-// for each bucket of each grain, and records how far it has covered each writer. A query reads the bases
+// Writers stage each flush as sorted runs of hourly slices. The roll-up job merges those into segments, one
+// for each bucket of each grain, and records how far it has covered each writer. A query reads the segments
 // and adds the flushes that they do not cover, so its answer never depends on the job having run.
 package cube
 
@@ -12,24 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/retention"
+	"github.com/widerow/widerow/internal/engine/aggregation"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
-// Kind returns the kind CubeDefinition. Related builds the document stores that its lookups name.
-func Kind(related workload.Builder) workload.Kind {
-	return workload.Kind{
-		Name: "CubeDefinition", Short: "cube", Path: "cubes",
-		New:   func() v1alpha1.Workload { return &v1alpha1.CubeDefinition{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition, related) },
-	}
+// Kind returns the kind CubeDefinition.
+func Kind() workload.Typed[*Cube] {
+	return workload.Declare(workload.Kind{
+		Name: "CubeDefinition", Short: "cube",
+		New: func() v1alpha1.Workload { return &v1alpha1.CubeDefinition{} },
+	}, build)
 }
 
-type cube struct {
-	spec      *aggregate.Spec
-	calendar  calendar
-	retention [grains]time.Duration // zero is for ever
+// Cube is a compiled CubeDefinition.
+type Cube struct {
+	spec      aggregation.Spec
+	calendar  calendar.Calendar
+	retention [calendar.Grains]retention.Policy
 	schedule  string
 	grace     time.Duration
 	lookups   []lookup
@@ -58,19 +61,19 @@ var defaultSizes = sizes{
 	rankFirstRows: 10_000, stagedBytes: 32 << 20,
 }
 
-func build(definition workload.Definition, related workload.Builder) (*cube, error) {
+func build(definition workload.Definition, related workload.Kinds) (*Cube, error) {
 	spec, err := workload.SpecOf[v1alpha1.CubeDefinitionSpec](definition)
 	if err != nil {
 		return nil, err
 	}
 	path := field.NewPath("spec")
-	c := &cube{schedule: spec.Rollup.Schedule, sizes: defaultSizes, now: time.Now}
-	if c.calendar, err = newCalendar(spec.TimeZone, spec.WeekStart, path); err != nil {
+	c := &Cube{schedule: spec.Rollup.Schedule, sizes: defaultSizes, now: time.Now}
+	if c.calendar, err = calendar.New(spec.TimeZone, spec.WeekStart, path); err != nil {
 		return nil, err
 	}
-	for g, retention := range [grains]v1alpha1.Duration{spec.Retention.Hour, spec.Retention.Day, spec.Retention.Week, spec.Retention.Month} {
-		if c.retention[g], err = retention.Parse(); err != nil {
-			return nil, field.Invalid(path.Child("retention", grain(g).String()), retention, err.Error())
+	for g, declared := range [calendar.Grains]v1alpha1.Duration{spec.Retention.Hour, spec.Retention.Day, spec.Retention.Week, spec.Retention.Month} {
+		if c.retention[g], err = retention.Parse(declared, path.Child("retention", calendar.Grain(g).String())); err != nil {
+			return nil, err
 		}
 	}
 	if c.grace, err = spec.Rollup.GracePeriod.Parse(); err != nil {
@@ -80,7 +83,7 @@ func build(definition workload.Definition, related workload.Builder) (*cube, err
 		return nil, err
 	}
 	fixed := map[string]string{"spec.timeZone": string(spec.TimeZone), "spec.weekStart": spec.WeekStart}
-	if c.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, aggregate.Own{Fixed: fixed}); err != nil {
+	if c.spec, err = aggregation.Compile(definition, spec.Input, spec.Aggregation, aggregate.Own{Fixed: fixed}); err != nil {
 		return nil, err
 	}
 	for i, declared := range spec.Lookups {
@@ -91,14 +94,14 @@ func build(definition workload.Definition, related workload.Builder) (*cube, err
 	return c, nil
 }
 
-func (c *cube) Describe() workload.Description {
+func (c *Cube) Describe() workload.Description {
 	groupings, metrics := len(c.spec.Groupings), len(c.spec.Stored)
 	return workload.Description{
 		Layout:    c.spec.Layout,
-		Tables:    append([]*store.Table{aggregate.CapsTable, roots}, deletable...),
+		Tables:    append([]*store.Table{aggregation.CapsTable, roots}, deletable...),
 		Inputs:    []workload.Input{c.spec.Input},
 		Jobs:      []workload.Job{{Name: "rollup", Schedule: c.schedule, Run: c.scheduledRollup}},
-		PerTenant: c.spec.PerTenant,
+		PerTenant: c.spec.PerTenant, Warnings: c.spec.Warnings,
 		Cost: []string{
 			fmt.Sprintf("An event makes %d increments in memory (groupings: %d, stored metrics: %d), and no write of its own.", groupings*metrics, groupings, metrics),
 			fmt.Sprintf("A flush writes %d rows for each block of up to 4,096 slices of a grouping, one directory row, and its checkpoint.", metrics+1),

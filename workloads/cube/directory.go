@@ -5,47 +5,41 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 const (
-	stateFormat   = 1
 	parallelReads = 16
 )
 
 // writerState is what a cube's writer keeps in its checkpoint. A writer numbers its windows without gaps,
 // and closes only one that holds a committed flush, so readers never look for a window in vain.
 type writerState struct {
-	Format int `json:"format"`
 	// Window is the one that the next flush goes in. Those before it are closed.
 	Window int64 `json:"window"`
 	// Opened is the version of its first flush, and Bytes the size of its directory.
-	Opened int64 `json:"opened,omitempty"`
-	Bytes  int   `json:"bytes,omitempty"`
+	Opened checkpoint.Version `json:"opened,omitempty"`
+	Bytes  int                `json:"bytes,omitempty"`
 	// Last is the version of the last flush that had slices.
-	Last int64 `json:"last,omitempty"`
+	Last checkpoint.Version `json:"last,omitempty"`
 }
 
-func stateOf(c checkpoint.Checkpoint) (writerState, error) {
-	state := writerState{Format: stateFormat}
-	err := store.DecodeJSON("state of a cube's writer", c.State, &state, &state.Format)
-	return state, err
-}
+var stateFormat = codec.JSON[writerState]{Name: "state of a cube's writer", Format: 1}
 
 // flush is a row of the directory.
 type flush struct {
 	Revision aggregate.Revision `json:"revision"`
-	Hours    []int64            `json:"hours"`
+	Hours    []unix.Seconds     `json:"hours"`
 	Runs     []*block.Run       `json:"runs"`
 
-	version int64
-	// uncovered says that the flush is committed, and not in the bases.
+	version checkpoint.Version
+	// uncovered says that the flush is committed, and not in the segments.
 	uncovered bool
 	// waiting says that a roll-up has left it for its next attempt.
 	waiting bool
@@ -58,7 +52,7 @@ type window struct {
 	closed bool
 
 	checkpoint checkpoint.Checkpoint
-	covered    int64
+	covered    checkpoint.Version
 	flushes    []*flush
 }
 
@@ -66,7 +60,7 @@ type window struct {
 // It leaves out an open window that holds nothing new, and gives at most limit for each writer.
 func windowsAfter(r *root, snapshot checkpoint.Snapshot, limit int64) (windows []*window, _ error) {
 	for _, writer := range slices.Sorted(maps.Keys(snapshot)) {
-		state, err := stateOf(snapshot[writer])
+		state, err := stateFormat.Decode(snapshot[writer].State)
 		if err != nil {
 			return nil, err
 		}
@@ -83,24 +77,19 @@ func windowsAfter(r *root, snapshot checkpoint.Snapshot, limit int64) (windows [
 	return windows, nil
 }
 
-// readWindows fills in windows with the flushes that keep wants, void and covered ones included.
-func readWindows(ctx context.Context, keyspace store.Keyspace, windows []*window, keep func(*flush) (bool, error)) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for _, w := range windows {
-		group.Go(func() error { return w.read(ctx, keyspace, keep) })
-	}
-	return group.Wait()
+// readWindows fills in windows with the flushes that keep wants, aborted and covered ones included.
+func readWindows(ctx context.Context, keyspace store.Reader, windows []*window, keep func(*flush) (bool, error)) error {
+	return parallel.Each(ctx, parallelReads, windows, func(ctx context.Context, w *window) error { return w.read(ctx, keyspace, keep) })
 }
 
-func (w *window) read(ctx context.Context, keyspace store.Keyspace, keep func(*flush) (bool, error)) error {
+func (w *window) read(ctx context.Context, keyspace store.Reader, keep func(*flush) (bool, error)) error {
 	committed := false
 	query := store.Query{Table: directory, Partition: store.Key{store.Text(string(w.writer)), store.Int(w.number)}}
 	err := keyspace.Read(ctx, query, func(row store.Row) error {
-		f := &flush{version: row.Clustering[0].Int}
-		counts := w.checkpoint.Counts(f.version)
+		f := &flush{version: checkpoint.Version(row.Clustering[0].Int)}
+		counts := w.checkpoint.IsCommitted(f.version)
 		committed, f.uncovered = committed || counts, counts && f.version >= w.covered
-		if err := wire.Unmarshal(row.Value, f); err != nil {
+		if err := codec.Unmarshal(row.Value, f); err != nil {
 			return err
 		}
 		wanted, err := keep(f)

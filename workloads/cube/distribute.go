@@ -8,8 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -27,11 +29,11 @@ func (a *attempt) distribute(ctx context.Context, r *round) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(parallelMerges)
 		cutter := newCutter(s)
-		err := a.eachBucket(ctx, hours, func(g grain, bucket int64, b *base, hours []int64) {
+		err := a.eachBucket(ctx, hours, func(g calendar.Grain, bucket unix.Seconds, b *segment, hours []unix.Seconds) {
 			if fresh := cutter.blocks(hours); len(fresh) > 0 {
 				run, older := &block.Run{Shape: s.Shape, Columns: s.columns}, a.displace(g, bucket, b, s.Shape, fresh)
 				b.Runs = append(b.Runs, run)
-				group.Go(func() error { return a.write(ctx, bases[g], run, fresh, older) })
+				group.Go(func() error { return a.write(ctx, segmentTables[g], run, fresh, older) })
 			}
 		})
 		if err := cmp.Or(group.Wait(), err); err != nil {
@@ -39,18 +41,18 @@ func (a *attempt) distribute(ctx context.Context, r *round) error {
 		}
 		s.table = nil
 	}
-	return a.eachBucket(ctx, hours, func(_ grain, _ int64, b *base, hours []int64) {
+	return a.eachBucket(ctx, hours, func(_ calendar.Grain, _ unix.Seconds, b *segment, hours []unix.Seconds) {
 		for _, hour := range hours {
 			b.Revision = min(cmp.Or(b.Revision, r.revisions[hour]), r.revisions[hour])
 		}
 	})
 }
 
-// eachBucket calls visit with the base of every kept bucket that holds some of the sorted hours, and those hours.
-func (a *attempt) eachBucket(ctx context.Context, hours []int64, visit func(_ grain, bucket int64, _ *base, hours []int64)) error {
-	for g := range grains {
+// eachBucket calls visit with the segment of every kept bucket that holds some of the sorted hours, and those hours.
+func (a *attempt) eachBucket(ctx context.Context, hours []unix.Seconds, visit func(_ calendar.Grain, bucket unix.Seconds, _ *segment, hours []unix.Seconds)) error {
+	for g := range calendar.Grains {
 		for rest := hours; len(rest) > 0; {
-			bucket := a.calendar.bucket(g, rest[0])
+			bucket := a.calendar.Bucket(g, rest[0])
 			n, _ := slices.BinarySearch(rest, bucket.To)
 			held := rest[:n]
 			if rest = rest[n:]; bucket.From < a.horizons[g] {
@@ -61,19 +63,19 @@ func (a *attempt) eachBucket(ctx context.Context, hours []int64, visit func(_ gr
 			if err != nil {
 				return err
 			}
-			if p.changed = true; p.bases[bucket.From] == nil {
-				p.bases[bucket.From] = &base{}
+			if p.changed = true; p.segments[bucket.From] == nil {
+				p.segments[bucket.From] = &segment{}
 			}
-			visit(g, bucket.From, p.bases[bucket.From], held)
+			visit(g, bucket.From, p.segments[bucket.From], held)
 		}
 	}
 	return nil
 }
 
-// displace takes out of a base the runs that fresh blocks are to be merged with: the newest, for as long as each
+// displace takes out of a segment the runs that fresh blocks are to be merged with: the newest, for as long as each
 // is small or not much larger than all after it. So a slice is rewritten a logarithmic number of times,
 // however large its month grows, and a bucket has a logarithmic number of runs.
-func (a *attempt) displace(g grain, bucket int64, b *base, shape aggregate.Shape, fresh []block.Encoded) []*block.Run {
+func (a *attempt) displace(g calendar.Grain, bucket unix.Seconds, b *segment, shape aggregate.Shape, fresh []block.Encoded) []*block.Run {
 	bytes := 0
 	for i := range fresh {
 		bytes += fresh[i].Bytes()
@@ -97,13 +99,13 @@ func (a *attempt) displace(g grain, bucket int64, b *base, shape aggregate.Shape
 type cutter struct {
 	*shapeTable
 	encoder block.Encoder
-	byHour  map[int64][]uint32
+	byHour  map[unix.Seconds][]uint32
 	// made holds blocks by their first and last hour. Live traffic has one hour in a round, which serves all four grains.
-	made map[[2]int64][]block.Encoded
+	made map[[2]unix.Seconds][]block.Encoded
 }
 
 func newCutter(s *shapeTable) *cutter {
-	c := &cutter{shapeTable: s, encoder: block.Encoder{Effort: wire.Thorough}, byHour: map[int64][]uint32{}, made: map[[2]int64][]block.Encoded{}}
+	c := &cutter{shapeTable: s, encoder: block.Encoder{Effort: codec.Thorough}, byHour: map[unix.Seconds][]uint32{}, made: map[[2]unix.Seconds][]block.Encoded{}}
 	slots := s.table.Slots()
 	s.table.Sort(slots)
 	for _, slot := range slots {
@@ -114,8 +116,8 @@ func newCutter(s *shapeTable) *cutter {
 }
 
 // blocks returns the slices of some hours together.
-func (c *cutter) blocks(hours []int64) []block.Encoded {
-	span := [2]int64{hours[0], hours[len(hours)-1]}
+func (c *cutter) blocks(hours []unix.Seconds) []block.Encoded {
+	span := [2]unix.Seconds{hours[0], hours[len(hours)-1]}
 	if made, found := c.made[span]; found {
 		return made
 	}
@@ -124,7 +126,7 @@ func (c *cutter) blocks(hours []int64) []block.Encoded {
 		table = c.table.Keep(nil)
 		var key []byte
 		for _, hour := range hours {
-			table.Fold(c.table, c.byHour[hour], func(hourly []byte) []byte {
+			table.MergeFrom(c.table, c.byHour[hour], func(hourly []byte) []byte {
 				slice, _ := aggregate.CutBucket(hourly)
 				key = aggregate.AppendBucket(append(key[:0], slice...), 0)
 				return key

@@ -4,13 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 // gather reads a grouping's blocks into the rows of the result.
-func (q *question) gather(ctx context.Context, grouping *aggregate.Grouping) (*query.Rows, error) {
+func (q *cubeQuery) gather(ctx context.Context, grouping *aggregate.Grouping) (*query.Rows, error) {
 	access, shape := q.plan.Access(grouping), grouping.Shape()
 	// Batches of runs come in no order, so all their rows are kept.
 	var spilled *query.Rows
@@ -41,7 +42,7 @@ func (q *question) gather(ctx context.Context, grouping *aggregate.Grouping) (*q
 	return q.rank(ctx, blocks, access, shape)
 }
 
-func (q *question) list(ctx context.Context, sources []*block.Source, access *query.Access, shape aggregate.Shape) ([]*block.Block, error) {
+func (q *cubeQuery) list(ctx context.Context, sources []*block.Source, access *query.Access, shape aggregate.Shape) ([]*block.Block, error) {
 	return block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
 		if s.Equal(shape) {
 			return access.Prefixes
@@ -55,7 +56,7 @@ func (q *question) list(ctx context.Context, sources []*block.Source, access *qu
 // Where the result's rows come in the order of the stored slices, it reads the blocks in that order and keeps only
 // the best rows so far, so memory follows the limit and not the data. It then also ranks first, and reads
 // the other metrics only from the blocks of the winners.
-func (q *question) rank(ctx context.Context, blocks []*block.Block, access *query.Access, shape aggregate.Shape) (_ *query.Rows, err error) {
+func (q *cubeQuery) rank(ctx context.Context, blocks []*block.Block, access *query.Access, shape aggregate.Shape) (_ *query.Rows, err error) {
 	slicesRead, bytes := 0, 0
 	for _, b := range blocks {
 		slicesRead, bytes = slicesRead+b.Rows, bytes+b.Bytes()
@@ -79,7 +80,7 @@ func (q *question) rank(ctx context.Context, blocks []*block.Block, access *quer
 	return winners, q.merge(ctx, slices.DeleteFunc(blocks, func(b *block.Block) bool { return !b.Overlaps(prefixes) }), winners, false)
 }
 
-func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query.Rows, ordered bool) error {
+func (q *cubeQuery) merge(ctx context.Context, blocks []*block.Block, rows *query.Rows, ordered bool) error {
 	if ordered {
 		block.SortByFirst(blocks)
 	}
@@ -90,7 +91,7 @@ func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query
 			return err
 		}
 		find := rows.Finder(d.Source.Dimensions)
-		err := d.MergeInto(rows.Table, func(slice []byte, hour int64) uint32 {
+		err := d.MergeInto(rows.Table, func(slice []byte, hour unix.Seconds) uint32 {
 			if d.Source.Table != staged {
 				return find(slice, q.resultBucket(d.Source.Bucket))
 			}
@@ -109,7 +110,7 @@ func (q *question) merge(ctx context.Context, blocks []*block.Block, rows *query
 	})
 }
 
-func (q *question) resultBucket(bucket int64) int64 {
+func (q *cubeQuery) resultBucket(bucket unix.Seconds) unix.Seconds {
 	if q.grain == total {
 		return 0
 	}
@@ -117,15 +118,15 @@ func (q *question) resultBucket(bucket int64) int64 {
 }
 
 // bucketsOfHours returns a function that gives the result's bucket for a staged hour, if the query wants that hour.
-func (q *question) bucketsOfHours() func(hour int64) (bucket int64, wanted bool) {
-	known := map[int64]int64{}
-	return func(hour int64) (int64, bool) {
+func (q *cubeQuery) bucketsOfHours() func(hour unix.Seconds) (bucket unix.Seconds, wanted bool) {
+	known := map[unix.Seconds]unix.Seconds{}
+	return func(hour unix.Seconds) (unix.Seconds, bool) {
 		if wanted := q.view.cover.holds(hour); !wanted || q.grain == total {
 			return 0, wanted
 		}
 		bucket, found := known[hour]
 		if !found {
-			bucket = q.calendar.floor(q.grain, hour)
+			bucket = q.calendar.Floor(q.grain, hour)
 			known[hour] = bucket
 		}
 		return bucket, true

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -32,19 +34,19 @@ type partition struct {
 }
 
 func (a *attempt) record(ctx context.Context, e entry) error {
-	value, err := wire.Marshal(e)
+	value, err := codec.Marshal(e)
 	if err != nil {
 		return err
 	}
 	a.entries++
 	return a.keyspace.Write(ctx, store.Mutation{
 		Table: ledger, Partition: store.Key{store.Int(a.root.generation)}, Timestamp: a.timestamp,
-		Rows: []store.Row{{Clustering: store.Key{store.Text(a.name), store.Int(int64(a.entries))}, Value: value}},
+		Rows: []store.Row{{Clustering: store.Key{store.Text(a.name), store.Int(a.entries)}, Value: value}},
 	})
 }
 
 func (a *attempt) address(shard int) block.Address {
-	return block.Address{Writer: a.name, Version: a.timestamp, Shard: shard}
+	return block.Address{Writer: a.name, Version: checkpoint.Version(a.timestamp), Shard: shard}
 }
 
 // newShard returns a partition of a table that the ledger knows of. It is safe for concurrent use.
@@ -74,14 +76,14 @@ func (a *attempt) reserve(ctx context.Context, table *store.Table, first int) er
 	return a.root.checkCurrent(ctx, a.keyspace)
 }
 
-// sweep settles the ledgers whose grace period is over. The root forgets them with its next change.
+// sweep clears the ledgers whose grace period is over. The root forgets them with its next change.
 func (a *attempt) sweep(ctx context.Context) error {
 	for len(a.root.Commits) > 0 && a.now().Sub(a.root.Commits[0].At) >= a.grace {
 		won := a.root.Commits[0]
 		key, found := store.Key{store.Int(won.Generation)}, false
 		err := a.keyspace.Read(ctx, store.Query{Table: ledger, Partition: key, PageRows: 100}, func(row store.Row) error {
 			var e entry
-			if err := wire.Unmarshal(row.Value, &e); err != nil {
+			if err := codec.Unmarshal(row.Value, &e); err != nil {
 				return err
 			}
 			if found = true; row.Clustering[0].Text == won.Attempt {
@@ -111,5 +113,5 @@ func (a *attempt) delete(ctx context.Context, partitions []partition) error {
 }
 
 func (a *attempt) deletion(table *store.Table, key store.Key) store.Mutation {
-	return store.Mutation{Table: table, Partition: key, Timestamp: a.now().Add(deletionLead).UnixMicro(), Delete: true}
+	return store.Mutation{Table: table, Partition: key, Timestamp: unix.MicrosOf(a.now().Add(deletionLead)), Delete: true}
 }

@@ -7,9 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // lookup is a dimension that a query reads from documents.
@@ -19,7 +20,7 @@ type lookup struct {
 	keyspace, field string
 }
 
-func (c *cube) addLookup(definition workload.Definition, related workload.Builder, declared v1alpha1.Lookup, path *field.Path) error {
+func (c *Cube) addLookup(definition workload.Definition, related workload.Kinds, declared v1alpha1.Lookup, path *field.Path) error {
 	d := &aggregate.Dimension{Name: string(declared.Name), Of: c.spec.Dimension(string(declared.Dimension))}
 	if c.spec.Dimension(d.Name) != nil || c.spec.Metric(d.Name) != nil {
 		return field.Invalid(path.Child("name"), d.Name, "is the name of a dimension or a metric; choose another, and set field")
@@ -27,7 +28,7 @@ func (c *cube) addLookup(definition workload.Definition, related workload.Builde
 	if !slices.Contains(c.spec.Dimensions, d.Of) {
 		return field.Invalid(path.Child("dimension"), declared.Dimension, "is not in spec.dimensions; name the dimension that holds the documents' ids")
 	}
-	relative, err := definition.Named(related, "document", declared.DocumentStoreRef.Name)
+	relative, err := definition.Documents(related, declared.DocumentStoreRef.Name)
 	if err != nil {
 		return err
 	}
@@ -36,12 +37,12 @@ func (c *cube) addLookup(definition workload.Definition, related workload.Builde
 			"that store keeps tenants apart, and this cube does not; give them the same tenancy")
 	}
 	c.spec.Lookups = append(c.spec.Lookups, d)
-	c.lookups = append(c.lookups, lookup{d, relative.Workload.(workload.Documents), relative.Definition.Keyspace(), cmp.Or(string(declared.Field), d.Name)})
+	c.lookups = append(c.lookups, lookup{d, relative.Workload, relative.Definition.Keyspace(), cmp.Or(string(declared.Field), d.Name)})
 	return nil
 }
 
-func (c *cube) openLookups(s store.Store) map[*aggregate.Dimension]workload.Lookup {
-	opened := map[*aggregate.Dimension]workload.Lookup{}
+func (c *Cube) openLookups(s store.Store) map[*aggregate.Dimension]query.Lookup {
+	opened := map[*aggregate.Dimension]query.Lookup{}
 	for _, l := range c.lookups {
 		opened[l.dimension] = l.documents.Lookup(s.Keyspace(l.keyspace), l.field)
 	}

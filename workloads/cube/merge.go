@@ -5,9 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -66,14 +67,14 @@ func (a *attempt) merge(ctx context.Context, from *store.Table, run *block.Run, 
 	blocks = append(blocks, inMemory...)
 	block.SortByFirst(blocks)
 
-	encoder, carried := block.Encoder{Effort: wire.Thorough}, 0
+	encoder, carried := block.Encoder{Effort: codec.Thorough}, 0
 	var key []byte
 	return block.Scan{Keyspace: a.keyspace, Columns: run.Columns}.Each(ctx, blocks, func(d *block.Decoded, next []byte) error {
-		err := d.MergeInto(table, func(slice []byte, _ int64) uint32 {
+		err := d.MergeInto(table, func(slice []byte, _ unix.Seconds) uint32 {
 			key = aggregate.AppendBucket(append(key[:0], slice...), 0)
 			return table.Slot(key)
 		})
-		if err != nil || next != nil && table.Held() < max(a.sizes.roundBytes/8, 2*carried) {
+		if err != nil || next != nil && table.Bytes() < max(a.sizes.roundBytes/8, 2*carried) {
 			return err
 		}
 		slots := table.Slots()
@@ -87,7 +88,7 @@ func (a *attempt) merge(ctx context.Context, from *store.Table, run *block.Run, 
 		}
 		complete := encoder.Encode(table, len(run.Columns), slots[:passed])
 		table = table.Keep(slots[passed:])
-		carried = table.Held()
+		carried = table.Bytes()
 		return emit(complete)
 	})
 }

@@ -3,6 +3,7 @@ package cube_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/cube"
 )
 
@@ -88,6 +89,9 @@ func (tr *trial) track(call *rig.Call) error {
 	tr.mutex.Lock()
 	for _, m := range call.Mutations {
 		name := fmt.Sprint(m.Table.Name, m.Partition)
+		if strings.Contains(name, fmt.Sprint(math.MinInt64)) { // the table's sentinel
+			continue
+		}
 		live, known := tr.live[name]
 		tr.live[name] = !m.Delete && (live || !known) // a deletion also covers later writes
 	}
@@ -134,11 +138,11 @@ func (tr *trial) ask(times int) {
 	tr.t.Helper()
 	built, backend := tr.Build(0)
 	for range times {
-		q := rig.RandomQuestion(tr.random, tr.groupings[tr.random.IntN(len(tr.groupings))], []string{"hour", "day", "week", "month"}, tr.events)
+		q := rig.RandomQuery(tr.random, tr.groupings[tr.random.IntN(len(tr.groupings))], []string{"hour", "day", "week", "month"}, tr.events)
 		if q.Bucket = tr.bucket; tr.perTenant {
 			q.Site = rig.Sites[tr.random.IntN(len(rig.Sites))]
 		}
-		answer, err := rig.Ask(tr.t, built, backend, q.Site, q.JSON())
+		answer, err := rig.Ask(tr.t, built.(*cube.Cube).Open(backend).Query, q.Site, q.JSON())
 		if err != nil && strings.Contains(err.Error(), "gracePeriod") { // roll-ups that keep nothing outran it
 			continue
 		}
@@ -168,7 +172,7 @@ func (tr *trial) run(steps int) {
 	tr.ask(20)
 }
 
-// leftovers lets everything expire, and returns the bases and pages that are still stored.
+// leftovers lets everything expire, and returns the segments and pages that are still stored.
 func (tr *trial) leftovers() (left []string) {
 	built, backend := tr.Build(0)
 	cube.SetClock(built, func() time.Time { return time.Now().AddDate(101, 0, 0) })

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/workloads/cube"
 )
 
@@ -55,7 +55,8 @@ func TestBadQueriesNameTheRemedy(t *testing.T) {
 		"grain=5m": "hour, day, week, month", "limit=0": "from 1 to", "limit=1000001": "from 1 to", "limit=1&limit=2": "once",
 		"from=yesterday": "now-7d", "from=2024-01-02&to=2024-01-02": "next day", "format=xml": "json or csv", "group=url": "no parameter",
 		"where.views=many": "not a number", `{"where":{"url":{"gt":1}}}`: "in, prefix or not", `{"where":{"url":{"like":"x"}}}`: "like",
-		`{"having":1}`: "having", `{"by":"url"}x`: "not a query", "": "is required",
+		`{"having":1}`: "having", `{"by":[1]}`: "list of names", `{"grain":1}`: "grain cannot be a JSON number",
+		`{"by":"url"}x`: "not a query", "": "is required",
 	} {
 		server, method, target, body := r, http.MethodGet, "/v1/cubes/report/query?"+query, ""
 		if strings.HasPrefix(query, "{") {
@@ -84,9 +85,9 @@ func TestRankingManySlicesMatchesTheOracle(t *testing.T) {
 	}
 	built, backend := r.Build(0)
 	check := func(limit int, order ...string) {
-		q := rig.Question{By: []string{"page"}, Metrics: []string{"events", "people", "total"}, Order: order, Limit: limit, Site: "s1",
+		q := rig.Query{By: []string{"page"}, Metrics: []string{"events", "people", "total"}, Order: order, Limit: limit, Site: "s1",
 			Bucket: func(_ string, t time.Time) time.Time { return t }}
-		answer, err := rig.Ask(t, built, backend, q.Site, q.JSON())
+		answer, err := rig.Ask(t, built.(*cube.Cube).Open(backend).Query, q.Site, q.JSON())
 		rig.Must(t, err)
 		rig.Must(t, q.Check(events, answer))
 	}

@@ -8,44 +8,50 @@ import (
 	"slices"
 	"time"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 // A bucket's runs are merged into one when it has ended, and nothing has been added for this long.
-const settleTime = time.Hour
+const quietPeriod = time.Hour
 
 // rolling lets a process run one roll-up at a time, which bounds their memory.
 var rolling = make(chan struct{}, 1)
 
-func (c *cube) scheduledRollup(ctx context.Context, backend workload.Backend) error {
-	return c.rollup(ctx, backend.Keyspace, false)
+func (c *Cube) scheduledRollup(ctx context.Context, backend workload.Backend) error {
+	return c.rollup(ctx, backend, false)
 }
 
-func (c *cube) rollup(ctx context.Context, keyspace store.Keyspace, thorough bool) error {
+func (c *Cube) rollup(ctx context.Context, backend workload.Backend, thorough bool) error {
+	// By a clock that is ahead, buckets would expire early, and nothing brings them back.
+	if err := store.CheckClock(ctx, backend.Store); err != nil {
+		return err
+	}
 	select {
 	case rolling <- struct{}{}:
 		defer func() { <-rolling }()
-		return c.cover(ctx, keyspace, thorough)
+		return c.cover(ctx, backend.Keyspace, thorough)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// cover brings into the bases all that was committed when it began, and tidies them. If thorough, it leaves
-// every bucket as one run, which is the quickest to read; otherwise only those that have settled.
+// cover brings into the segments all that was committed when it began, and merges them. If thorough, it leaves
+// every bucket as one run, which is the quickest to read; otherwise only those that have been quiet.
 //
 // It works in attempts, each of which either replaces the root or has no effect. So it is safe to kill,
 // and of two at once one wins each root, and the other goes on from there.
-func (c *cube) cover(ctx context.Context, keyspace store.Keyspace, thorough bool) error {
+func (c *Cube) cover(ctx context.Context, keyspace store.Keyspace, thorough bool) error {
 	snapshot, err := checkpoint.Load(ctx, keyspace)
 	if err != nil {
 		return err
 	}
-	for failedAt := int64(-1); ; {
+	for failedAt := store.Revision(-1); ; {
 		a, err := c.begin(ctx, keyspace)
 		if err != nil {
 			return err
@@ -69,14 +75,14 @@ func (a *attempt) run(ctx context.Context, snapshot checkpoint.Snapshot, thoroug
 	if err := a.sweep(ctx); err != nil {
 		return false, err
 	}
-	if err := a.absorb(ctx, snapshot); err != nil {
+	if err := a.compact(ctx, snapshot); err != nil {
 		return false, err
 	}
 	if finished = !a.changed; finished {
 		if err := a.expire(ctx); err != nil {
 			return false, err
 		}
-		if err := a.settle(ctx, thorough); err != nil {
+		if err := a.mergeRuns(ctx, thorough); err != nil {
 			return false, err
 		}
 	}
@@ -85,8 +91,10 @@ func (a *attempt) run(ctx context.Context, snapshot checkpoint.Snapshot, thoroug
 
 // expire drops the buckets that are past their retention, and the runs of groupings that were removed.
 func (a *attempt) expire(ctx context.Context) error {
-	purge := slices.ContainsFunc(a.root.Groupings, a.spec.Removed)
-	for g := range grains {
+	began := a.now()
+	removed := func(grouping aggregate.ID) bool { return a.spec.Removed(grouping, began) }
+	purge := slices.ContainsFunc(a.root.Groupings, removed)
+	for g := range calendar.Grains {
 		for _, number := range slices.Sorted(maps.Keys(a.root.Pages[g])) {
 			if !purge && (a.retention[g] == 0 || number > pageOf(g, a.horizons[g]-1)) {
 				break
@@ -95,11 +103,11 @@ func (a *attempt) expire(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			for bucket, b := range p.bases {
+			for bucket, b := range p.segments {
 				expired := bucket < a.horizons[g]
-				dropped := a.remove(g, b, func(run *block.Run) bool { return expired || a.spec.Removed(run.Grouping) })
+				dropped := a.remove(g, b, func(run *block.Run) bool { return expired || removed(run.Grouping) })
 				if expired {
-					delete(p.bases, bucket)
+					delete(p.segments, bucket)
 					a.root.Expired[g] = a.horizons[g]
 				}
 				p.changed = p.changed || expired || len(dropped) > 0
@@ -109,17 +117,17 @@ func (a *attempt) expire(ctx context.Context) error {
 			}
 		}
 	}
-	a.root.Groupings = slices.DeleteFunc(a.root.Groupings, a.spec.Removed)
+	a.root.Groupings = slices.DeleteFunc(a.root.Groupings, removed)
 	a.changed = a.changed || purge
 	return nil
 }
 
-// settle merges into one the runs of each bucket that is unlikely to grow, or of every bucket.
-func (a *attempt) settle(ctx context.Context, all bool) error {
+// mergeRuns merges into one the runs of each bucket that is unlikely to grow, or of every bucket.
+func (a *attempt) mergeRuns(ctx context.Context, all bool) error {
 	var rest []unmerged
 	for _, u := range a.root.Unmerged {
 		now := a.now()
-		if !all && (now.Sub(u.Changed) < settleTime || a.calendar.bucket(u.Grain, u.Bucket).To > now.Unix()) {
+		if !all && (now.Sub(u.Changed) < quietPeriod || a.calendar.Bucket(u.Grain, u.Bucket).To > unix.SecondsOf(now)) {
 			rest = append(rest, u)
 			continue
 		}
@@ -128,7 +136,7 @@ func (a *attempt) settle(ctx context.Context, all bool) error {
 		if err != nil {
 			return err
 		}
-		b := p.bases[u.Bucket]
+		b := p.segments[u.Bucket]
 		for b != nil {
 			shape, found := splitShape(b)
 			if !found {
@@ -137,7 +145,7 @@ func (a *attempt) settle(ctx context.Context, all bool) error {
 			p.changed = true
 			merged, runs := &block.Run{Shape: shape}, a.remove(u.Grain, b, func(run *block.Run) bool { return run.Equal(shape) })
 			b.Runs = append(b.Runs, merged)
-			if err := a.write(ctx, bases[u.Grain], merged, nil, runs); err != nil {
+			if err := a.write(ctx, segmentTables[u.Grain], merged, nil, runs); err != nil {
 				return err
 			}
 		}
@@ -146,8 +154,8 @@ func (a *attempt) settle(ctx context.Context, all bool) error {
 	return nil
 }
 
-// splitShape finds a shape that has more than one run in a base.
-func splitShape(b *base) (aggregate.Shape, bool) {
+// splitShape finds a shape that has more than one run in a segment.
+func splitShape(b *segment) (aggregate.Shape, bool) {
 	for i, run := range b.Runs {
 		if slices.ContainsFunc(b.Runs[:i], func(earlier *block.Run) bool { return earlier.Equal(run.Shape) }) {
 			return run.Shape, true

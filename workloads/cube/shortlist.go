@@ -5,15 +5,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 // shortlist drops the blocks that cannot hold a row of the result, by reading nothing but the metric that
-// ranks them. That works where the blocks are of one base run, so that each slice is a whole row.
-func (q *question) shortlist(ctx context.Context, access *query.Access, blocks []*block.Block) ([]*block.Block, error) {
+// ranks them. That works where the blocks are of one segment run, so that each slice is a whole row.
+func (q *cubeQuery) shortlist(ctx context.Context, access *query.Access, blocks []*block.Block) ([]*block.Block, error) {
 	leader, ok := access.Leader()
 	if !ok || blocks[0].Source.Table == staged || slices.ContainsFunc(blocks, func(b *block.Block) bool { return b.Source != blocks[0].Source }) {
 		return blocks, nil

@@ -1,6 +1,7 @@
 package cube_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,8 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/workloads/cube"
 )
 
@@ -112,7 +114,63 @@ func TestAdditionsCountFromThenOn(t *testing.T) {
 
 	r.Apply(manifests("", "\n  dimensions: [{name: a}]\n  groupings: [{name: small, dimensions: [a]}]"+counting))
 	r.Apply(manifests("", grown+"\n  groupings: [{name: small, dimensions: [a]}]")).Send("events", at(later, `"v":1000`))
-	expect(t, r, "metrics=v", "1000; groupingAdded; metricAdded")
+	expect(t, r, "metrics=v", "1100; groupingAdded; metricAdded")
+}
+
+func TestOneEditLosesNoHistory(t *testing.T) {
+	spec := func(dimension, metric, more string) string {
+		return manifests("", "\n  dimensions: [{name: "+dimension+", field: a}, {name: b}]\n  metrics: [{name: events, type: count}"+metric+"]"+more)
+	}
+	const total, renamed = ", {name: total, type: sum, field: v}", ", {name: revenue, type: sum, field: v}"
+	r := start(t, "", counting).Apply(spec("a", total, "\n  storageName: own"))
+	apply := func(dimension, metric, more string) []string {
+		built, _ := r.Apply(spec(dimension, metric, more+"\n  storageName: own")).Build(0)
+		return built.Describe().Warnings
+	}
+	r.Send("events", on(`"a":"x","b":"y","v":110`)...)
+
+	if warnings := apply("area", renamed, ""); len(warnings) > 0 {
+		t.Errorf("a rename warns %q", warnings)
+	}
+	expect(t, r, "by=area&metrics=revenue", `"x" 110`)
+	apply("a", total, "\n  groupings: [{name: one, dimensions: [a]}, {name: other, dimensions: [b]}]")
+	expect(t, r, "by=a&metrics=total", `"x" 110`)
+	apply("a", total, "")
+	expect(t, r, "by=a,b&metrics=total", `"x" "y" 110`)
+
+	if warnings := strings.Join(apply("a", "", ""), "\n"); !strings.Contains(warnings, "metric total has left the spec") {
+		t.Errorf("a removal warns %q", warnings)
+	}
+	r.Send("events", on(`"a":"x","b":"y","v":1`)...)
+	expect(t, r, "metrics=events", "2")
+	apply("a", total, "")
+	expect(t, r, "metrics=total", "110; metricAdded")
+
+	// After eight days, a roll-up drops a grouping that has left.
+	apply("a", total, "\n  groupings: [{name: all, dimensions: [a, b]}, {name: other, dimensions: [b]}]")
+	apply("a", total, "\n  groupings: [{name: other, dimensions: [b]}]")
+	built, backend := r.Build(0)
+	cube.SetClock(built, func() time.Time { return time.Now().AddDate(0, 0, 9) })
+	rig.Must(t, cube.RollUp(t.Context(), built, backend.Keyspace, true))
+	apply("a", total, "\n  groupings: [{name: all, dimensions: [a, b]}, {name: other, dimensions: [b]}]")
+	expect(t, r, "by=a&metrics=events", "groupingAdded")
+}
+
+func TestAGroupingKeepsItsHistoryThroughASwapAndARemoval(t *testing.T) {
+	spec := func(groupings string) string {
+		return manifests("", "\n  dimensions: [{name: a}, {name: b}, {name: c}]\n  groupings: ["+groupings+"]"+counting)
+	}
+	const first, third = "{name: one, dimensions: [a]}, {name: two, dimensions: [b]}", "{name: three, dimensions: [c]}"
+	r := start(t, "", counting).Apply(spec(first) + "\n  storageName: own")
+	apply := func(groupings string) { r.Apply(spec(groupings) + "\n  storageName: own") }
+	r.Send("events", on(`"a":"x","b":"y"`)...)
+	apply("{name: one, dimensions: [b]}, {name: two, dimensions: [a]}")
+	expect(t, r, "by=a", `"x" 1`, "by=b", `"y" 1`)
+	apply(first + ", " + third)
+	r.Send("events", on(`"a":"x","b":"y"`)...)
+	apply(third)
+	apply(first + ", " + third)
+	expect(t, r, "metrics=events", "2; groupingAdded")
 }
 
 func TestARollUpWithAnOlderSpecKeepsWhatANewerOneWrote(t *testing.T) {
@@ -138,10 +196,41 @@ func TestAChangeOfMeaningIsRefused(t *testing.T) {
 		{"x == ", "x==", ""}, {"0.5", "0.9", ""}, {"field: one", "field: one, maxValues: 5", ""}, {"UTC", "Asia/Tokyo\n  storageName: tokyo", ""},
 	} {
 		err := r.Provision(manifests("tenantField: site", strings.Replace(before, change[0], change[1], 1)))
-		_, misfit := errors.AsType[*workload.Misfit](err)
+		_, misfit := errors.AsType[*layout.Misfit](err)
 		if want := change[2]; want == "" && err != nil ||
 			want != "" && (!misfit || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "storageName")) {
 			t.Errorf("%s to %s: %v", change[0], change[1], err)
 		}
+	}
+}
+
+// monthBehind is a store as a machine sees it whose own clock is a month ahead.
+type monthBehind struct{ store.Store }
+
+func (s monthBehind) Now(ctx context.Context) (time.Time, error) {
+	now, err := s.Store.Now(ctx)
+	return now.AddDate(0, -1, 0), err
+}
+
+func TestARollUpByAWrongClockExpiresNothing(t *testing.T) {
+	t.Parallel()
+	s, l := rig.Embedded(t)
+	r := rig.New(t, s, l).Apply(`kind: EventStream
+metadata: {name: events}
+---
+kind: CubeDefinition
+metadata: {name: report}
+spec: {input: {streamRef: {name: events}}, metrics: [{name: events, type: count}], retention: {hour: 7d}}`)
+	r.Send("events", `{"timestamp":"`+time.Now().Format(time.RFC3339)+`"}`)
+	built, backend := r.Build(0)
+	cube.SetClock(built, func() time.Time { return time.Now().AddDate(0, 1, 0) })
+	backend.Store = monthBehind{s}
+	for _, err := range []error{built.Describe().Jobs[0].Run(t.Context(), backend), built.(*cube.Cube).Open(backend).RollUp(t.Context())} {
+		if !errors.Is(err, store.ErrClockSkew) {
+			t.Errorf("the roll-up gave %v", err)
+		}
+	}
+	if rows := rig.ParseAnswer(t, r.OK(http.MethodGet, "/v1/cubes/report/query?grain=hour", "")).Rows; len(rows) != 1 {
+		t.Errorf("the hours are %s", rows)
 	}
 }

@@ -1,17 +1,18 @@
 package cube
 
 import (
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 var (
-	staged = block.NewTable("staged", "Blocks of hourly slices, as writers flushed them. Metric 0 holds the slices' names.")
-	bases  = [grains]*store.Table{
-		hour:  block.NewTable("hours", "Blocks of slices, rolled up by hour."),
-		day:   block.NewTable("days", "Blocks of slices, rolled up by day."),
-		week:  block.NewTable("weeks", "Blocks of slices, rolled up by week."),
-		month: block.NewTable("months", "Blocks of slices, rolled up by month."),
+	staged        = block.NewTable("staged", "Blocks of hourly slices, as writers flushed them. Metric 0 holds the slices' names.")
+	segmentTables = [calendar.Grains]*store.Table{
+		calendar.Hour:  block.NewTable("hours", "Blocks of slices, rolled up by hour."),
+		calendar.Day:   block.NewTable("days", "Blocks of slices, rolled up by day."),
+		calendar.Week:  block.NewTable("weeks", "Blocks of slices, rolled up by week."),
+		calendar.Month: block.NewTable("months", "Blocks of slices, rolled up by month."),
 	}
 	directory = &store.Table{
 		Name:          "flushes",
@@ -42,5 +43,5 @@ var (
 	}
 
 	// deletable are the tables whose partitions the roll-up deletes.
-	deletable = append([]*store.Table{staged, directory, pages, ledger}, bases[:]...)
+	deletable = append([]*store.Table{staged, directory, pages, ledger}, segmentTables[:]...)
 )

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/query"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
@@ -27,8 +27,8 @@ type view struct {
 	// stagedBytes bounds the descriptions of staged runs, which pile up for as long as no roll-up runs.
 	stagedBytes int
 
-	mutex         sync.Mutex
-	bases, staged sources
+	mutex            sync.Mutex
+	segments, staged sources
 	// unread are the windows whose runs were too many to keep in staged.
 	unread  []*window
 	tallies map[aggregate.ID]query.Stored
@@ -43,30 +43,29 @@ type sources struct {
 }
 
 // load reads the root before the checkpoints, and both before any data, so that it sees whole flushes, each once.
-func (v *view) load(ctx context.Context, keyspace store.Keyspace, r *root) (err error) {
+func (v *view) load(ctx context.Context, keyspace store.Reader, r *root) (err error) {
 	v.oldest, v.tallies = math.MaxInt, map[aggregate.ID]query.Stored{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	group.Go(func() error { return v.loadStaged(ctx, keyspace, r) })
+	loads := []func(context.Context) error{func(ctx context.Context) error { return v.loadStaged(ctx, keyspace, r) }}
 	for _, p := range v.cover.pieces {
 		for number, page := range r.Pages[p.grain] {
-			if number < pageOf(p.grain, p.From) || number > pageOf(p.grain, p.To-1) {
-				continue
+			if number >= pageOf(p.grain, p.From) && number <= pageOf(p.grain, p.To-1) {
+				loads = append(loads, func(ctx context.Context) error { return v.loadPage(ctx, keyspace, page, p) })
 			}
-			group.Go(func() error {
-				return readPage(ctx, keyspace, page, p.Span, func(bucket int64, b *base) error {
-					v.mutex.Lock()
-					defer v.mutex.Unlock()
-					v.tally(b.Revision, b.Runs)
-					return v.keep(&v.bases, bases[p.grain], bucket, b.Runs)
-				})
-			})
 		}
 	}
-	return group.Wait()
+	return parallel.Range(ctx, parallelReads, len(loads), func(ctx context.Context, i int) error { return loads[i](ctx) })
 }
 
-func (v *view) loadStaged(ctx context.Context, keyspace store.Keyspace, r *root) (err error) {
+func (v *view) loadPage(ctx context.Context, keyspace store.Reader, page block.Address, p piece) error {
+	return readPage(ctx, keyspace, page, p.Span, func(bucket unix.Seconds, b *segment) error {
+		v.mutex.Lock()
+		defer v.mutex.Unlock()
+		v.tally(b.Revision, b.Runs)
+		return v.keep(&v.segments, segmentTables[p.grain], bucket, b.Runs)
+	})
+}
+
+func (v *view) loadStaged(ctx context.Context, keyspace store.Reader, r *root) (err error) {
 	if v.snapshot, err = checkpoint.Load(ctx, keyspace); err != nil {
 		return err
 	}
@@ -88,7 +87,7 @@ func (v *view) loadStaged(ctx context.Context, keyspace store.Keyspace, r *root)
 }
 
 // eachFlush calls visit, one call at a time, with the flushes of some windows that belong in the view.
-func (v *view) eachFlush(ctx context.Context, keyspace store.Keyspace, windows []*window, visit func(*flush) error) error {
+func (v *view) eachFlush(ctx context.Context, keyspace store.Reader, windows []*window, visit func(*flush) error) error {
 	return readWindows(ctx, keyspace, windows, func(f *flush) (bool, error) {
 		if !f.uncovered || !slices.ContainsFunc(f.Hours, v.cover.holds) {
 			return false, nil
@@ -109,7 +108,7 @@ func (v *view) tally(revision aggregate.Revision, runs []*block.Run) {
 }
 
 // keep adds the runs of the wanted groupings to a list.
-func (v *view) keep(list *sources, table *store.Table, bucket int64, runs []*block.Run) error {
+func (v *view) keep(list *sources, table *store.Table, bucket unix.Seconds, runs []*block.Run) error {
 	bytes := 0
 	for _, run := range runs {
 		if slices.ContainsFunc(v.wanted, func(g *aggregate.Grouping) bool { return g.ID == run.Grouping }) {
@@ -135,7 +134,7 @@ func (v *view) stored(g *aggregate.Grouping) query.Stored { return v.tallies[g.I
 
 // runs returns the runs of a grouping. If even that one has too many staged runs to hold, it first hands
 // some of them to spill, a batch at a time, and returns the rest.
-func (v *view) runs(ctx context.Context, keyspace store.Keyspace, g *aggregate.Grouping, spill func([]*block.Source) error) ([]*block.Source, error) {
+func (v *view) runs(ctx context.Context, keyspace store.Reader, g *aggregate.Grouping, spill func([]*block.Source) error) ([]*block.Source, error) {
 	v.wanted = []*aggregate.Grouping{g}
 	for windows := range slices.Chunk(v.unread, parallelReads) {
 		err := v.eachFlush(ctx, keyspace, windows, func(f *flush) error { return v.keep(&v.staged, staged, 0, f.Runs) })
@@ -146,5 +145,5 @@ func (v *view) runs(ctx context.Context, keyspace store.Keyspace, g *aggregate.G
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(slices.Concat(v.bases.all, v.staged.all), func(s *block.Source) bool { return s.Grouping != g.ID }), nil
+	return slices.DeleteFunc(slices.Concat(v.segments.all, v.staged.all), func(s *block.Source) bool { return s.Grouping != g.ID }), nil
 }

@@ -1,37 +1,37 @@
 // Package document keeps documents of which each source writes its own part, and merges the parts when they are read.
 //
 // A row is one write: a whole part, or one field of a patch. Its write timestamp is the time at which its source knew
-// it, so the store keeps the latest whatever the order of arrival. Writing a row again is therefore harmless, a void
+// it, so the store keeps the latest whatever the order of arrival. Writing a row again is therefore harmless, an aborted
 // version holds nothing false, and reads need no checkpoints.
 package document
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // Kind returns the kind DocumentStore.
-func Kind() workload.Kind {
-	return workload.Kind{
-		Name: "DocumentStore", Short: "document", Path: "documents",
-		New:   func() v1alpha1.Workload { return &v1alpha1.DocumentStore{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
-	}
+func Kind() workload.Typed[*Documents] {
+	return workload.Declare(workload.Kind{
+		Name: "DocumentStore", Short: "document",
+		New:       func() v1alpha1.Workload { return &v1alpha1.DocumentStore{} },
+		Documents: func(d workload.Definition, kinds workload.Kinds) (workload.Documents, error) { return build(d, kinds) },
+	}, build)
 }
 
-var _ workload.Documents = (*documents)(nil)
-
-type documents struct {
+// Documents is a compiled DocumentStore.
+type Documents struct {
 	// sources are in order of priority.
 	sources   []source
 	rules     rules
@@ -48,12 +48,12 @@ type source struct {
 	id    *event.Source
 }
 
-func build(definition workload.Definition) (*documents, error) {
+func build(definition workload.Definition, _ workload.Kinds) (*Documents, error) {
 	spec, err := workload.SpecOf[v1alpha1.DocumentStoreSpec](definition)
 	if err != nil {
 		return nil, err
 	}
-	d, path := &documents{perTenant: spec.Tenancy == v1alpha1.TenancyPerTenant, now: time.Now}, field.NewPath("spec")
+	d, path := &Documents{perTenant: spec.Tenancy == v1alpha1.TenancyPerTenant, now: time.Now}, field.NewPath("spec")
 	for i, declared := range spec.Sources {
 		if err := d.addSource(definition, declared, path.Child("sources").Index(i)); err != nil {
 			return nil, err
@@ -63,11 +63,11 @@ func build(definition workload.Definition) (*documents, error) {
 		return nil, err
 	}
 	tenancy := map[bool]v1alpha1.Tenancy{true: v1alpha1.TenancyPerTenant, false: v1alpha1.TenancyShared}[d.perTenant]
-	d.layout, err = workload.FixedLayout(definition.Layout, map[string]string{"spec.tenancy": string(tenancy)})
+	d.layout, err = layout.Keep(definition.Layout, layout.Fingerprint{"spec.tenancy": string(tenancy)})
 	return d, err
 }
 
-func (d *documents) addSource(definition workload.Definition, declared v1alpha1.DocumentSource, path *field.Path) (err error) {
+func (d *Documents) addSource(definition workload.Definition, declared v1alpha1.DocumentSource, path *field.Path) (err error) {
 	s := source{name: string(declared.Name)}
 	if s.expireAfter, err = declared.ExpireAfter.Parse(); err != nil {
 		return field.Invalid(path.Child("expireAfter"), declared.ExpireAfter, err.Error())
@@ -89,7 +89,7 @@ func (d *documents) addSource(definition workload.Definition, declared v1alpha1.
 	return nil
 }
 
-func (d *documents) inputs() (inputs []workload.Input) {
+func (d *Documents) inputs() (inputs []workload.Input) {
 	for _, s := range d.sources {
 		if s.id != nil {
 			inputs = append(inputs, s.input)
@@ -98,7 +98,7 @@ func (d *documents) inputs() (inputs []workload.Input) {
 	return inputs
 }
 
-func (d *documents) Describe() workload.Description {
+func (d *Documents) Describe() workload.Description {
 	return workload.Description{
 		Layout: d.layout, Tables: []*store.Table{parts, index, changes}, Inputs: d.inputs(), PerTenant: d.perTenant,
 		Cost: []string{
@@ -108,8 +108,8 @@ func (d *documents) Describe() workload.Description {
 	}
 }
 
-func (d *documents) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
+func (d *Documents) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
 	at := slices.IndexFunc(d.sources, func(s source) bool { return s.input.Name == writer.Input })
 	ties, err := restoreTies(writer.Checkpoint.State)
-	return &loader{source: d.sources[at], perTenant: d.perTenant, keyspace: writer.Keyspace, ties: ties}, err
+	return &loader{source: d.sources[at], perTenant: d.perTenant, ties: ties}, err
 }

@@ -13,11 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/document"
+	"github.com/widerow/widerow/workloads/document/httpapi"
 )
 
 func TestTheCasesOfRFC7396(t *testing.T) {
@@ -119,7 +120,7 @@ func TestAPartExpiresAfterItsArrival(t *testing.T) {
 		built, backend := f.Build(0)
 		document.SetClock(built, func() time.Time { return time.Now().AddDate(0, 0, days) })
 		recorder := httptest.NewRecorder()
-		rig.Must(t, built.Routes(backend)[0].Handle(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?id=a", nil), ""))
+		rig.Must(t, httpapi.Routes(built.(*document.Documents), backend)[0].Serve(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?id=a", nil), "", nil))
 		got := decode[page](t, recorder.Body.String()).Documents[0]
 		if string(got.Document)+" "+got.Sources["adserver"].State != want {
 			t.Errorf("after %d days: %s", days, recorder.Body)

@@ -2,16 +2,13 @@ package document
 
 import (
 	"context"
-	"encoding/json"
-	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
-// heldOverhead is about what a part takes in memory, until it has been written, beside its id and its JSON.
-const heldOverhead = 800
+// partOverhead is about what a part takes in memory, until it has been written, beside its id and its JSON.
+const partOverhead = 800
 
 // maxExplodedBytes bounds the parts of one event, each of which repeats what is outside the exploded array.
 const maxExplodedBytes = 32 << 20
@@ -20,11 +17,10 @@ const maxExplodedBytes = 32 << 20
 type loader struct {
 	source    source
 	perTenant bool
-	keyspace  store.Keyspace
 
-	pending update
-	held    int
-	ties    ties
+	pending  update
+	buffered int
+	ties     ties
 }
 
 func (l *loader) Apply(_ context.Context, ev *event.Event) error {
@@ -32,11 +28,11 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 		ref
 		write
 	}
-	if ev.Time < int64(time.Microsecond) {
+	if ev.Time.Micros() < 1 {
 		return event.Reject("the event's time is not after the start of 1970, as a part's must be; correct it, or set the stream's useArrivalTime and leave it out")
 	}
 	var found []keyedPart
-	part, bytes := write{source: l.source.name, action: set, time: ev.Time / int64(time.Microsecond), arrival: ev.Arrival * 1000}, 0
+	part, bytes := write{source: l.source.name, action: set, time: ev.Time.Micros(), arrival: ev.Arrival.Micros()}, 0
 	for ev.Next() {
 		id, _, err := ev.Text(l.source.id)
 		if err != nil {
@@ -52,7 +48,7 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 		if part.value, err = ev.Whole(); err != nil {
 			return err
 		}
-		if found, bytes = append(found, keyedPart{r, part}), bytes+len(part.value)+2*len(id)+heldOverhead; bytes > maxExplodedBytes {
+		if found, bytes = append(found, keyedPart{r, part}), bytes+len(part.value)+2*len(id)+partOverhead; bytes > maxExplodedBytes {
 			return event.Reject("the parts of the exploded event have more than %d MiB together; split the event", maxExplodedBytes>>20)
 		}
 	}
@@ -65,20 +61,19 @@ func (l *loader) Apply(_ context.Context, ev *event.Event) error {
 		}
 		l.pending.add(p.ref, p.mutation(p.write))
 	}
-	l.held += bytes
+	l.buffered += bytes
 	return nil
 }
 
-func (l *loader) Held() int { return l.held }
+func (l *loader) Buffered() (bytes int, full bool) { return l.buffered, false }
 
-// Flush writes by itself, since the last notice must bear a time after the parts were stored.
 func (l *loader) Flush(ctx context.Context, f *workload.Flush) (err error) {
-	if f.State, err = json.Marshal(l.ties); err != nil {
+	if f.State, err = stateFormat.Encode(l.ties); err != nil {
 		return err
 	}
 	pending := l.pending
-	if l.pending, l.held = (update{}), 0; len(pending.parts) == 0 {
+	if l.pending, l.buffered = (update{}), 0; len(pending.parts) == 0 {
 		return nil
 	}
-	return pending.apply(ctx, l.keyspace)
+	return pending.apply(ctx, f.EndStage)
 }

@@ -10,41 +10,42 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/cache"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
 	cacheBytes, entryOverhead = 24 << 20, 112
 	// maxValueBytes is where a looked-up value is cut.
 	maxValueBytes = 4096
-	// settling is how long after a shard's notice a write may still land without one: its writer died, or its notice
+	// noticeDelay is how long after a shard's notice a write may still land without one: its writer died, or its notice
 	// lost to that of a clock that is ahead. What is read in that time is read again after it.
-	settling = 2 * time.Minute
+	noticeDelay = 2 * time.Minute
 )
 
 // lookup remembers one field of documents, for as long as their shards have not changed.
 type lookup struct {
-	*documents
-	keyspace store.Keyspace
+	*Documents
+	keyspace store.Reader
 	path     string
 
 	mutex sync.Mutex
-	cache map[ref]remembered
-	bytes int
+	cache cache.Cache[ref, remembered]
 }
 
-// remembered has times in Unix microseconds.
+// remembered is a value in the cache.
 type remembered struct {
 	value []byte
 	// notice is its shard's when it was read.
-	notice, until int64
+	notice, until unix.Micros
 }
 
-func (d *documents) Lookup(keyspace store.Keyspace, path string) workload.Lookup {
-	return (&lookup{documents: d, keyspace: keyspace, path: path, cache: map[ref]remembered{}}).values
+func (d *Documents) Lookup(keyspace store.Reader, path string) query.Lookup {
+	return (&lookup{Documents: d, keyspace: keyspace, path: path}).values
 }
 
 func (l *lookup) values(ctx context.Context, tenant string, ids []string) ([][]byte, error) {
@@ -55,13 +56,14 @@ func (l *lookup) values(ctx context.Context, tenant string, ids []string) ([][]b
 	if err != nil {
 		return nil, err
 	}
-	now, values := l.now().UnixMicro(), make([][]byte, len(ids))
+	now, values := unix.MicrosOf(l.now()), make([][]byte, len(ids))
 	var unknown []string
 	var places []int
 	l.mutex.Lock()
 	for i, id := range ids {
+		l.cache.Trim(cacheBytes / 2)
 		notice := notices[shardOf(id)]
-		if known := l.cache[ref{tenant, id}]; known.notice == notice && now < known.until {
+		if known, _ := l.cache.Get(ref{tenant, id}); known.notice == notice && now < known.until {
 			values[i] = known.value
 		} else if notice != 0 && storable(id) { // a shard with no notice has no document
 			unknown, places = append(unknown, id), append(places, i)
@@ -70,8 +72,8 @@ func (l *lookup) values(ctx context.Context, tenant string, ids []string) ([][]b
 	l.mutex.Unlock()
 	return values, l.readEach(ctx, l.keyspace, tenant, unknown, func(i int, doc *document) (err error) {
 		found := remembered{notice: notices[shardOf(unknown[i])], until: cmp.Or(doc.nextExpiry, math.MaxInt64)}
-		if settled := found.notice + settling.Microseconds(); now < settled {
-			found.until = min(found.until, settled)
+		if quiet := found.notice.Add(noticeDelay); now < quiet {
+			found.until = min(found.until, quiet)
 		}
 		if found.value, err = l.valueOf(doc); err == nil {
 			values[places[i]] = found.value
@@ -81,13 +83,13 @@ func (l *lookup) values(ctx context.Context, tenant string, ids []string) ([][]b
 	})
 }
 
-func (l *lookup) readNotices(ctx context.Context, tenant string) (notices [shards]int64, _ error) {
+func (l *lookup) readNotices(ctx context.Context, tenant string) (notices [shards]unix.Micros, _ error) {
 	err := l.keyspace.Read(ctx, store.Query{Table: changes, Partition: store.Key{tenantValue(tenant)}}, func(row store.Row) error {
-		in, err := wire.Open("notice of a change", row.Value, format)
+		in, err := codec.Open("notice of a change", row.Value, format)
 		if err != nil {
 			return err
 		}
-		notices[uint64(row.Clustering[0].Int)%shards] = int64(in.Uvarint())
+		notices[uint64(row.Clustering[0].Int)%shards] = unix.Micros(in.Uvarint())
 		return in.Err()
 	})
 	return notices, err
@@ -116,12 +118,6 @@ func (l *lookup) valueOf(doc *document) ([]byte, error) {
 func (l *lookup) remember(r ref, found remembered) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if before, known := l.cache[r]; known {
-		l.bytes -= len(r.id) + len(before.value) + entryOverhead
-	}
-	size := len(r.id) + len(found.value) + entryOverhead
-	if l.bytes += size; l.bytes > cacheBytes {
-		l.cache, l.bytes = map[ref]remembered{}, size
-	}
-	l.cache[r] = found
+	l.cache.Put(r, found, len(r.id)+len(found.value)+entryOverhead)
+	l.cache.Trim(cacheBytes / 2)
 }

@@ -7,11 +7,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 const revenue = campaigns + `---
@@ -42,11 +43,11 @@ func (f fixture) sell() {
 	f.write("PUT 7/sources/adserver", `{"advertiser":"Zenith"}`)
 }
 
-func (f fixture) wantReport(question, want string) {
+func (f fixture) wantReport(query, want string) {
 	f.t.Helper()
-	body := f.OK(http.MethodPost, "/v1/cubes/revenue/query", `{"from":"2024-03-01","to":"2024-04-01",`+question+`}`)
+	body := f.OK(http.MethodPost, "/v1/cubes/revenue/query", `{"from":"2024-03-01","to":"2024-04-01",`+query+`}`)
 	if got := rig.ParseAnswer(f.t, body).String(); got != want {
-		f.t.Errorf("%s:\n got %s\nwant %s", question, got, want)
+		f.t.Errorf("%s:\n got %s\nwant %s", query, got, want)
 	}
 }
 
@@ -98,7 +99,7 @@ func TestALookupCannotShowATenantsDocumentsToAll(t *testing.T) {
 	text := strings.Replace(revenue, "  sources:", "  tenancy: PerTenant\n  sources:", 1)
 	set, err := manifest.Parse("test.yaml", []byte(version+strings.ReplaceAll(text, "---\n", "---\n"+version)))
 	rig.Must(t, err)
-	if _, err := set.Catalog(); err == nil || !strings.Contains(err.Error(), "spec.lookups[0].documentStoreRef") {
+	if _, err := set.Catalog(workloads.Kinds()); err == nil || !strings.Contains(err.Error(), "spec.lookups[0].documentStoreRef") {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -34,31 +34,29 @@ func readRules(fields []v1alpha1.DocumentField, path *field.Path) (rules, error)
 	return all, nil
 }
 
-// origin says where a field's value is from.
-type origin struct {
+// Origin says where a field's value is from.
+type Origin struct {
 	Source string    `json:"source"`
 	Time   time.Time `json:"time"`
 	// Sources are all that gave to a union. Source is the latest of them.
 	Sources []string `json:"sources,omitempty"`
 }
 
-func timeOf(microseconds int64) time.Time { return time.UnixMicro(microseconds).UTC() }
-
 // merged is a document as readers see it.
 type merged struct {
 	root *node
 	// provenance is by dotted path.
-	provenance map[string]origin
+	provenance map[string]Origin
 }
 
 func (r rules) merge(doc *document) (m merged, err error) {
-	m.provenance = map[string]origin{}
-	m.root, err = r.mergeObjects(slices.DeleteFunc(slices.Clone(doc.parts), func(p part) bool { return p.state != present }), "", m.provenance)
+	m.provenance = map[string]Origin{}
+	m.root, err = r.mergeObjects(slices.DeleteFunc(slices.Clone(doc.parts), func(p part) bool { return p.state != Present }), "", m.provenance)
 	return m, err
 }
 
 // mergeObjects takes the objects that sources have at a path, in order of priority.
-func (r rules) mergeObjects(objects []part, prefix string, provenance map[string]origin) (_ *node, err error) {
+func (r rules) mergeObjects(objects []part, prefix string, provenance map[string]Origin) (_ *node, err error) {
 	offers := map[string][]part{}
 	for _, object := range objects {
 		if err := object.open(); err != nil {
@@ -77,14 +75,14 @@ func (r rules) mergeObjects(objects []part, prefix string, provenance map[string
 	return result, nil
 }
 
-func (r rules) mergeField(offered []part, path string, provenance map[string]origin) (*node, error) {
+func (r rules) mergeField(offered []part, path string, provenance map[string]Origin) (*node, error) {
 	winner := offered[0]
 	switch rule := r[path]; {
 	case rule == memberwise && winner.isObject():
 		return r.mergeObjects(slices.DeleteFunc(offered, func(p part) bool { return !p.isObject() }), path+".", provenance)
 	case rule == v1alpha1.MergeUnion && slices.ContainsFunc(offered, isNotNull):
 		offered = slices.DeleteFunc(offered, func(p part) bool { return !isNotNull(p) })
-		from := origin{Source: latest(offered).source, Time: timeOf(latest(offered).time)}
+		from := Origin{Source: latest(offered).source, Time: latest(offered).time.Time()}
 		for _, p := range offered {
 			from.Sources = append(from.Sources, p.source)
 		}
@@ -93,7 +91,7 @@ func (r rules) mergeField(offered []part, path string, provenance map[string]ori
 	case rule == v1alpha1.MergeLatest:
 		winner = latest(offered)
 	}
-	provenance[path] = origin{Source: winner.source, Time: timeOf(winner.time)}
+	provenance[path] = Origin{Source: winner.source, Time: winner.time.Time()}
 	return winner.node, nil
 }
 

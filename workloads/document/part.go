@@ -7,6 +7,8 @@ import (
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/widerow/widerow/internal/base/unix"
 )
 
 // lenient reads all that a stream accepts.
@@ -17,7 +19,7 @@ type node struct {
 	raw     jsontext.Value
 	members map[string]*node // in place of raw
 	// These are of the latest write to the value, or inside it.
-	time, arrival int64
+	time, arrival unix.Micros
 }
 
 func (n *node) isObject() bool { return n.members != nil || n.raw.Kind() == '{' }
@@ -60,7 +62,7 @@ func (n *node) patch(path []string, w write) error {
 }
 
 // expire drops the members that have had no write after a time.
-func (n *node) expire(through int64) {
+func (n *node) expire(through unix.Micros) {
 	for name, member := range n.members {
 		if member.expire(through); member.arrival <= through {
 			delete(n.members, name)
@@ -83,19 +85,20 @@ func (n *node) appendJSON(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// state says whether a source that has written gives a part.
-type state string
+// State says whether a source that has written gives a part.
+type State string
 
+// The states.
 const (
-	present   state = "present"
-	withdrawn state = "withdrawn"
-	expired   state = "expired"
+	Present   State = "present"
+	Withdrawn State = "withdrawn"
+	Expired   State = "expired"
 )
 
 // part is what one source says of a document.
 type part struct {
 	source string
-	state  state
+	state  State
 	*node
 }
 
@@ -105,13 +108,13 @@ func replay(writes []write) (part, error) {
 	slices.SortStableFunc(writes, func(a, b write) int { return cmp.Compare(a.time, b.time) })
 	p := part{source: writes[0].source, node: &node{}}
 	for _, w := range writes {
-		p.state = present
+		p.state = Present
 		if len(w.path) > 0 || w.action == enter {
 			if err := p.patch(w.path, w); err != nil {
 				return p, err
 			}
 		} else if p.node = (&node{raw: w.value, time: w.time, arrival: w.arrival}); w.action == remove {
-			p.state = withdrawn
+			p.state = Withdrawn
 		}
 	}
 	return p, nil
@@ -120,20 +123,20 @@ func replay(writes []write) (part, error) {
 // document has the part of each source that has written, in order of priority.
 type document struct {
 	parts []part
-	// nextExpiry is when a write next expires, in Unix microseconds, or zero.
-	nextExpiry int64
+	// nextExpiry is when a write next expires, or zero.
+	nextExpiry unix.Micros
 	// deleted is the time as of which it was deleted, if it ever was.
-	deleted int64
+	deleted unix.Micros
 }
 
 // exists says whether any source gives a part.
 func (doc *document) exists() bool {
-	return slices.ContainsFunc(doc.parts, func(p part) bool { return p.state == present })
+	return slices.ContainsFunc(doc.parts, func(p part) bool { return p.state == Present })
 }
 
 // assemble leaves out the sources that the spec lacks, and what was known before the document was deleted.
-func (d *documents) assemble(writes []write, now int64) (*document, error) {
-	bySource, deleted := map[string][]write{}, int64(0)
+func (d *Documents) assemble(writes []write, now unix.Micros) (*document, error) {
+	bySource, deleted := map[string][]write{}, unix.Micros(0)
 	for _, w := range writes { // the deletion has no source, so it comes first
 		if w.source == "" {
 			deleted = w.time
@@ -150,9 +153,9 @@ func (d *documents) assemble(writes []write, now int64) (*document, error) {
 		if err != nil {
 			return nil, err
 		}
-		if life := s.expireAfter.Microseconds(); life > 0 && p.state == present {
+		if life := unix.Micros(s.expireAfter.Microseconds()); life > 0 && p.state == Present {
 			if p.expire(now - life); p.arrival <= now-life {
-				p.state = expired
+				p.state = Expired
 			}
 			for _, w := range bySource[s.name] {
 				if end := w.arrival + life; end > now {

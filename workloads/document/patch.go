@@ -2,14 +2,13 @@ package document
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // With 16 sources and parts of a megabyte, these keep a document's partition below 64 MiB.
@@ -23,11 +22,11 @@ const (
 // flatten appends a write for each field that a merge patch sets or removes, and for each of its empty objects.
 func flatten(writes []write, at write, patch jsontext.Value) (_ []write, err error) {
 	if len(at.path) > maxPatchDepth || len(at.clustering()[1].Text) > maxPathBytes {
-		return nil, problem.BadRequest("the patch has a field more than %d levels deep, or with a path of more than %d bytes; "+
+		return nil, problem.Invalid.Errorf("the patch has a field more than %d levels deep, or with a path of more than %d bytes; "+
 			"send the whole part with PUT", maxPatchDepth, maxPathBytes)
 	}
 	if len(writes) >= maxPatchedFields {
-		return nil, problem.New(http.StatusRequestEntityTooLarge, "the patch has more than %d fields; send the whole part with PUT", maxPatchedFields)
+		return nil, problem.TooLarge.Errorf("the patch has more than %d fields; send the whole part with PUT", maxPatchedFields)
 	}
 	var members map[string]jsontext.Value
 	switch patch.Kind() {
@@ -55,7 +54,7 @@ func flatten(writes []write, at write, patch jsontext.Value) (_ []write, err err
 }
 
 // checkRoom refuses a patch that would take its source past the limits, unless it takes no more room than before.
-func checkRoom(ctx context.Context, keyspace store.Keyspace, r ref, patch []write) error {
+func checkRoom(ctx context.Context, keyspace store.Reader, r ref, patch []write) error {
 	stored, err := readWrites(ctx, keyspace, r, store.Text(patch[0].source))
 	if err != nil {
 		return err
@@ -72,7 +71,7 @@ func checkRoom(ctx context.Context, keyspace store.Keyspace, r ref, patch []writ
 	add(stored)
 	fields, bytes := len(sizes), total
 	if add(patch); len(sizes) > max(fields, maxPatchedFields) || total > max(bytes, maxPatchedBytes) {
-		return problem.New(http.StatusRequestEntityTooLarge, "the source %s would have patched more than %d different fields of this document, or %d bytes; "+
+		return problem.TooLarge.Errorf("the source %s would have patched more than %d different fields of this document, or %d bytes; "+
 			"send whole parts with PUT, or delete the document and write it again", patch[0].source, maxPatchedFields, maxPatchedBytes)
 	}
 	return nil

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 func randomObject(random *rand.Rand, depth int) object {

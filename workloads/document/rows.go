@@ -7,8 +7,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -25,6 +26,7 @@ var (
 
 	parts = &store.Table{
 		Name:       "parts",
+		Erasable:   true,
 		Comment:    "A document: each source's latest whole part, under an empty path, and the fields that it has patched.",
 		Partition:  []store.Column{tenantColumn, idColumn},
 		Clustering: []store.Column{{Name: "source", Type: store.TextType}, {Name: "path", Type: store.BlobType}},
@@ -64,14 +66,14 @@ const (
 	remove        // at an empty path: withdraws the part or, with no source, deletes the document
 )
 
-// write is one row of a document. Its times are in Unix microseconds.
+// write is one row of a document.
 type write struct {
 	source string
 	path   []string
 	action action
 	value  jsontext.Value
 	// time is when the source knew it.
-	time, arrival int64
+	time, arrival unix.Micros
 }
 
 // clustering sorts a field before those inside it, and keeps an enter apart from a set or a removal.
@@ -87,29 +89,29 @@ func (w write) clustering() store.Key {
 }
 
 // row has the arrival last. Of two writes with one time the store keeps the greater bytes, so their content decides,
-// and a repeat renews the arrival.
+// and a duplicate renews the arrival.
 func (w write) row() store.Row {
 	value := append(make([]byte, 0, len(w.value)+24), format, byte(w.action))
-	value = wire.AppendBytes(binary.AppendUvarint(value, uint64(w.time)), []byte(w.value))
+	value = codec.AppendBytes(binary.AppendUvarint(value, uint64(w.time)), []byte(w.value))
 	return store.Row{Clustering: w.clustering(), Value: binary.BigEndian.AppendUint64(value, uint64(w.arrival))}
 }
 
 func decodeWrite(row store.Row) (write, error) {
-	in, err := wire.Open("part of a document", row.Value, format)
+	in, err := codec.Open("part of a document", row.Value, format)
 	if err != nil {
 		return write{}, err
 	}
-	w := write{source: row.Clustering[0].Text, action: action(in.Uvarint()), time: int64(in.Uvarint()), value: in.Bytes()}
-	arrival, path := in.Take(8), wire.NewReader([]byte(row.Clustering[1].Text))
+	w := write{source: row.Clustering[0].Text, action: action(in.Uvarint()), time: unix.Micros(in.Uvarint()), value: in.Bytes()}
+	arrival, path := in.Take(8), codec.NewReader([]byte(row.Clustering[1].Text))
 	for path.Len() > 0 {
 		if length := path.Uvarint(); length > 0 {
 			w.path = append(w.path, string(path.Take(length-1)))
 		}
 	}
 	if in.Err() != nil || path.Err() != nil || w.action < set || w.action > remove {
-		return w, wire.ErrCorrupt
+		return w, codec.ErrCorrupt
 	}
-	w.arrival = int64(binary.BigEndian.Uint64(arrival))
+	w.arrival = unix.Micros(binary.BigEndian.Uint64(arrival))
 	return w, nil
 }
 

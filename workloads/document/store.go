@@ -2,32 +2,32 @@ package document
 
 import (
 	"context"
+	"encoding/binary"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"encoding/binary"
-
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // parallelReads also bounds the documents that are in memory at once.
 const parallelReads = 32
 
-// apply stores an update, which reads and lookups then see.
-func (u *update) apply(ctx context.Context, keyspace store.Keyspace) error {
+// apply stores an update in three stages, since the last notice must bear a time after the parts were stored.
+// Reads and lookups then see it.
+func (u *update) apply(ctx context.Context, write func(context.Context, ...store.Mutation) error) error {
 	began := time.Now()
-	if err := keyspace.Write(ctx, u.before(began)...); err != nil {
+	if err := write(ctx, u.before(began)...); err != nil {
 		return err
 	}
-	if err := keyspace.Write(ctx, u.parts...); err != nil {
+	if err := write(ctx, u.parts...); err != nil {
 		return err
 	}
-	return keyspace.Write(ctx, u.notices(began.Add(max(time.Since(began), time.Microsecond)))...)
+	return write(ctx, u.notices(began.Add(max(time.Since(began), time.Microsecond)))...)
 }
 
 // readWrites returns a document's rows, or those of one source.
-func readWrites(ctx context.Context, keyspace store.Keyspace, r ref, source ...store.Value) (writes []write, _ error) {
+func readWrites(ctx context.Context, keyspace store.Reader, r ref, source ...store.Value) (writes []write, _ error) {
 	err := keyspace.Read(ctx, store.Query{Table: parts, Partition: r.key(), Prefix: source}, func(row store.Row) error {
 		w, err := decodeWrite(row)
 		writes = append(writes, w)
@@ -36,28 +36,23 @@ func readWrites(ctx context.Context, keyspace store.Keyspace, r ref, source ...s
 	return writes, err
 }
 
-func (d *documents) read(ctx context.Context, keyspace store.Keyspace, r ref) (*document, error) {
+func (d *Documents) read(ctx context.Context, keyspace store.Reader, r ref) (*document, error) {
 	writes, err := readWrites(ctx, keyspace, r)
 	if err != nil {
 		return nil, err
 	}
-	return d.assemble(writes, d.now().UnixMicro())
+	return d.assemble(writes, unix.MicrosOf(d.now()))
 }
 
 // readEach calls take, from many goroutines, with the place and the document of each id.
-func (d *documents) readEach(ctx context.Context, keyspace store.Keyspace, tenant string, ids []string, take func(int, *document) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, id := range ids {
-		group.Go(func() error {
-			found, err := d.read(ctx, keyspace, ref{tenant, id})
-			if err != nil {
-				return err
-			}
-			return take(i, found)
-		})
-	}
-	return group.Wait()
+func (d *Documents) readEach(ctx context.Context, keyspace store.Reader, tenant string, ids []string, take func(int, *document) error) error {
+	return parallel.Range(ctx, parallelReads, len(ids), func(ctx context.Context, i int) error {
+		found, err := d.read(ctx, keyspace, ref{tenant, ids[i]})
+		if err != nil {
+			return err
+		}
+		return take(i, found)
+	})
 }
 
 // update gathers changes to documents, and orders their mutations.
@@ -86,7 +81,7 @@ func (u *update) before(now time.Time) []store.Mutation {
 	mutations := u.notices(now)
 	for s, rows := range u.ids {
 		mutations = append(mutations, store.Mutation{
-			Table: index, Partition: store.Key{tenantValue(s.tenant), store.Int(s.shard)}, Timestamp: now.UnixMicro(), Rows: rows,
+			Table: index, Partition: store.Key{tenantValue(s.tenant), store.Int(s.shard)}, Timestamp: unix.MicrosOf(now), Rows: rows,
 		})
 	}
 	return mutations
@@ -96,11 +91,11 @@ func (u *update) before(now time.Time) []store.Mutation {
 func (u *update) notices(now time.Time) (mutations []store.Mutation) {
 	byTenant := map[string][]store.Row{}
 	for s := range u.ids {
-		value := binary.AppendUvarint([]byte{format}, uint64(now.UnixMicro()))
+		value := binary.AppendUvarint([]byte{format}, uint64(unix.MicrosOf(now)))
 		byTenant[s.tenant] = append(byTenant[s.tenant], store.Row{Clustering: store.Key{store.Int(s.shard)}, Value: value})
 	}
 	for tenant, rows := range byTenant {
-		mutations = append(mutations, store.Mutation{Table: changes, Partition: store.Key{tenantValue(tenant)}, Timestamp: now.UnixMicro(), Rows: rows})
+		mutations = append(mutations, store.Mutation{Table: changes, Partition: store.Key{tenantValue(tenant)}, Timestamp: unix.MicrosOf(now), Rows: rows})
 	}
 	return mutations
 }

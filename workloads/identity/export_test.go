@@ -3,19 +3,19 @@ package identity
 import (
 	"time"
 
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // Tuning replaces those of a graph's settings that are not zero.
 type Tuning struct {
-	Kept, WalkBytes, FoldRows int
-	Now                       func() time.Time
+	Kept, WalkBytes, CompactionRows int
+	Now                             func() time.Time
 }
 
 // Apply tunes a workload, which is a graph.
 func (t Tuning) Apply(w workload.Workload) {
-	g := w.(*graph)
-	for setting, value := range map[*int]int{&g.kept: t.Kept, &g.walkBytes: t.WalkBytes, &g.foldRows: t.FoldRows} {
+	g := w.(*Graph)
+	for setting, value := range map[*int]int{&g.kept: t.Kept, &g.walkBytes: t.WalkBytes, &g.compactionRows: t.CompactionRows} {
 		if value != 0 {
 			*setting = value
 		}

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/workloads/identity"
 )
 
@@ -88,7 +88,7 @@ func (f fixture) rewind() {
 	rig.Must(f.t, err)
 	for writer := range snapshot {
 		if strings.HasPrefix(string(writer), "events/") {
-			lease, err := checkpoint.Take(f.t.Context(), backend.Keyspace, writer, "test", time.Now)
+			lease, err := checkpoint.Acquire(f.t.Context(), backend.Keyspace, writer, "test", time.Now)
 			rig.Must(f.t, err)
 			lease.Offset = 0
 			rig.Must(f.t, lease.Release(f.t.Context()))

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/identity"
 )
 
@@ -108,11 +109,11 @@ func TestChangesOfSpec(t *testing.T) {
 	}
 
 	f.Apply(manifests("partitions: 5", sides))
-	if built, _ := f.Build(0); built.Describe().Topics[0].Partitions != 2 {
+	if built, _ := f.Build(0); built.Describe().InternalTopics()[0].Partitions != 2 {
 		t.Error("the nodes changed owners when the stream grew")
 	}
 	err := f.Provision(manifests("partitions: 5", "left: {name: cookie, field: other}, right: {name: customer}"))
-	if misfit, ok := errors.AsType[*workload.Misfit](err); !ok || misfit.What != "spec.left" {
+	if misfit, ok := errors.AsType[*layout.Misfit](err); !ok || misfit.What != "spec.left" {
 		t.Errorf("another field for a side: got %v, want a misfit", err)
 	}
 }

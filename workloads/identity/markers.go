@@ -3,16 +3,17 @@ package identity
 import (
 	"context"
 
-	"github.com/widerow/widerow/internal/erasure"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/erasure"
 )
 
 // markers holds when nodes were last erased.
-type markers map[node]int64
+type markers map[node]unix.Millis
 
-// findMarkers looks up both ends of the halves.
-func findMarkers(ctx context.Context, index *erasure.Index, halves ...[]half) (markers, error) {
-	earliest, named := map[erasure.Subject]int64{}, map[node]erasure.Subject{}
-	for _, some := range halves {
+// findMarkers looks up both ends of the entries.
+func findMarkers(ctx context.Context, index *erasure.Index, entries ...[]adjacency) (markers, error) {
+	earliest, named := map[erasure.Subject]unix.Millis{}, map[node]erasure.Subject{}
+	for _, some := range entries {
 		for _, h := range some {
 			if !index.Reaches(h.arrival) {
 				continue
@@ -37,7 +38,7 @@ func findMarkers(ctx context.Context, index *erasure.Index, halves ...[]half) (m
 	return found, err
 }
 
-// eraseNear says whether the half's own node was erased after it arrived.
-func (m markers) eraseNear(h half) bool { return h.arrival <= m[h.node] }
+// eraseNear says whether the entry's own node was erased after it arrived.
+func (m markers) eraseNear(h adjacency) bool { return h.arrival <= m[h.node] }
 
-func (m markers) erase(h half) bool { return m.eraseNear(h) || h.arrival <= m[h.far()] }
+func (m markers) erase(h adjacency) bool { return m.eraseNear(h) || h.arrival <= m[h.far()] }

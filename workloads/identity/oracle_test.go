@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 // id is a node. In these tests the left side is cookie, which sorts before the right one, customer.

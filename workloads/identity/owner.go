@@ -2,49 +2,51 @@ package identity
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
-	parallelFolds = 4
-	// appendsAtOnce bounds the mutations in memory, which are several times the size of their halves.
+	parallelCompactions = 4
+	// appendsAtOnce bounds the mutations in memory, which are several times the size of their entries.
 	appendsAtOnce = 1024
-	// tidyWeight is what a request to tidy counts as held, which bounds the folds of one flush.
-	tidyWeight = 4 << 10
-	// foldedRows is how many rows are worth folding even if they hold no repeat.
-	foldedRows = 8
+	// purgeWeight is what a request to purge counts as buffered, which bounds the compactions of one flush.
+	purgeWeight = 4 << 10
+	// compactedRows is how many rows are worth compacting even if they hold no duplicate.
+	compactedRows = 8
 )
 
 // owner is the second stage, and the only writer of its nodes. It remembers nothing from one flush to the next.
 type owner struct {
-	*graph
-	keyspace store.Keyspace
-	halves   []half
-	// tidy holds the nodes that must be folded, each with the marker that its neighbours have been told of.
-	tidy map[node]int64
-	held int
+	*Graph
+	keyspace store.Reader
+	entries  []adjacency
+	// purges holds the nodes that must be compacted, each with the marker that its neighbours have been told of.
+	purges   map[node]unix.Millis
+	buffered int
 }
 
 func (o *owner) Apply(_ context.Context, ev *event.Event) error {
 	return readMessages(ev.Raw,
-		func(h half) { o.halves, o.held = append(o.halves, h), o.held+h.held() },
-		func(n node, told int64) { o.tidy[n], o.held = max(o.tidy[n], told), o.held+tidyWeight })
+		func(h adjacency) { o.entries, o.buffered = append(o.entries, h), o.buffered+h.buffered() },
+		func(n node, told unix.Millis) {
+			o.purges[n], o.buffered = max(o.purges[n], told), o.buffered+purgeWeight
+		})
 }
 
-func (o *owner) Held() int { return o.held }
+func (o *owner) Buffered() (bytes int, full bool) { return o.buffered, false }
 
 func (o *owner) Flush(ctx context.Context, f *workload.Flush) error {
-	if o.held == 0 {
+	if o.buffered == 0 {
 		return nil
 	}
 	index, err := erasure.Load(ctx, o.keyspace)
@@ -55,8 +57,8 @@ func (o *owner) Flush(ctx context.Context, f *workload.Flush) error {
 	if err := w.run(ctx); err != nil {
 		return err
 	}
-	f.Stages, f.Emitted = append(f.Stages, w.appended), append(f.Emitted, w.out.records...)
-	o.halves, o.tidy, o.held = nil, map[node]int64{}, 0
+	w.out.Emit(f)
+	o.entries, o.purges, o.buffered = nil, map[node]unix.Millis{}, 0
 	return nil
 }
 
@@ -67,10 +69,7 @@ type writing struct {
 	index *erasure.Index
 	began time.Time
 
-	// mu guards what follows while folds run.
-	mu       sync.Mutex
-	appended []store.Mutation
-	out      *post
+	out *post
 }
 
 func (w *writing) run(ctx context.Context) error {
@@ -78,104 +77,120 @@ func (w *writing) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	folds := map[node][]half{}
-	for n := range w.tidy {
-		folds[n] = nil
+	compactions := map[node][]adjacency{}
+	for n := range w.purges {
+		compactions[n] = nil
 	}
-	for halves := range runs(fresh, func(a, b *half) bool { return a.node == b.node }) {
-		appended, bytes := w.appendRows(w.appended, halves, w.flush.Version, w.began)
-		if _, asked := folds[halves[0].node]; asked || w.drawsFold(len(appended)-len(w.appended), bytes) {
-			folds[halves[0].node] = halves
-		} else {
-			w.appended = appended
+	appended := 0
+	for entries := range runs(fresh, func(a, b *adjacency) bool { return a.node == b.node }) {
+		rows, bytes := w.rowsOf(entries, w.flush.Version, w.began)
+		if _, asked := compactions[entries[0].node]; asked || w.drawsCompaction(len(rows), bytes) {
+			compactions[entries[0].node] = entries
+			continue
 		}
-		if len(w.appended) >= appendsAtOnce {
-			if err := w.keyspace.Write(ctx, w.appended...); err != nil {
+		w.flush.Add(rows...)
+		appended += len(rows)
+		if appended >= appendsAtOnce {
+			if err := w.flush.EndStage(ctx); err != nil {
 				return err
 			}
-			w.appended = nil
+			appended = 0
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFolds)
-	for n, halves := range folds {
-		group.Go(func() error { return w.fold(ctx, n, halves) })
+	for some := range slices.Chunk(slices.Collect(maps.Keys(compactions)), parallelCompactions) {
+		if err := w.compactAll(ctx, some, compactions); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
-// sift merges the new halves that have neither expired nor been erased on their way here.
-func (w *writing) sift(ctx context.Context) ([]half, error) {
-	erased, err := findMarkers(ctx, w.index, w.halves)
+// sift merges the new entries that have neither expired nor been erased on their way here.
+func (w *writing) sift(ctx context.Context) ([]adjacency, error) {
+	erased, err := findMarkers(ctx, w.index, w.entries)
 	horizon := w.retention.horizon(w.began)
-	return w.retention.merge(slices.DeleteFunc(w.halves, func(h half) bool {
-		if erased.eraseNear(h) { // the other half may have been stored before the erasure
-			w.out.tidy(h.far(), 0)
+	return w.retention.merge(slices.DeleteFunc(w.entries, func(h adjacency) bool {
+		if erased.eraseNear(h) { // the other entry may have been stored before the erasure
+			w.out.purge(h.far(), 0)
 		}
 		return erased.erase(h) || h.arrival < horizon
 	})), err
 }
 
-// drawsFold decides by lot, in proportion to what is appended. That needs no memory of the node, so neither a restart
-// nor any pattern in the data keeps a fold away: the odds of k times the average gap are below e^-k.
-func (g *graph) drawsFold(rows, bytes int) bool {
-	return rand.N(g.foldRows) < rows || rand.N(g.foldBytes) < bytes
+// drawsCompaction decides by lot, in proportion to what is appended. That needs no memory of the node, so neither a restart
+// nor any pattern in the data keeps a compaction away: the odds of k times the average gap are below e^-k.
+func (g *Graph) drawsCompaction(rows, bytes int) bool {
+	return rand.N(g.compactionRows) < rows || rand.N(g.compactionBytes) < bytes
 }
 
-// fold replaces a node's rows by their merger with the fresh halves, less what is erased, expired or past g.kept.
+// storedNode is what a compaction reads of a node.
+type storedNode struct {
+	entries []adjacency
+	rows    int
+	erased  markers
+}
+
+// compactAll replaces some nodes' rows by their merger with the fresh entries.
 //
-// The delete covers the versions before this one, all of which were read or are void. So an owner that has been
-// replaced can only delete what it has just written again.
-func (w *writing) fold(ctx context.Context, n node, fresh []half) error {
-	halves, rows, err := readHalves(ctx, w.keyspace, n, w.retention.horizon(w.began))
+// A delete covers the versions before this one, all of which were read or are aborted, and comes a stage after the
+// new rows. So an owner that has been replaced can only delete what it has just written again.
+func (w *writing) compactAll(ctx context.Context, some []node, fresh map[node][]adjacency) error {
+	stored, err := parallel.Map(ctx, parallelCompactions, some, func(ctx context.Context, n node) (s storedNode, err error) {
+		s.entries, s.rows, err = readAdjacencies(ctx, w.keyspace, n, w.retention.horizon(w.began))
+		if err == nil {
+			s.erased, err = findMarkers(ctx, w.index, s.entries)
+		}
+		return s, err
+	})
 	if err != nil {
 		return err
 	}
-	erased, err := findMarkers(ctx, w.index, halves)
-	if err != nil {
-		return err
-	}
-	told, asked := w.tidy[n]
-	if erased[n] > told && slices.ContainsFunc(halves, erased.eraseNear) {
-		w.tell(n, erased, halves)
-		w.append(fresh)
-		return nil
-	}
-	unfolded := len(halves) + len(fresh)
-	halves = w.retention.merge(append(slices.DeleteFunc(halves, erased.erase), fresh...))
-	if !asked && rows < foldedRows && len(halves) == unfolded && unfolded <= w.kept {
-		w.append(fresh)
-		return nil
-	}
-	if folded, _ := w.appendRows(nil, halves, w.flush.Version, w.now()); len(folded) > 0 {
-		if err := w.keyspace.Write(ctx, folded...); err != nil {
-			return err
+	var deletions []store.Mutation
+	for i, n := range some {
+		entries, replaces := w.compact(n, stored[i], fresh[n])
+		rows, _ := w.rowsOf(entries, w.flush.Version, w.now())
+		w.flush.Add(rows...)
+		if replaces {
+			deletions = append(deletions, store.Mutation{Table: nodes, Partition: n.partition(), Timestamp: w.flush.Version.Timestamp() - 1, Delete: true})
 		}
 	}
-	return w.keyspace.Write(ctx, store.Mutation{Table: nodes, Partition: n.partition(), Timestamp: w.flush.Version - 1, Delete: true})
+	if len(deletions) == 0 {
+		return nil
+	}
+	err = w.flush.EndStage(ctx)
+	w.flush.Add(deletions...)
+	return err
 }
 
-func (w *writing) append(fresh []half) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.appended, _ = w.appendRows(w.appended, fresh, w.flush.Version, w.began)
+// compact returns all of a node's entries that are not erased or expired, to replace its rows. Where that is
+// not worth it, or must wait, it returns only the fresh ones.
+func (w *writing) compact(n node, stored storedNode, fresh []adjacency) (_ []adjacency, replaces bool) {
+	told, asked := w.purges[n]
+	if stored.erased[n] > told && slices.ContainsFunc(stored.entries, stored.erased.eraseNear) {
+		w.tell(n, stored.erased, stored.entries)
+		return fresh, false
+	}
+	uncompacted := len(stored.entries) + len(fresh)
+	entries := w.retention.merge(append(slices.DeleteFunc(stored.entries, stored.erased.erase), fresh...))
+	if !asked && stored.rows < compactedRows && len(entries) == uncompacted && uncompacted <= w.kept {
+		return fresh, false
+	}
+	return entries, true
 }
 
-// tell has an erased node's neighbours tidied, and then the node. Its rows are the only list of those neighbours,
+// tell has an erased node's neighbours purged, and then the node. Its rows are the only list of those neighbours,
 // so they stay until this is committed. A flush that has no room left passes the work on to the next.
-func (w *writing) tell(n node, erased markers, halves []half) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.out.bytes > w.flush.Share/2 {
-		w.out.tidy(n, 0)
+func (w *writing) tell(n node, erased markers, entries []adjacency) {
+	if w.out.Bytes() > w.flush.Budget/2 {
+		w.out.purge(n, 0)
 		return
 	}
 	told := map[string]bool{overflow: true}
-	for _, h := range halves {
+	for _, h := range entries {
 		if erased.eraseNear(h) && !told[h.neighbor] {
 			told[h.neighbor] = true
-			w.out.tidy(h.far(), 0)
+			w.out.purge(h.far(), 0)
 		}
 	}
-	w.out.tidy(n, erased[n])
+	w.out.purge(n, erased[n])
 }

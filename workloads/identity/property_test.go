@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/identity"
 )
 
@@ -47,7 +47,7 @@ func trial(t *testing.T, s store.Store, l stream.Log, seed uint64, steps int) {
 	var failing atomic.Bool
 	f := fixture{rig.New(t, s, l), t}
 	f.Store = rig.RandomFaults(seed, &failing).Store(s)
-	f.Adjust = identity.Tuning{FoldRows: []int{1, 3, 64}[random.IntN(3)]}.Apply
+	f.Adjust = identity.Tuning{CompactionRows: []int{1, 3, 64}[random.IntN(3)]}.Apply
 	var o oracle
 	streamSpec := fmt.Sprintf("tenantField: site, partitions: %d", 1+random.IntN(3))
 	respecify := func() {

@@ -5,31 +5,32 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/blocklist"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // reader serves one request.
 type reader struct {
-	*graph
-	keyspace store.Keyspace
+	*Graph
+	keyspace store.Reader
 	index    *erasure.Index
-	horizon  int64
+	horizon  unix.Millis
 }
 
-func (g *graph) newReader(ctx context.Context, keyspace store.Keyspace) (*reader, error) {
+func (g *Graph) newReader(ctx context.Context, keyspace store.Reader) (*reader, error) {
 	index, err := erasure.Load(ctx, keyspace)
-	return &reader{graph: g, keyspace: keyspace, index: index, horizon: g.retention.horizon(g.now())}, err
+	return &reader{Graph: g, keyspace: keyspace, index: index, horizon: g.retention.horizon(g.now())}, err
 }
 
-func (g *graph) blocks(id string) bool { return isJunk(id) || g.blocked.has(id) }
+func (g *Graph) blocks(id string) bool { return blocklist.IsJunk(id) || g.blocked.Has(id) }
 
 // neighborhood is the edges of one node that count: those that are not expired, erased or blocked.
 type neighborhood struct {
-	// edges has one half for each neighbour, in the order of rank.
-	edges []half
+	// edges has one entry for each neighbour, in the order of rank.
+	edges []adjacency
 	// overflows says that there are more than are stored.
 	overflows bool
 	hub       bool
@@ -37,17 +38,14 @@ type neighborhood struct {
 
 // neighborhoods reads some nodes in parallel.
 func (r *reader) neighborhoods(ctx context.Context, wanted ...node) ([]neighborhood, error) {
-	stored := make([][]half, len(wanted))
-	group, reading := errgroup.WithContext(ctx)
-	for i, n := range wanted {
-		if !r.blocks(n.id) {
-			group.Go(func() (err error) {
-				stored[i], _, err = readHalves(reading, r.keyspace, n, r.horizon)
-				return err
-			})
+	stored, err := parallel.Map(ctx, parallelReads, wanted, func(ctx context.Context, n node) ([]adjacency, error) {
+		if r.blocks(n.id) {
+			return nil, nil
 		}
-	}
-	if err := group.Wait(); err != nil {
+		entries, _, err := readAdjacencies(ctx, r.keyspace, n, r.horizon)
+		return entries, err
+	})
+	if err != nil {
 		return nil, err
 	}
 	erased, err := findMarkers(ctx, r.index, stored...)
@@ -66,6 +64,6 @@ func (r *reader) neighborhoods(ctx context.Context, wanted ...node) ([]neighborh
 	return found, err
 }
 
-func sortByNeighbor(edges []half) {
-	slices.SortFunc(edges, func(a, b half) int { return strings.Compare(a.neighbor, b.neighbor) })
+func sortByNeighbor(edges []adjacency) {
+	slices.SortFunc(edges, func(a, b adjacency) int { return strings.Compare(a.neighbor, b.neighbor) })
 }

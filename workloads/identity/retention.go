@@ -1,36 +1,30 @@
 package identity
 
-import "time"
+import (
+	"time"
 
-// periods is how many parts the retention is cut into.
-const periods = 16
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/retention"
+)
 
-// retention expires events by periods of arrival. Only sightings of one period are merged, and a period expires
-// whole, so what is left does not depend on what was merged. Times are in milliseconds, and the zero value keeps all.
-type retention struct{ length, periodLength int64 }
-
-func newRetention(length time.Duration) retention {
-	if length == 0 {
-		return retention{}
-	}
-	return retention{length.Milliseconds(), max(length.Milliseconds()/periods, 1)}
-}
+// expiry expires events by periods of arrival. Only sightings of one period are merged, and a period expires
+// whole, so what is left does not depend on what was merged.
+type expiry struct{ retention.Policy }
 
 // period returns the start of an arrival's period.
-func (r retention) period(arrival int64) int64 {
-	if r.periodLength == 0 {
+func (r expiry) period(arrival unix.Millis) unix.Millis {
+	if r.Policy == 0 {
 		return 0
 	}
-	return arrival - arrival%r.periodLength
+	return unix.Floor(arrival, r.Period())
 }
 
 // horizon is the earliest arrival that still counts.
-func (r retention) horizon(now time.Time) int64 { return r.period(max(now.UnixMilli()-r.length, 0)) }
+func (r expiry) horizon(now time.Time) unix.Millis {
+	return r.period(max(unix.MillisOf(r.Horizon(now)), 0))
+}
 
-// ttl lasts until an arrival is behind the horizon, and a second more, as Cassandra counts from a whole second.
-func (r retention) ttl(arrival int64, now time.Time) time.Duration {
-	if r.periodLength == 0 {
-		return 0
-	}
-	return max(time.UnixMilli(r.period(arrival)+r.periodLength+r.length).Add(time.Second).Sub(now), time.Second)
+// ttl lasts until an arrival is behind the horizon.
+func (r expiry) ttl(arrival unix.Millis, now time.Time) time.Duration {
+	return r.TTL((r.period(arrival) + r.Period()).Time(), now)
 }

@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 	"unicode/utf8"
 
-	"github.com/widerow/widerow/internal/erasure"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/blocklist"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // router is the first stage. It sends each edge to the owners of its two nodes.
 type router struct {
-	*graph
-	keyspace store.Keyspace
+	*Graph
+	keyspace store.Reader
 	// edges are seen from the left, and the first of them are merged.
-	edges        []half
-	merged, held int
+	edges            []adjacency
+	merged, buffered int
 }
 
 // minUnmerged is how many edges are worth a look at the erasure markers.
@@ -27,28 +27,28 @@ const minUnmerged = 4096
 
 func (r *router) Apply(ctx context.Context, ev *event.Event) error {
 	if len(r.edges) >= 2*r.merged+minUnmerged {
-		if err := r.squeeze(ctx); err != nil {
+		if err := r.combine(ctx); err != nil {
 			return err
 		}
 	}
-	edges, held := r.edges, r.held
+	edges, buffered := r.edges, r.buffered
 	for ev.Next() {
 		leftID, leftErr := r.readID(ev, left)
 		rightID, rightErr := r.readID(ev, right)
 		if err := cmp.Or(leftErr, rightErr); err != nil {
 			return err
 		}
-		if isJunk(leftID) || isJunk(rightID) {
+		if blocklist.IsJunk(leftID) || blocklist.IsJunk(rightID) {
 			continue
 		}
-		edge := half{node{side: left, id: leftID}, rightID, sighting{ev.Time, ev.Time, ev.Arrival}}
+		edge := adjacency{node{side: left, id: leftID}, rightID, sighting{ev.Time, ev.Time, ev.Arrival}}
 		if r.perTenant {
 			edge.node.tenant = string(ev.Tenant)
 		}
-		edges, held = append(edges, edge), held+edge.held()
+		edges, buffered = append(edges, edge), buffered+edge.buffered()
 	}
 	if ev.Err() == nil {
-		r.edges, r.held = edges, held
+		r.edges, r.buffered = edges, buffered
 	}
 	return ev.Err()
 }
@@ -65,35 +65,35 @@ func (r *router) readID(ev *event.Event, s side) (string, error) {
 	return string(id), err
 }
 
-func (r *router) Held() int { return r.held }
+func (r *router) Buffered() (bytes int, full bool) { return r.buffered, false }
 
-// squeeze merges repeats. It drops what is erased first, as an erasure may lie between two events of an edge.
-func (r *router) squeeze(ctx context.Context) error {
+// combine merges duplicates. It drops what is erased first, as an erasure may lie between two events of an edge.
+func (r *router) combine(ctx context.Context) error {
 	index, err := erasure.Load(ctx, r.keyspace)
 	if err != nil {
 		return err
 	}
 	exposed := r.edges
 	if r.relayed {
-		exposed = make([]half, len(r.edges))
+		exposed = make([]adjacency, len(r.edges))
 		for i, edge := range r.edges {
 			exposed[i] = r.exposed(edge)
 		}
 	}
 	erased, err := findMarkers(ctx, index, exposed)
-	r.edges = r.retention.merge(slices.DeleteFunc(r.edges, func(edge half) bool { return erased.erase(r.exposed(edge)) }))
-	r.merged, r.held = len(r.edges), 0
+	r.edges = r.retention.merge(slices.DeleteFunc(r.edges, func(edge adjacency) bool { return erased.erase(r.exposed(edge)) }))
+	r.merged, r.buffered = len(r.edges), 0
 	for _, edge := range r.edges {
-		r.held += edge.held()
+		r.buffered += edge.buffered()
 	}
 	return err
 }
 
 // exposed gives an edge the arrival by which erasures judge it. An event that a workload emitted may have been held
 // upstream during an erasure, or emitted again since, so its own time stands in where that is earlier.
-func (r *router) exposed(edge half) half {
+func (r *router) exposed(edge adjacency) adjacency {
 	if r.relayed {
-		edge.arrival = max(min(edge.arrival, edge.first/int64(time.Millisecond)), 1)
+		edge.arrival = max(min(edge.arrival, edge.first.Millis()), 1)
 	}
 	return edge
 }
@@ -102,15 +102,15 @@ func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
 	if len(r.edges) == 0 {
 		return nil
 	}
-	if err := r.squeeze(ctx); err != nil {
+	if err := r.combine(ctx); err != nil {
 		return err
 	}
 	out := r.newPost()
 	for _, edge := range r.edges {
-		out.half(edge)
-		out.half(half{edge.far(), edge.node.id, edge.sighting})
+		out.adjacency(edge)
+		out.adjacency(adjacency{edge.far(), edge.node.id, edge.sighting})
 	}
-	f.Emitted = append(f.Emitted, out.records...)
-	r.edges, r.merged, r.held = nil, 0, 0
+	out.Emit(f)
+	r.edges, r.merged, r.buffered = nil, 0, 0
 	return nil
 }

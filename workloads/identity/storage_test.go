@@ -10,13 +10,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/identity"
+	"github.com/widerow/widerow/workloads/identity/httpapi"
 )
 
 // stages runs a graph's processors by hand, so that a test chooses arrivals, versions and the clock.
@@ -41,12 +44,12 @@ func (s *stages) next() int64 { s.version++; return s.version }
 
 func (s *stages) flush(input string, version int64, apply func(workload.Processor)) []workload.Emitted {
 	s.t.Helper()
-	processor, err := s.graph.Restore(s.t.Context(), workload.Writer{Backend: s.backend, Input: input})
+	processor, err := s.graph.Restore(s.t.Context(), workload.Writer{View: s.backend.View(), Input: input})
 	rig.Must(s.t, err)
 	apply(processor)
-	flush := &workload.Flush{Version: version, Share: 1 << 20}
+	flush := &workload.Flush{Stages: workload.NewStages(s.backend.Keyspace.Write), Version: checkpoint.Version(version), Budget: 1 << 20}
 	rig.Must(s.t, processor.Flush(s.t.Context(), flush))
-	rig.Must(s.t, s.backend.Keyspace.Write(s.t.Context(), slices.Concat(flush.Stages...)...))
+	rig.Must(s.t, flush.EndStage(s.t.Context()))
 	return flush.Emitted
 }
 
@@ -54,7 +57,7 @@ func (s *stages) route(links ...link) []workload.Emitted {
 	decoder := s.graph.Describe().Inputs[0].Schema.NewDecoder()
 	return s.flush("events", 1, func(p workload.Processor) {
 		for _, l := range links {
-			ev, err := decoder.Decode([]byte(l.String()), l.arrival)
+			ev, err := decoder.Decode([]byte(l.String()), unix.Millis(l.arrival))
 			rig.Must(s.t, err)
 			rig.Must(s.t, p.Apply(s.t.Context(), ev))
 		}
@@ -71,8 +74,8 @@ func (s *stages) own(version int64, records []workload.Emitted) []workload.Emitt
 
 func (s *stages) get(path, query string) answer {
 	mux, recorder := http.NewServeMux(), httptest.NewRecorder()
-	for _, route := range s.graph.Routes(s.backend) {
-		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) { rig.Must(s.t, route.Handle(w, r, "")) })
+	for _, route := range httpapi.Routes(s.graph.(*identity.Graph), s.backend) {
+		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) { rig.Must(s.t, route.Serve(w, r, "", nil)) })
 	}
 	mux.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, path+"?"+query, nil))
 	return parse(s.t, recorder.Body.String())
@@ -83,7 +86,7 @@ func TestRetentionAndOverflowMatchTheOracle(t *testing.T) {
 	t.Parallel()
 	for seed := range 4 * *seeds {
 		random, all, now := rand.New(rand.NewPCG(seed, 3)), everyone(), time.Now().Truncate(time.Hour)
-		tuning := identity.Tuning{Kept: population, FoldRows: 1 + random.IntN(4), Now: func() time.Time { return now }}
+		tuning := identity.Tuning{Kept: population, CompactionRows: 1 + random.IntN(4), Now: func() time.Time { return now }}
 		spec, retention := sides+", maxDegree: 4, retention: 16h", 16*time.Hour
 		switch seed % 3 {
 		case 0:
@@ -101,9 +104,9 @@ func TestRetentionAndOverflowMatchTheOracle(t *testing.T) {
 				l.arrival = now.Add(-time.Duration(random.IntN(20*60)) * time.Minute).UnixMilli()
 				links = append(links, l)
 			}
-			records, void := s.route(links...), s.next()
+			records, aborted := s.route(links...), s.next()
 			s.own(s.next(), records)
-			if replaced = append(replaced, func() { s.own(void, records) }); random.IntN(3) == 0 {
+			if replaced = append(replaced, func() { s.own(aborted, records) }); random.IntN(3) == 0 {
 				i := random.IntN(len(replaced))
 				replaced[i]()
 				replaced = slices.Delete(replaced, i, i+1)
@@ -125,7 +128,7 @@ func TestRetentionAndOverflowMatchTheOracle(t *testing.T) {
 func TestAPartitionStaysBounded(t *testing.T) {
 	t.Parallel()
 	const flushes = 2000
-	s := newStages(t, sides, identity.Tuning{Kept: 20, FoldRows: 8})
+	s := newStages(t, sides, identity.Tuning{Kept: 20, CompactionRows: 8})
 	for i := range flushes {
 		at, arrival := noon.Add(time.Duration(i)*time.Second), time.Now().UnixMilli()
 		s.own(s.next(), s.route(link{"", "phone", "ann", at, arrival}, link{"", "kiosk", fmt.Sprint("user ", i), at, arrival}))
@@ -145,7 +148,7 @@ func TestAPartitionStaysBounded(t *testing.T) {
 	wantAnswer(t, "a neighbour that it had no room for", s.get(customer("user 999").path(), ""), answer{})
 }
 
-func TestRepeatsAreMergedOnEitherSideOfAnErasure(t *testing.T) {
+func TestDuplicatesAreMergedOnEitherSideOfAnErasure(t *testing.T) {
 	s := newStages(t, sides, identity.Tuning{})
 	before := time.Now().UnixMilli()
 	s.erase(customer("ann"), "")
@@ -155,8 +158,8 @@ func TestRepeatsAreMergedOnEitherSideOfAnErasure(t *testing.T) {
 	wantAnswer(t, "the edge", s.get("/cookie/phone", ""), answer{Neighbors: []neighbor{{customer("ann"), seen{later, later}}}})
 }
 
-func TestHalfAnEdgeJoinsNoOne(t *testing.T) {
-	s := newStages(t, "left: {name: cookie, maxDegree: 1}, right: {name: customer}", identity.Tuning{FoldRows: 1 << 40})
+func TestOneEntryOfAnEdgeJoinsNoOne(t *testing.T) {
+	s := newStages(t, "left: {name: cookie, maxDegree: 1}, right: {name: customer}", identity.Tuning{CompactionRows: 1 << 40})
 	arrival := time.Now().UnixMilli()
 	s.own(s.next(), s.route(link{"", "shared", "ann", noon, arrival}))
 	whole := s.backend.Keyspace
@@ -168,7 +171,7 @@ func TestHalfAnEdgeJoinsNoOne(t *testing.T) {
 	s.own(s.next(), records)
 	s.wantCluster(customer("bob"), "bob")
 
-	// The half that was held up finds its node erased, and has the other one removed.
+	// The entry that was held up finds its node erased, and has the other one removed.
 	s.backend.Keyspace = whole
 	s.erase(cookie("shared"), "")
 	s.own(s.next(), s.own(s.next(), records))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -21,10 +21,10 @@ type walk struct {
 	start    node
 	maxNodes int
 	// members holds each node of the cluster, with its edges by neighbour.
-	members map[node][]half
+	members map[node][]adjacency
 	// edges are those between members, and cameBy holds each member's edge towards the start.
-	edges  []half
-	cameBy map[node]half
+	edges  []adjacency
+	cameBy map[node]adjacency
 	// hubs are those that the walk met and did not enter.
 	hubs      []node
 	truncated bool
@@ -35,13 +35,13 @@ type walk struct {
 }
 
 // walk ends early if it reaches goal, which may be the zero node.
-func (g *graph) walk(ctx context.Context, keyspace store.Keyspace, start, goal node, maxNodes int) (*walk, error) {
+func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start, goal node, maxNodes int) (*walk, error) {
 	r, err := g.newReader(ctx, keyspace)
 	if err != nil {
 		return nil, err
 	}
 	w := &walk{
-		start: start, maxNodes: maxNodes, members: map[node][]half{start: nil}, cameBy: map[node]half{},
+		start: start, maxNodes: maxNodes, members: map[node][]adjacency{start: nil}, cameBy: map[node]adjacency{},
 		queue: []node{start}, queued: map[node]bool{start: true},
 	}
 	for len(w.queue) > 0 {
@@ -98,11 +98,11 @@ func (w *walk) visit(n node, near neighborhood) {
 	}
 }
 
-// inward returns the edges that lead to members. One counts only once both its halves are stored: until then
+// inward returns the edges that lead to members. One counts only once both its entries are stored: until then
 // it is missing from one end's degree, and could join two people through a hub.
-func (w *walk) inward(edges []half) (inward []half) {
+func (w *walk) inward(edges []adjacency) (inward []adjacency) {
 	for _, edge := range edges {
-		_, both := slices.BinarySearchFunc(w.members[edge.far()], edge.node.id, func(h half, id string) int { return strings.Compare(h.neighbor, id) })
+		_, both := slices.BinarySearchFunc(w.members[edge.far()], edge.node.id, func(h adjacency, id string) int { return strings.Compare(h.neighbor, id) })
 		if both {
 			inward = append(inward, edge)
 		}
@@ -113,7 +113,7 @@ func (w *walk) inward(edges []half) (inward []half) {
 func (w *walk) sortedMembers() []node { return slices.SortedFunc(maps.Keys(w.members), node.compare) }
 
 // chain returns a shortest way from the start to a member.
-func (w *walk) chain(to node) (nodes []node, edges []half) {
+func (w *walk) chain(to node) (nodes []node, edges []adjacency) {
 	for ; to != w.start; to = w.cameBy[to].far() {
 		nodes, edges = append(nodes, to), append(edges, w.cameBy[to])
 	}
@@ -123,7 +123,7 @@ func (w *walk) chain(to node) (nodes []node, edges []half) {
 	return nodes, edges
 }
 
-func (g *graph) Linked(ctx context.Context, keyspace store.Keyspace, tenant, sideName, id string, maxNodes int) ([]string, bool, error) {
+func (g *Graph) Linked(ctx context.Context, keyspace store.Reader, tenant, sideName, id string, maxNodes int) ([]string, bool, error) {
 	s, err := g.sideNamed(sideName)
 	if err != nil {
 		return nil, false, err

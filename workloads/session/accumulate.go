@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // accumulator is one field of the session that is being joined. It may point into the states that it is given.
@@ -15,9 +16,9 @@ import (
 type accumulator interface {
 	// merge adds the state of a part that ends at end, and comes after all that were merged before.
 	// It returns how much the JSON has grown, numbers aside.
-	merge(state *wire.Reader, end int64) (growth int)
+	merge(state *codec.Reader, end unix.Nanos) (growth int)
 	// appendStored appends the state, which is nothing if nothing was merged.
-	appendStored(dst []byte, end int64) []byte
+	appendStored(dst []byte, end unix.Nanos) []byte
 	appendJSON(dst []byte) []byte
 	reset()
 }
@@ -26,7 +27,7 @@ type accumulator interface {
 type object struct {
 	fields []*sessionField
 	values []accumulator
-	state  wire.Reader
+	state  codec.Reader
 }
 
 func (s *fieldSet) newObject() *object {
@@ -59,10 +60,10 @@ func (f *sessionField) newAccumulator() accumulator {
 }
 
 // merge skips the fields that the spec no longer has.
-func (o *object) merge(states *wire.Reader, end int64) (growth int) {
+func (o *object) merge(states *codec.Reader, end unix.Nanos) (growth int) {
 	for next := 0; states.Len() > 0; {
 		id := states.Uvarint()
-		o.state = *wire.NewReader(states.Bytes())
+		o.state = *codec.NewReader(states.Bytes())
 		for range o.fields { // they come in the spec's order, unless that has changed
 			i := next
 			if next++; next == len(o.fields) {
@@ -80,7 +81,7 @@ func (o *object) merge(states *wire.Reader, end int64) (growth int) {
 	return growth
 }
 
-func (o *object) appendStored(dst []byte, end int64) []byte {
+func (o *object) appendStored(dst []byte, end unix.Nanos) []byte {
 	for i, value := range o.values {
 		before := len(dst)
 		framed, start := openFrame(binary.AppendUvarint(dst, o.fields[i].id))
@@ -112,7 +113,7 @@ type pick struct {
 	value []byte
 }
 
-func (p *pick) merge(state *wire.Reader, _ int64) int {
+func (p *pick) merge(state *codec.Reader, _ unix.Nanos) int {
 	had := len(p.value)
 	if p.last || had == 0 {
 		p.value = state.Take(uint64(state.Len()))
@@ -120,8 +121,8 @@ func (p *pick) merge(state *wire.Reader, _ int64) int {
 	return len(p.value) - had
 }
 
-func (p *pick) appendStored(dst []byte, _ int64) []byte { return append(dst, p.value...) }
-func (p *pick) reset()                                  { p.value = nil }
+func (p *pick) appendStored(dst []byte, _ unix.Nanos) []byte { return append(dst, p.value...) }
+func (p *pick) reset()                                       { p.value = nil }
 
 func (p *pick) appendJSON(dst []byte) []byte {
 	if p.value == nil {
@@ -136,14 +137,14 @@ type extreme struct {
 	n    number.Number
 }
 
-func (e *extreme) merge(state *wire.Reader, _ int64) int {
+func (e *extreme) merge(state *codec.Reader, _ unix.Nanos) int {
 	if n := number.Read(state); e.n.IsNone() || n.Compare(e.n) == e.wins {
 		e.n = n
 	}
 	return 0
 }
 
-func (e *extreme) appendStored(dst []byte, _ int64) []byte {
+func (e *extreme) appendStored(dst []byte, _ unix.Nanos) []byte {
 	if e.n.IsNone() {
 		return dst
 	}
@@ -155,12 +156,12 @@ func (e *extreme) reset()                       { e.n = number.None() }
 
 type total struct{ sum number.Sum }
 
-func (t *total) merge(state *wire.Reader, _ int64) int {
+func (t *total) merge(state *codec.Reader, _ unix.Nanos) int {
 	t.sum.Merge(number.ReadSum(state))
 	return 0
 }
 
-func (t *total) appendStored(dst []byte, _ int64) []byte {
+func (t *total) appendStored(dst []byte, _ unix.Nanos) []byte {
 	if t.sum == (number.Sum{}) {
 		return dst
 	}
@@ -172,12 +173,12 @@ func (t *total) reset()                       { t.sum = number.Sum{} }
 
 type counter struct{ n uint64 }
 
-func (c *counter) merge(state *wire.Reader, _ int64) int {
+func (c *counter) merge(state *codec.Reader, _ unix.Nanos) int {
 	c.n += state.Uvarint()
 	return 0
 }
 
-func (c *counter) appendStored(dst []byte, _ int64) []byte {
+func (c *counter) appendStored(dst []byte, _ unix.Nanos) []byte {
 	if c.n == 0 {
 		return dst
 	}
@@ -190,7 +191,7 @@ func (c *counter) reset()                       { c.n = 0 }
 // collection holds JSON values with commas between.
 type collection struct{ values []byte }
 
-func (c *collection) merge(state *wire.Reader, _ int64) int {
+func (c *collection) merge(state *codec.Reader, _ unix.Nanos) int {
 	had := len(c.values)
 	if had > 0 {
 		c.values = append(c.values, ',')
@@ -199,8 +200,8 @@ func (c *collection) merge(state *wire.Reader, _ int64) int {
 	return len(c.values) - had
 }
 
-func (c *collection) appendStored(dst []byte, _ int64) []byte { return append(dst, c.values...) }
-func (c *collection) reset()                                  { c.values = c.values[:0] }
+func (c *collection) appendStored(dst []byte, _ unix.Nanos) []byte { return append(dst, c.values...) }
+func (c *collection) reset()                                       { c.values = c.values[:0] }
 
 func (c *collection) appendJSON(dst []byte) []byte {
 	return append(append(append(dst, '['), c.values...), ']')
@@ -210,29 +211,29 @@ type activeTime struct {
 	idleAfter time.Duration
 	seen      bool
 	// latest is the time of the last fragment that matched.
-	latest, nanoseconds int64
+	latest, nanoseconds unix.Nanos
 }
 
 // merge counts on there being one part at most with several fragments, and on that one coming first.
-func (a *activeTime) merge(state *wire.Reader, end int64) int {
-	at := end - state.Varint()
-	a.nanoseconds += state.Varint()
+func (a *activeTime) merge(state *codec.Reader, end unix.Nanos) int {
+	at := end - unix.Nanos(state.Varint())
+	a.nanoseconds += unix.Nanos(state.Varint())
 	if gap := time.Duration(at - a.latest); a.seen && gap > 0 && gap <= a.idleAfter {
-		a.nanoseconds += int64(gap)
+		a.nanoseconds += unix.Nanos(gap)
 	}
 	a.seen, a.latest = true, at
 	return 0
 }
 
-func (a *activeTime) appendStored(dst []byte, end int64) []byte {
+func (a *activeTime) appendStored(dst []byte, end unix.Nanos) []byte {
 	if !a.seen {
 		return dst
 	}
-	return binary.AppendVarint(binary.AppendVarint(dst, end-a.latest), a.nanoseconds)
+	return codec.AppendVarint(codec.AppendVarint(dst, end-a.latest), a.nanoseconds)
 }
 
 func (a *activeTime) appendJSON(dst []byte) []byte {
-	return number.Billionths(a.nanoseconds).AppendJSON(dst)
+	return number.Billionths(int64(a.nanoseconds)).AppendJSON(dst)
 }
 
 func (a *activeTime) reset() { *a = activeTime{idleAfter: a.idleAfter} }

@@ -1,17 +1,22 @@
 package session_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
 // tally counts the sessions by what closed them, and their fragments by key.
@@ -24,35 +29,79 @@ func tally(t *testing.T, r *rig.Rig) (closedBy, fragments map[string]int) {
 	return closedBy, fragments
 }
 
-func TestAFloodOfKeysClosesTheQuietestEarly(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", "partitionMemory: 64Ki\ninactivityGap: 5h"))
-	sent := map[string]int{}
-	for round := range 10 {
-		lines := []string{fragment("steady", 300*round+299)}
-		for i := range 200 {
-			lines = append(lines, fragment(fmt.Sprint(round, "-", i), 300*round+250))
-			sent[fmt.Sprint(round, "-", i)]++
+func TestAFloodOfKeysClosesNoSessionEarly(t *testing.T) {
+	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {
+		r := rig.New(t, s, l).Apply(manifests("partitions: 1", "partitionMemory: 64Ki\ninactivityGap: 5h"))
+		const keys = 3000
+		for round := range 3 {
+			var lines []string
+			for _, key := range rand.New(rand.NewPCG(1, uint64(round))).Perm(keys) {
+				lines = append(lines, fragment(fmt.Sprint(key), 300*round))
+			}
+			r.Send("fragments", lines...)
+			r.Kill("session/visits")
+			r.Restart()
 		}
-		sent["steady"]++
-		r.Send("fragments", lines...)
+		if c, _ := committed(t, r); len(emitted(t, r)) > 0 || !strings.Contains(string(c.State), `"buckets"`) {
+			t.Fatalf("%d sessions came out early, with the state %.200s", len(emitted(t, r)), c.State)
+		}
+		tick(t, r, later)
+		if visits := emitted(t, r); len(visits) != keys || slices.ContainsFunc(visits, func(v visit) bool { return v.Fragments != 3 || v.ClosedBy != "inactivityGap" }) {
+			t.Fatalf("%d sessions came out, such as %v", len(visits), visits[0])
+		}
+	})
+}
+
+func TestAShorterGapReachesSessionsThatAreSpilled(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", "partitionMemory: 64Ki\ninactivityGap: 100h"))
+	var lines []string
+	for key := range 1000 {
+		lines = append(lines, fragment(fmt.Sprint(key), 0))
 	}
-	if closedBy, fragments := tally(t, r); closedBy["memory"] < 1600 || len(closedBy) > 1 || fragments["steady"] > 0 {
-		t.Fatalf("closed by %v, with %d fragments of the steady key", closedBy, fragments["steady"])
+	r.Send("fragments", lines...)
+	tick(t, r, 3600)
+	tick(t, r.Apply(manifests("partitions: 1", "partitionMemory: 64Ki")), 3601)
+	if got := len(emitted(t, r)); got != 1000 {
+		t.Fatalf("%d sessions came out", got)
 	}
+}
+
+// reports notes what a worker tells lag tools.
+type reports struct {
+	stream.Log
+	offset *atomic.Int64
+}
+
+func (l reports) Consume(ctx context.Context, group string, topics []string, run func(context.Context, stream.Claim)) error {
+	return l.Log.Consume(ctx, group, topics, func(ctx context.Context, claim stream.Claim) {
+		claim.Report = func(next stream.Offset) { l.offset.Store(int64(next)) }
+		run(ctx, claim)
+	})
+}
+
+func TestAnAutoscalerSeesALagWhileASessionIsOpen(t *testing.T) {
+	s, l := rig.Embedded(t)
+	var reported atomic.Int64
+	r := rig.New(t, s, reports{l, &reported}).Apply(manifests("partitions: 1", ""))
+	r.Send("fragments", fragment("a", 0), fragment("a", 1))
+	if r.Stop(); reported.Load() != 1 {
+		t.Errorf("with a session open, offset %d of 2 is reported", reported.Load())
+	}
+	r.Restart()
 	tick(t, r, later)
-	if _, fragments := tally(t, r); !maps.Equal(fragments, sent) {
-		t.Fatalf("%d keys came out, of %d", len(fragments), len(sent))
+	if r.Stop(); reported.Load() != 4 {
+		t.Errorf("with none open, offset %d of 4 is reported", reported.Load())
 	}
 }
 
 func TestAnEndlessKeyAtOneInstantClosesEarlyAndAlone(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", "partitionMemory: 1Mi"))
-	r.Send("fragments", fragment("quiet", 0), strings.Repeat(fragment("endless", 1)+"\n", 20_000))
-	if closedBy, fragments := tally(t, r); closedBy["memory"] < 5 || fragments["quiet"] > 0 {
+	r := embedded(t).Apply(manifests("partitions: 1", "fields: [{name: note, type: last}]"))
+	r.Send("fragments", fragment("quiet", 0), strings.Repeat(fragment("endless", 1, `"note":"`+strings.Repeat("x", 100_000)+`"`)+"\n", 450))
+	if closedBy, fragments := tally(t, r); closedBy["memory"] != 1 || fragments["quiet"] > 0 {
 		t.Fatalf("closed by %v, with fragments %v", closedBy, fragments)
 	}
 	tick(t, r, later)
-	if _, fragments := tally(t, r); !maps.Equal(fragments, map[string]int{"quiet": 1, "endless": 20_000}) {
+	if _, fragments := tally(t, r); !maps.Equal(fragments, map[string]int{"quiet": 1, "endless": 450}) {
 		t.Fatal(fragments)
 	}
 }
@@ -111,7 +160,7 @@ func TestTheLogIsNotReadAndKeepsOnlyWhatIsOpen(t *testing.T) {
 	tick(t, f.Rig, later)
 	f.remove(0, false)
 	if closedBy, _ := tally(t, f.Rig); reads == 0 || len(stored) > 0 || closedBy["inactivityGap"] != 101 {
-		t.Fatalf("after a take, the log was read %d times and has %d partitions, and the sessions are %v", reads, len(stored), closedBy)
+		t.Fatalf("after a new lease, the log was read %d times and has %d partitions, and the sessions are %v", reads, len(stored), closedBy)
 	}
 }
 

@@ -3,14 +3,16 @@ package session
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // reason is a value of closedBy.
@@ -31,7 +33,7 @@ const maxSessionBytes, maxFragmentBytes = 512 << 10, 128 << 10
 
 // extent is what the rules for closing look at.
 type extent struct {
-	start, end int64
+	start, end unix.Nanos
 	fragments  uint64
 	closes     bool
 	bytes      int
@@ -45,8 +47,8 @@ func (e *extent) grow(p *part) {
 }
 
 // deadline returns the latest time that a further fragment of the session can have, and what ends it there.
-func (a *assembler) deadline(e extent) (int64, reason) {
-	switch idle, longest := e.end+int64(a.gap), e.start+int64(a.maxDuration); {
+func (a *Assembler) deadline(e extent) (unix.Nanos, reason) {
+	switch idle, longest := e.end.Add(a.gap), e.start.Add(a.maxDuration); {
 	case e.fragments == 0:
 		return math.MaxInt64, stillOpen
 	case e.closes:
@@ -62,12 +64,21 @@ func (a *assembler) deadline(e extent) (int64, reason) {
 	}
 }
 
+// closesAt is the earliest deadline that a session with these fragments can have, whatever others it has.
+func (a *Assembler) closesAt(e extent) unix.Nanos {
+	deadline, _ := a.deadline(e)
+	return max(deadline, e.end)
+}
+
+// rules spells what deadlines follow from.
+func (a *Assembler) rules() string { return fmt.Sprint(a.gap, a.maxDuration, a.maxFragments) }
+
 // draft is the session that is being joined.
 type draft struct {
 	extent
 	ordinal uint64
 	values  *object
-	states  wire.Reader
+	states  codec.Reader
 }
 
 func (d *draft) add(p *part) error {
@@ -75,7 +86,7 @@ func (d *draft) add(p *part) error {
 		d.ordinal = p.ordinal
 	}
 	d.grow(p)
-	d.states = *wire.NewReader(p.states)
+	d.states = *codec.NewReader(p.states)
 	d.bytes += d.values.merge(&d.states, p.end)
 	return d.states.Err()
 }
@@ -93,8 +104,8 @@ func (d *draft) appendHead(dst []byte) []byte {
 
 // id is the same wherever the assembler of that name finds this session of this key.
 func (d *draft) id(assembler, key string) (id [32]byte) {
-	identity := wire.AppendBytes(wire.AppendBytes(make([]byte, 0, 256), assembler), key)
-	hash := xxh3.Hash128(binary.AppendUvarint(binary.AppendVarint(identity, d.start), d.ordinal)).Bytes()
+	identity := codec.AppendBytes(codec.AppendBytes(make([]byte, 0, 256), assembler), key)
+	hash := xxh3.Hash128(binary.AppendUvarint(codec.AppendVarint(identity, d.start), d.ordinal)).Bytes()
 	hex.Encode(id[:], hash[:])
 	return id
 }
@@ -106,17 +117,17 @@ func (d *draft) appendJSON(dst, id []byte, key string, closedBy reason) []byte {
 		dst = event.AppendQuoted(append(dst, `,"tenant":`...), tenant)
 	}
 	dst = event.AppendTime(append(event.AppendQuoted(append(dst, `,"key":`...), name), `,"end":`...), d.end)
-	dst = number.Billionths(d.end - d.start).AppendJSON(append(dst, `,"durationSeconds":`...))
+	dst = number.Billionths(int64(d.end - d.start)).AppendJSON(append(dst, `,"durationSeconds":`...))
 	dst = strconv.AppendUint(append(dst, `,"fragments":`...), d.fragments, 10)
 	return d.values.appendJSON(append(append(append(dst, `,"closedBy":"`...), closedBy...), '"'))
 }
 
 // appendKey appends what a session's fragments share: the tenant, if tenants are kept apart, and the stream's key.
 func appendKey(dst, tenant, name []byte) []byte {
-	return append(wire.AppendBytes(dst, tenant), name...)
+	return append(codec.AppendBytes(dst, tenant), name...)
 }
 
 func splitKey(key string) (tenant, name []byte) {
-	r := wire.NewReader([]byte(key))
+	r := codec.NewReader([]byte(key))
 	return r.Bytes(), r.Take(uint64(r.Len()))
 }

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/number"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 const defaultIdleAfter = 30 * time.Second
@@ -35,7 +36,7 @@ type sessionField struct {
 
 type compiler struct {
 	schema *event.Schema
-	layout *layout
+	layout *storedLayout
 }
 
 // fields compiles the fields of a session, or of the group that parent describes.
@@ -152,7 +153,7 @@ func (f *sessionField) extractMember(dst []byte, ev *event.Event) ([]byte, error
 	}
 	dst, start := openFrame(dst)
 	dst = closeFrame(event.AppendQuoted(dst, key), start)
-	dst, start = openFrame(binary.AppendVarint(dst, 0))
+	dst, start = openFrame(codec.AppendVarint(dst, 0))
 	if dst, err = f.members.extract(dst, ev); err != nil {
 		return nil, err
 	}

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/repeat"
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/worker"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/worker"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 // manifests declares the streams `fragments` and `visits`, and an assembler between them.
@@ -51,7 +51,7 @@ func fragment(view string, second int, more ...string) string {
 // tick moves every partition's watermark with an event that the input leaves out, and waits for what that closes.
 func tick(t *testing.T, r *rig.Rig, second int) {
 	t.Helper()
-	topic, event := r.Catalog.Streams[0].Topic(), fragment("clock", second, `"tick":true,"site":"none"`)
+	topic, event := r.Catalog.Streams[0].Topic(), fragment("", second, `"tick":true,"site":"none"`)
 	var records []stream.Record
 	for partition := range topic.Partitions {
 		records = append(records, stream.Record{Partition: partition, Value: []byte(event)})
@@ -90,7 +90,7 @@ func emitted(t *testing.T, r *rig.Rig) (visits []visit) {
 			for _, record := range batch.Records {
 				v := visit{json: string(record.Value)}
 				rig.Must(t, json.Unmarshal(record.Value, &v))
-				origin, sequence, _ := repeat.Emitted(record.Mark)
+				origin, sequence, _ := dedup.Emitted(record.Token)
 				if whole := fmt.Sprint(origin, sequence, v.json); first[v.ID] == "" {
 					first[v.ID], visits = whole, append(visits, v)
 				} else if first[v.ID] != whole {

@@ -1,11 +1,11 @@
 package session
 
 import (
-	"encoding/binary"
 	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // group accumulates an object for each value of a field, in the order that the values first occur.
@@ -14,23 +14,23 @@ type group struct {
 	// members holds spare ones, already reset, past the first len(index).
 	members []*member
 	index   map[string]*member
-	states  wire.Reader
+	states  codec.Reader
 }
 
 type member struct {
 	// key is a JSON string.
 	key   []byte
-	first int64
+	first unix.Nanos
 	*object
 }
 
 // spareMembers bounds what one large session leaves behind for the next.
 const spareMembers = 64
 
-func (g *group) merge(state *wire.Reader, end int64) (growth int) {
+func (g *group) merge(state *codec.Reader, end unix.Nanos) (growth int) {
 	const ownBytes = len(`{"key":,"timestamp":""},`) + len(time.RFC3339Nano)
 	for state.Len() > 0 {
-		key, first := state.Bytes(), end-state.Varint()
+		key, first := state.Bytes(), end-unix.Nanos(state.Varint())
 		m := g.index[string(key)]
 		if m == nil {
 			if len(g.index) == len(g.members) {
@@ -40,7 +40,7 @@ func (g *group) merge(state *wire.Reader, end int64) (growth int) {
 			m.key, m.first, g.index[string(key)] = key, first, m
 			growth += ownBytes + len(key) + g.fields.labelBytes
 		}
-		g.states = *wire.NewReader(state.Bytes())
+		g.states = *codec.NewReader(state.Bytes())
 		if growth += m.merge(&g.states, end); g.states.Err() != nil {
 			state.Fail()
 		}
@@ -48,9 +48,9 @@ func (g *group) merge(state *wire.Reader, end int64) (growth int) {
 	return growth
 }
 
-func (g *group) appendStored(dst []byte, end int64) []byte {
+func (g *group) appendStored(dst []byte, end unix.Nanos) []byte {
 	for _, m := range g.members[:len(g.index)] {
-		framed, start := openFrame(binary.AppendVarint(wire.AppendBytes(dst, m.key), end-m.first))
+		framed, start := openFrame(codec.AppendVarint(codec.AppendBytes(dst, m.key), end-m.first))
 		dst = closeFrame(m.appendStored(framed, end), start)
 	}
 	return dst

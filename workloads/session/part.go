@@ -6,15 +6,16 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
-// part is one fragment, or the head: the ripe fragments of a key's open session, joined. A key has one head at most.
+// part is one fragment, or the head: the fragments of a key's open session that are past the watermark, joined. A key has one head at most.
 type part struct {
 	head bool
 	// closes says that closeWhen holds for its last fragment.
 	closes     bool
-	start, end int64
+	start, end unix.Nanos
 	fragments  uint64
 	// ordinal is a fragment's place among the elements of its event. That of a head tells apart
 	// the sessions of one key that start at the same time.
@@ -36,21 +37,21 @@ func (p *part) appendHeader(dst []byte) (_ []byte, start int) {
 	}
 	if p.head {
 		dst[start] |= headFlag
-		dst = binary.AppendUvarint(binary.AppendVarint(dst, p.end-p.start), p.fragments)
+		dst = binary.AppendUvarint(codec.AppendVarint(dst, p.end-p.start), p.fragments)
 	}
 	return dst, start
 }
 
 // readParts appends a key's parts, in the order that they are joined in.
 func readParts(parts []part, encoded []byte) ([]part, error) {
-	all := wire.NewReader(encoded)
+	all := codec.NewReader(encoded)
 	for all.Len() > 0 {
 		from := len(encoded) - all.Len()
-		r := wire.NewReader(all.Bytes())
+		r := codec.NewReader(all.Bytes())
 		flags := r.Uvarint()
-		p := part{head: flags&headFlag != 0, closes: flags&closesFlag != 0, start: int64(r.Uint64()), ordinal: r.Uvarint(), fragments: 1}
+		p := part{head: flags&headFlag != 0, closes: flags&closesFlag != 0, start: unix.Nanos(r.Uint64()), ordinal: r.Uvarint(), fragments: 1}
 		if p.end = p.start; p.head {
-			p.end, p.fragments = p.start+r.Varint(), r.Uvarint()
+			p.end, p.fragments = p.start+unix.Nanos(r.Varint()), r.Uvarint()
 		}
 		p.states, p.encoded = r.Take(uint64(r.Len())), encoded[from:len(encoded)-all.Len()]
 		if r.Err() != nil {
@@ -83,7 +84,7 @@ func trueLast(first bool) int {
 	return -1
 }
 
-// openFrame and closeFrame put a length before what is appended between them, as wire.AppendBytes would.
+// openFrame and closeFrame put a length before what is appended between them, as codec.AppendBytes would.
 func openFrame(dst []byte) (_ []byte, start int) { return append(dst, 0), len(dst) + 1 }
 
 func closeFrame(dst []byte, start int) []byte {

@@ -2,62 +2,66 @@ package session
 
 import (
 	"context"
-	"encoding/json"
+	"log/slog"
 	"time"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
-const (
-	stateFormat = 1
-	maxKeyBytes = 16 << 20
-)
+// maxKeyBytes bounds an entry's weight, since a key is joined in memory.
+const maxKeyBytes = 32 << 20
 
 // state is what a writer commits.
 type state struct {
-	Format    int       `json:"format"`
 	Watermark watermark `json:"watermark"`
 	Log       log       `json:"log"`
+	Spill     spill     `json:"spill,omitzero"`
 }
+
+var stateFormat = codec.JSON[state]{Name: "session state", Format: 2, Extends: 1}
 
 // processor holds the open sessions of one partition.
 type processor struct {
-	*assembler
+	*Assembler
 	table
 	state
-	place   place
-	emitter *workload.Emitter
-	budget  int
+	writer   checkpoint.Writer
+	keyspace store.Reader
+	merge    workload.Merge
+	logger   *slog.Logger
+	emitter  *workload.Emitter
+	budget   int
 	// grown is the memory that has been added since the last flush.
 	grown int
+	// full says that a key has outgrown its limit.
+	full bool
 
 	draft   draft
 	key     []byte
 	scratch []byte
 }
 
-func (a *assembler) Restore(ctx context.Context, writer workload.Writer) (workload.Processor, error) {
+func (a *Assembler) Restore(ctx context.Context, writer workload.Writer) (workload.Processor, error) {
 	began := time.Now()
-	partitions, err := writer.Log.Partitions(ctx, a.input.Topic)
+	partitions, err := writer.Topics.Partitions(ctx, a.input.Topic)
 	if err != nil {
 		return nil, err
 	}
 	p := &processor{
-		assembler: a, table: table{entries: map[string]*entry{}}, state: state{Format: stateFormat}, place: place{writer.Keyspace, writer.ID},
-		emitter: a.output.NewEmitter(writer.Log), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
+		Assembler: a, table: table{entries: map[string]*entry{}}, writer: writer.ID, keyspace: writer.Keyspace, merge: writer.Merge, logger: writer.Logger,
+		emitter: a.output.NewEmitter(writer.Topics), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
 	}
-	if err := store.DecodeJSON("session state", writer.Checkpoint.State, &p.state, &p.Format); err != nil {
+	p.state, err = stateFormat.Decode(writer.Checkpoint.State)
+	if err != nil {
 		return nil, err
 	}
-	for _, version := range writer.Checkpoint.Uncleared {
-		voided := segment{Version: version, Chunks: maxChunks}
-		if err := writer.Keyspace.Write(ctx, voided.discard(p.place, writer.Checkpoint.Version)...); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.Log.replay(ctx, p.place, &p.table); err != nil {
+	p.Watermark.resume()
+	p.Spill.resume(a.rules())
+	if err := p.Log.replay(ctx, writer.Keyspace, p.writer, &p.table); err != nil {
 		return nil, err
 	}
 	writer.Logger.Info("restored", "sessions", len(p.entries), "seconds", time.Since(began).Seconds())
@@ -109,31 +113,34 @@ func (p *processor) admit(ev *event.Event) error {
 	if len(ev.Key) == 0 {
 		return event.Reject("the fragment has no key, so it belongs to no session; add the stream's keyField, or leave such events out with the input's filter")
 	}
-	if w := p.Watermark; w.started() && ev.Time < w.Horizon {
+	if horizon := p.Watermark.earliest(p.merge.Active()); ev.Time < horizon {
 		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times "+
-			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", event.AppendTime(nil, ev.Time), event.AppendTime(nil, w.Horizon), p.lateness)
+			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", event.AppendTime(nil, ev.Time), event.AppendTime(nil, horizon), p.lateness)
 	}
 	return nil
 }
 
-// hold adds the parts in scratch to their key. They are joined at a flush, once they are ripe.
+// hold adds the parts in scratch to their key. They are joined at a flush, once they are past the watermark.
 func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	var tenant []byte
 	if p.perTenant {
 		tenant = ev.Tenant
 	}
 	p.key = appendKey(p.key[:0], tenant, ev.Key)
+	if b := p.Spill.bucketOf(p.key); b != nil {
+		p.grown += b.add(p.key, p.scratch, p.closesAt(extent{start: ev.Time, end: ev.Time, fragments: uint64(fragments), closes: closes}))
+		return
+	}
 	before := p.memory
 	e := p.find(p.key)
 	p.set(e, append(e.parts, p.scratch...))
 	p.touch(e)
-	e.fragments, e.waiting, e.latest = e.fragments+fragments, e.waiting+fragments, max(e.latest, ev.Time)
+	e.fragments, e.waiting = e.fragments+fragments, e.waiting+fragments
 	// The margin keeps a key that stays near the limit from causing a flush with every fragment.
-	if p.grown += p.memory - before; e.weight() > p.keyLimit()/4*5 {
-		p.grown = maxPartitionMemory // more than any share, so a flush comes next
-	}
+	p.grown += p.memory - before
+	p.full = p.full || e.weight() > maxKeyBytes/4*5
 
-	due := min(max(ev.Time, p.Watermark.Time), ev.Time+int64(min(p.gap, p.maxDuration)))
+	due := min(max(ev.Time, p.Watermark.Time), ev.Time.Add(min(p.gap, p.maxDuration)))
 	if closes || uint64(e.fragments) >= p.maxFragments {
 		due = ev.Time
 	}
@@ -142,23 +149,33 @@ func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	}
 }
 
-// keyLimit bounds an entry's weight, so that one key cannot crowd the others out.
-func (p *processor) keyLimit() int { return min(maxKeyBytes, p.budget/4) }
-
-func (p *processor) Held() int { return p.grown }
+func (p *processor) Buffered() (bytes int, full bool) { return p.grown, p.full }
 
 func (p *processor) Flush(ctx context.Context, f *workload.Flush) (err error) {
 	p.Watermark.idle(f, p.lateness)
-	if err := (&harvest{processor: p, flush: f, room: min(f.Share, maxEmittedBytes)}).run(ctx); err != nil {
+	if p.merge.Active() {
+		passed, err := p.merge.Passed(ctx, checkpoint.Watermarks{Time: p.Watermark.Time, Arrival: p.Watermark.Arrival})
+		if err != nil {
+			return err
+		}
+		p.Watermark.holdBack(passed, p.lateness)
+	}
+	p.Watermark.join(p.merge.Active())
+	if err := p.emitDue(ctx, f); err != nil {
 		return err
 	}
-	if err := p.Log.append(ctx, p.place, f, &p.table); err != nil {
+	if err := p.Log.append(ctx, p.writer, f, &p.table); err != nil {
 		return err
 	}
-	if p.grown = 0; len(p.entries) > 0 {
+	p.grown, p.full = 0, false
+	open := len(p.entries) > 0 || len(p.Spill.Buckets) > 0
+	if p.Spill.earliestDue() >= p.Watermark.Horizon {
+		p.Spill.Swept = p.Watermark.Joined
+	}
+	if open {
 		// Whoever waits for a moment to be passed also waits for the sessions that were over by then.
-		f.Through, f.Wake = min(f.Through, p.Watermark.Arrival), time.Now().Add(p.flushInterval)
+		f.Watermark, f.Wake = min(f.Watermark, p.Spill.Swept), time.Now().Add(p.flushInterval)
 	}
-	f.State, err = json.Marshal(p.state)
+	f.State, err = stateFormat.Encode(p.state)
 	return err
 }

@@ -11,10 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads/session"
 )
 
 const downstream = `---
@@ -75,6 +77,16 @@ func deliveries(random *rand.Rand, pieces []piece, hours int) (lines []string) {
 	return lines
 }
 
+// scatter produces as a client does that gives records no key.
+func scatter(t *testing.T, r *rig.Rig, random *rand.Rand, lines []string) {
+	topic := r.Catalog.Streams[0].Topic()
+	var records []stream.Record
+	for _, line := range lines {
+		records = append(records, stream.Record{Partition: random.Int32N(topic.Partitions), Value: []byte(line)})
+	}
+	rig.Must(t, r.Log.Append(t.Context(), topic.Name, records))
+}
+
 // trial sends fragments out of order while workers come, go, are killed and meet faults. It returns the sessions' ids.
 // Spec decides the fragments and the rules, and run all that must not matter.
 func trial(t *testing.T, s store.Store, l stream.Log, spec, run uint64, batches int) (ids []string) {
@@ -86,13 +98,21 @@ func trial(t *testing.T, s store.Store, l stream.Log, spec, run uint64, batches 
 	disorder := random.IntN(8)
 	// The half hour is for the watermark's running on with the clock.
 	settings := fmt.Sprintf("%v\nallowedLateness: %dh30m%s", rules, disorder, everyType)
+	spills, misplaces := run%3 == 1, run%4 >= 2
 	streamSettings := fmt.Sprint("idField: message, tenantField: site, partitions: ", 1+random.IntN(3))
 	f := newFleet(t, rig.New(t, s, l), manifests(streamSettings, settings)+downstream, run)
 	f.faults.Store(4)
+	if spills {
+		f.Adjust = func(w workload.Workload) { session.Bound(w, 1000) }
+	}
 	f.add()
 	lines := deliveries(random, pieces, disorder)
 	for batch := range slices.Chunk(lines, len(lines)/batches) {
-		f.OK(http.MethodPost, fmt.Sprint("/v1/streams/fragments/events?wait=", random.IntN(3) == 0), strings.Join(batch, "\n"))
+		if misplaces {
+			scatter(t, f.Rig, random, batch)
+		} else {
+			f.OK(http.MethodPost, fmt.Sprint("/v1/streams/fragments/events?wait=", random.IntN(3) == 0), strings.Join(batch, "\n"))
+		}
 		time.Sleep(time.Duration(random.IntN(30)) * time.Millisecond)
 		if random.IntN(3) == 0 {
 			f.remove(random.IntN(len(f.workers)), random.IntN(3) > 0)
@@ -101,7 +121,11 @@ func trial(t *testing.T, s store.Store, l stream.Log, spec, run uint64, batches 
 			f.add()
 		}
 	}
-	tick(t, f.Rig, later)
+	want := rules.sessionize(pieces)
+	if tick(t, f.Rig, later); misplaces { // sessions then close once each writer has heard that the others have come as far
+		f.Eventually("all sessions are emitted", func() bool { return len(emitted(t, f.Rig)) >= len(want) })
+		tick(t, f.Rig, later)
+	}
 
 	var got []string
 	for _, v := range emitted(t, f.Rig) {
@@ -110,7 +134,6 @@ func trial(t *testing.T, s store.Store, l stream.Log, spec, run uint64, batches 
 		got, ids = append(got, s.String()), append(ids, v.ID)
 	}
 	slices.Sort(got)
-	want := rules.sessionize(pieces)
 	for i := range max(len(got), len(want)) {
 		if got, want := append(got, "")[i], append(want, "")[i]; got != want {
 			t.Fatalf("under\n%s\nthe assembler gave\n%s\nand the oracle\n%s", rules, cmp.Or(got, "no more"), cmp.Or(want, "no more"))
@@ -129,36 +152,16 @@ func TestRandomRunsMatchABatchSessionizer(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			s, l := rig.Embedded(t)
-			if one, other := trial(t, s, l, seed, seed, 12), trial(t, s, l, seed, seed+100, 3); !slices.Equal(one, other) {
+			if one, other := trial(t, s, l, seed, seed, 12), trial(t, s, l, seed, seed+102, 3); !slices.Equal(one, other) {
 				t.Fatal("the sessions' ids differ from one run to another")
 			}
 		})
 	}
 }
 
-func TestEarlyClosesLoseNothingThroughKills(t *testing.T) {
-	f := newFleet(t, embedded(t), manifests("partitions: 1, idField: message", "partitionMemory: 64Ki\nallowedLateness: 100h"+everyType)+downstream, 1)
-	f.faults.Store(4)
-	pieces := randomPieces(rand.New(rand.NewPCG(1, 1)))
-	for i := range pieces {
-		pieces[i].View = fmt.Sprint(i % 2 * i)
-	}
-	for batch := range slices.Chunk(deliveries(rand.New(rand.NewPCG(1, 2)), pieces, 5), 50) {
-		f.add()
-		f.OK(http.MethodPost, "/v1/streams/fragments/events", strings.Join(batch, "\n"))
-		time.Sleep(25 * time.Millisecond)
-		f.remove(0, true)
-	}
-	f.add()
-	f.Send("fragments", strings.Repeat(fragment("0", 0)+"\n", 300))
-	tick(t, f.Rig, later)
-	closedBy, _ := tally(t, f.Rig)
-	report := rig.ParseAnswer(t, f.OK(http.MethodGet, "/v1/cubes/report/query", "")).String()
-	if want := fmt.Sprint(len(emitted(t, f.Rig)), len(pieces)+300); report != want || closedBy["memory"] == 0 {
-		t.Fatalf("the cube has %s sessions and fragments, and should have %s; they were closed by %v", report, want, closedBy)
-	}
-}
-
 func TestARandomRunMatchesOnEveryBackend(t *testing.T) {
-	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) { trial(t, s, l, 100, 100, 5) })
+	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {
+		trial(t, s, l, 100, 100, 5)
+		trial(t, s, l, 100, 106, 5)
+	})
 }

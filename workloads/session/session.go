@@ -1,22 +1,23 @@
 // Package session joins the fragments of each key into sessions, and emits one event for each.
 //
-// Open sessions live in memory, and the store is a log that only a take reads. A fragment is ripe once it is further
-// behind the watermark than any that could still be accepted. Only ripe fragments are joined, in the order of their
-// times, so sessions do not depend on the order of arrival, on flushes or on takes.
+// Open sessions live in memory, and the store is a log that only a new lease reads. Those that do not fit are spilled.
+// The watermark is the earliest time
+// that a fragment may still have. Only the fragments that it has passed are joined, in the order of their
+// times, so sessions do not depend on the order of arrival, on flushes or on leases.
 package session
 
 import (
-	"encoding/json"
 	"math"
 	"runtime/debug"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -27,15 +28,15 @@ const (
 )
 
 // Kind returns the kind SessionAssembler.
-func Kind() workload.Kind {
-	return workload.Kind{
-		Name: "SessionAssembler", Short: "session", Path: "sessions",
-		New:   func() v1alpha1.Workload { return &v1alpha1.SessionAssembler{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
-	}
+func Kind() workload.Typed[*Assembler] {
+	return workload.Declare(workload.Kind{
+		Name: "SessionAssembler", Short: "session",
+		New: func() v1alpha1.Workload { return &v1alpha1.SessionAssembler{} },
+	}, build)
 }
 
-type assembler struct {
+// Assembler is a compiled SessionAssembler.
+type Assembler struct {
 	name      string
 	input     workload.Input
 	output    workload.Output
@@ -52,12 +53,12 @@ type assembler struct {
 	compaction      string
 }
 
-func build(definition workload.Definition) (*assembler, error) {
+func build(definition workload.Definition, _ workload.Kinds) (*Assembler, error) {
 	spec, err := workload.SpecOf[v1alpha1.SessionAssemblerSpec](definition)
 	if err != nil {
 		return nil, err
 	}
-	a := &assembler{name: definition.Name, flushInterval: definition.FlushInterval(), compaction: spec.Compaction.Schedule}
+	a := &Assembler{name: definition.Name, flushInterval: definition.FlushInterval(), compaction: spec.Compaction.Schedule}
 	path := field.NewPath("spec")
 	if err := a.readLimits(spec, path); err != nil {
 		return nil, err
@@ -71,18 +72,10 @@ func build(definition workload.Definition) (*assembler, error) {
 	if a.closeWhen, err = a.input.Schema.Filter(spec.CloseWhen, path.Child("closeWhen")); err != nil {
 		return nil, err
 	}
-	layout, err := evolve(definition, spec.Input, path.Child("input"))
-	if err != nil {
-		return nil, err
-	}
-	if a.fields, err = (compiler{a.input.Schema, layout}).fields("", spec.Fields, path.Child("fields")); err != nil {
-		return nil, err
-	}
-	a.layout, err = json.Marshal(layout)
-	return a, err
+	return a, a.compileFields(definition, spec, path)
 }
 
-func (a *assembler) readLimits(spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
+func (a *Assembler) readLimits(spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
 	if a.gap, err = readSpan(spec.InactivityGap, path.Child("inactivityGap")); err != nil {
 		return err
 	}
@@ -111,8 +104,8 @@ func readSpan(text interface{ Parse() (time.Duration, error) }, path *field.Path
 }
 
 // connect compiles the input and the output, and checks that their streams suit sessions.
-func (a *assembler) connect(definition workload.Definition, spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
-	if a.input, a.perTenant, err = definition.Input("fragments", spec.Input, path.Child("input")); err != nil {
+func (a *Assembler) connect(definition workload.Definition, spec v1alpha1.SessionAssemblerSpec, path *field.Path) (err error) {
+	if a.input, a.perTenant, err = definition.KeyedInput("fragments", spec.Input, path.Child("input")); err != nil {
 		return err
 	}
 	if name := spec.Input.StreamRef.Name; definition.Streams[name].Spec.KeyField == "" {
@@ -130,30 +123,29 @@ func (a *assembler) connect(definition workload.Definition, spec v1alpha1.Sessio
 }
 
 // budget is the memory that one partition's open sessions may take. It does not depend on the number of workers,
-// so any worker can take over every partition, and a rescale closes no session.
-func (a *assembler) budget(partitions int) int {
+// so any worker can take over every partition. With no memory limit, they all fit in what a pod requests.
+func (a *Assembler) budget(partitions int) int {
 	if a.partitionMemory > 0 {
 		return a.partitionMemory
 	}
-	const unlimited, otherUses = 768 << 20, 256 << 20
+	const unlimited, otherUses = 96 << 20, 256 << 20
 	total := int64(unlimited)
 	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
-		total = max(limit/4, (limit-otherUses)/5*4)
+		total = max(limit/8, (limit-otherUses)/2)
 	}
 	return int(min(max(total/int64(partitions), minPartitionMemory), maxPartitionMemory))
 }
 
-func (a *assembler) Describe() workload.Description {
+func (a *Assembler) Describe() workload.Description {
 	return workload.Description{
 		Layout: a.layout, Tables: []*store.Table{fragments}, Inputs: []workload.Input{a.input}, Outputs: []string{a.output.Topic},
-		Compaction: &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
-		Holds:      a.maxDuration + a.lateness, PerTenant: a.perTenant, Warnings: a.output.Warnings,
+		Discard:      discardAborted,
+		Compaction:   &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
+		MaxEmitDelay: a.maxDuration + a.lateness, IdleEmitDelay: min(a.gap, a.maxDuration) + a.lateness,
+		PerTenant: a.perTenant, Warnings: a.output.Warnings,
 		Cost: []string{
-			"A fragment makes no read and no write of its own. What the fields take from it stays in memory until its session is emitted.",
+			"A fragment makes no read and no write of its own. What the fields take from it stays in memory until its session is emitted or spilled.",
 			"A flush writes one row for each MiB of change to the sessions that are still open, and one for each 512 KiB of those that it emits.",
 		},
 	}
 }
-
-// Routes returns none: sessions are read from the output stream.
-func (a *assembler) Routes(workload.Backend) []workload.Route { return nil }

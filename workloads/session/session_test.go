@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/manifest"
-	"github.com/widerow/widerow/internal/rig"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/workloads"
 )
 
 func embedded(t *testing.T) *rig.Rig {
@@ -48,7 +49,7 @@ func TestSessionsCloseBesideAPartitionThatNeverHasARecord(t *testing.T) {
 	expect(t, r, "[a 0-0 1 inactivityGap]")
 }
 
-func TestAnIdlePartitionRunsOnWithTheClockAlsoAfterATake(t *testing.T) {
+func TestAnIdlePartitionRunsOnWithTheClockAlsoAfterANewLease(t *testing.T) {
 	r := embedded(t).Apply(manifests("", "inactivityGap: 1h\nallowedLateness: 0s"))
 	r.Send("fragments", fragment("a", 0))
 	r.Stop()
@@ -88,9 +89,9 @@ func TestProgressRunsOnNoFasterThanTheWatermark(t *testing.T) {
 	before, from := committed(t, r)
 	time.Sleep(500 * time.Millisecond)
 	r.Restart()
-	eventually(t, "the writer commits", func() bool { c, _ := committed(t, r); return c.Through > before.Through })
-	if after, to := committed(t, r); float64(after.Through-before.Through)/1000 > to-from+0.002 {
-		t.Fatalf("the writer claims %d ms more, and its watermark has moved %v s", after.Through-before.Through, to-from)
+	eventually(t, "the writer commits", func() bool { c, _ := committed(t, r); return c.Watermark > before.Watermark })
+	if after, to := committed(t, r); float64(after.Watermark-before.Watermark)/1000 > to-from+0.002 {
+		t.Fatalf("the writer claims %d ms more, and its watermark has moved %v s", after.Watermark-before.Watermark, to-from)
 	}
 }
 
@@ -176,7 +177,7 @@ func TestMistakesInASpecNameTheirField(t *testing.T) {
 	} {
 		set, err := manifest.Parse("test.yaml", []byte(strings.ReplaceAll(declared, "kind: ", "apiVersion: widerow.dev/v1alpha1\nkind: ")))
 		if err == nil {
-			_, err = set.Catalog()
+			_, err = set.Catalog(workloads.Kinds())
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

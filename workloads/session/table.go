@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"math"
 	"unsafe"
+
+	"github.com/widerow/widerow/internal/base/unix"
 )
 
 // entryBytes is what an entry costs beside its key and parts: itself, and its places in the map and the queue.
@@ -13,11 +15,10 @@ const entryBytes = 160
 type entry struct {
 	key   string
 	parts []byte
-	// due is a time that must be ripe before there is anything to join or to close. It may be too early.
-	due int64
-	// latest is the time of its last fragment.
-	latest int64
-	place  int32
+	// due is a time that must be past the watermark before there is anything to join or to close. It may be too early.
+	due    unix.Nanos
+	index  int32
+	bucket uint8
 	// fragments counts those in the parts, and waiting those of them that are not in the head.
 	fragments, waiting uint32
 
@@ -44,7 +45,7 @@ type table struct {
 func (t *table) find(key []byte) *entry {
 	e := t.entries[string(key)]
 	if e == nil {
-		e = &entry{key: string(key), due: math.MaxInt64, latest: math.MinInt64}
+		e = &entry{key: string(key), due: math.MaxInt64, bucket: uint8(bucketNumber(key))}
 		t.entries[e.key] = e
 		heap.Push(&t.queue, e)
 		t.memory, t.live = t.memory+entryBytes+len(key), t.live+recordBytes+len(key)
@@ -59,13 +60,13 @@ func (t *table) set(e *entry, parts []byte) {
 		return
 	}
 	delete(t.entries, e.key)
-	heap.Remove(&t.queue, int(e.place))
+	heap.Remove(&t.queue, int(e.index))
 	t.memory, t.live = t.memory-entryBytes-len(e.key), t.live-recordBytes-len(e.key)
 }
 
-func (t *table) schedule(e *entry, due int64) {
+func (t *table) schedule(e *entry, due unix.Nanos) {
 	e.due = due
-	heap.Fix(&t.queue, int(e.place))
+	heap.Fix(&t.queue, int(e.index))
 }
 
 func (t *table) touch(e *entry) {
@@ -82,12 +83,12 @@ func (q queue) Less(i, j int) bool { return q[i].due < q[j].due }
 
 func (q queue) Swap(i, j int) {
 	q[i], q[j] = q[j], q[i]
-	q[i].place, q[j].place = int32(i), int32(j)
+	q[i].index, q[j].index = int32(i), int32(j)
 }
 
 func (q *queue) Push(x any) {
 	e := x.(*entry)
-	e.place, *q = int32(len(*q)), append(*q, e)
+	e.index, *q = int32(len(*q)), append(*q, e)
 }
 
 func (q *queue) Pop() any {

@@ -3,30 +3,34 @@ package timeseries
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // openRow is a row of points that its writer can still overwrite.
 type openRow struct {
 	row
-	begun int64
+	begun checkpoint.Version
 }
 
 // flusher turns a recorder's batches into the writes of one flush.
 type flusher struct {
 	*recorder
-	version int64
+	version checkpoint.Version
 	now     time.Time
 
 	mutations []store.Mutation
 	// entries says which of the mutations has the new entries of a partition of the index.
 	entries map[indexPartition]int
+	// used are the rows of epochs that the flush has touched.
+	used map[epochKey]*usage
 }
 
 func (w *flusher) store(ctx context.Context, b *batch) error {
@@ -34,7 +38,7 @@ func (w *flusher) store(ctx context.Context, b *batch) error {
 	b.table.Sort(slots)
 	for len(slots) > 0 {
 		slice, first := aggregate.CutBucket(b.table.Key(slots[0]))
-		at := b.placeOf(first)
+		at := b.epochOf(first)
 		n, last := 1, first
 		for ; n < len(slots); n++ {
 			next, bucket := aggregate.CutBucket(b.table.Key(slots[n]))
@@ -59,20 +63,20 @@ func (w *flusher) store(ctx context.Context, b *batch) error {
 }
 
 // identity hashes what tells a slice's row, or its entry in the index, from all others.
-func (r *recorder) identity(at place, slice []byte, metric aggregate.ID, t int64) [16]byte {
+func (r *recorder) identity(at shapeEpoch, slice []byte, metric aggregate.ID, t unix.Seconds) [16]byte {
 	key := append(append(append(r.scratch[:0], at.shape...), 0), slice...)
-	r.scratch = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(key, int64(at.resolution.ID)), int64(metric)), t)
+	r.scratch = codec.AppendVarint(codec.AppendVarint(codec.AppendVarint(key, at.resolution.ID), metric), t)
 	return xxh3.Hash128(r.scratch).Bytes()
 }
 
 // storeColumn writes one metric of one slice, for some slots that are in order and in one epoch.
-func (w *flusher) storeColumn(at place, slice []byte, b *batch, column int, slots []uint32) error {
+func (w *flusher) storeColumn(at shapeEpoch, slice []byte, b *batch, column int, slots []uint32) error {
 	metric, step := b.columns[column], at.resolution.step
-	rowSeconds := step * rowSteps(metric.State)
-	mutation := store.Mutation{Table: points, Partition: at.points(slice, metric.ID), Timestamp: w.version}
+	rowSeconds := step * unix.Seconds(rowSteps(metric.State))
+	mutation := store.Mutation{Table: points, Partition: at.points(slice, metric.ID), Timestamp: w.version.Timestamp()}
 	for len(slots) > 0 {
 		_, first := aggregate.CutBucket(b.table.Key(slots[0]))
-		start, added, n := at.epoch+floor(first-at.epoch, rowSeconds), steps{}, 0
+		start, added, n := at.epoch+unix.Floor(first-at.epoch, rowSeconds), steps{}, 0
 		for ; n < len(slots); n++ {
 			_, bucket := aggregate.CutBucket(b.table.Key(slots[n]))
 			if bucket >= start+rowSeconds {
@@ -91,15 +95,15 @@ func (w *flusher) storeColumn(at place, slice []byte, b *batch, column int, slot
 	return nil
 }
 
-func (w *flusher) overwrite(identity [16]byte, start int64, state aggregate.State, added steps) (_ store.Row, err error) {
-	open, found := w.rows.get(identity)
+func (w *flusher) overwrite(identity [16]byte, start unix.Seconds, state aggregate.State, added steps) (_ store.Row, err error) {
+	open, found := w.rows.Get(identity)
 	if !found {
 		open.begun = w.version
 	} else if open.committed, err = w.adder.total(open.row, state); err != nil {
 		return store.Row{}, err
 	}
 	open.version, open.pending = w.version, added
-	w.rows.put(identity, open, len(open.committed.states)+len(added.states))
-	key := store.Key{store.Int(start), store.Int(int64(w.writer.Partition)), store.Int(open.begun)}
+	w.rows.Put(identity, open, entryBytes+len(open.committed.states)+len(added.states))
+	key := store.Key{store.Int(start), store.Int(w.writer.Partition), store.Int(open.begun)}
 	return store.Row{Clustering: key, Value: open.encode(open.begun)}, nil
 }

@@ -3,15 +3,16 @@ package timeseries
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"maps"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/query"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -24,140 +25,147 @@ const (
 	sketchPage = 64
 )
 
-// found is a slice that may have points at a site.
-type found struct {
-	*site
-	slice string
-	// sure says that the slice is known to have points in the query's range.
-	sure bool
+// read is one partition of points, and the column of the result that it goes to. With none, it only makes the rows.
+type read struct {
+	*found
+	metric *aggregate.Metric
+	column int
 }
 
-// spend accounts for reads that are about to be made.
-func (q *question) spend(reads int) error {
-	if q.reads += reads; q.reads > maxReads {
-		return problem.New(http.StatusUnprocessableEntity, "the query would read more than %d partitions, one for each slice, metric and epoch; "+
-			"ask for fewer of those or for a coarser grain, declare a smaller grouping, or use a CubeDefinition for reports on all slices", maxReads)
+// gather reads the points of slices within a span into the rows of the result.
+func (q *seriesQuery) gather(ctx context.Context, all []found, span calendar.Span) error {
+	inRatio := map[*aggregate.Metric]bool{}
+	for _, m := range q.spec.Metrics {
+		if slices.Contains(q.rows.Metrics, m.Numerator) && slices.Contains(q.rows.Metrics, m.Denominator) {
+			inRatio[m.Numerator], inRatio[m.Denominator] = true, true
+		}
+	}
+	var batches [][]read
+	for i, f := range all {
+		if q.listing && f.sure {
+			q.rows.Finder(f.Dimensions)([]byte(f.slice), 0)
+		} else if q.listing {
+			batches = append(batches, []read{{&all[i], q.probe(), -1}})
+		}
+		var together []read
+		for column, metric := range q.rows.Metrics {
+			if r := (read{&all[i], metric, column}); inRatio[metric] {
+				together = append(together, r)
+			} else {
+				batches = append(batches, []read{r})
+			}
+		}
+		if len(together) > 0 {
+			batches = append(batches, together)
+		}
+	}
+	return parallel.Each(ctx, parallelReads, batches, func(ctx context.Context, reads []read) error {
+		if len(reads) > 1 {
+			return q.readTogether(ctx, reads, span)
+		}
+		merge := q.merger(reads[0], span)
+		return q.readRows(ctx, reads[0], span, func(r storedRow) error { return merge(r, q.snapshot[r.writer]) })
+	})
+}
+
+// maxRereads bounds how often the flushes of a slice's writer may overtake a query.
+const maxRereads = 10
+
+// readTogether reads some metrics of a slice as of one flush, as the two sides of a ratio need. A row holds only its last two states,
+// so where one is further ahead of the checkpoint, all are read again under a later checkpoint.
+func (q *seriesQuery) readTogether(ctx context.Context, reads []read, span calendar.Span) error {
+	snapshot := q.snapshot
+	for range maxRereads {
+		columns, err := parallel.Map(ctx, len(reads), reads, func(ctx context.Context, r read) (rows []storedRow, err error) {
+			err = q.readRows(ctx, r, span, func(row storedRow) error {
+				rows = append(rows, row)
+				return nil
+			})
+			return rows, err
+		})
+		if err != nil {
+			return err
+		}
+		all := slices.Concat(columns...)
+		ahead := slices.IndexFunc(all, func(r storedRow) bool { return r.committed.present != 0 && r.version > snapshot[r.writer].Version })
+		if ahead < 0 {
+			return q.mergeTogether(reads, columns, span, snapshot)
+		}
+		snapshot = maps.Clone(snapshot)
+		if snapshot[all[ahead].writer], err = checkpoint.LoadOne(ctx, q.keyspace, all[ahead].writer); err != nil {
+			return err
+		}
+	}
+	return problem.Unavailable.Errorf("the workers rewrite a slice faster than both sides of its ratio can be read; ask for a shorter range, or raise workers.flushInterval")
+}
+
+func (q *seriesQuery) mergeTogether(reads []read, columns [][]storedRow, span calendar.Span, snapshot checkpoint.Snapshot) error {
+	for i, rows := range columns {
+		merge := q.merger(reads[i], span)
+		for _, r := range rows {
+			if err := merge(r, snapshot[r.writer]); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
-// findSlices returns the slices that the query wants. Those that it names whole need no index.
-func (q *question) findSlices(ctx context.Context, access *query.Access, sites []*site) ([]found, error) {
-	type lookup struct {
-		at        *site
-		partition store.Key
-	}
-	var lookups []lookup
-	var all []found
-	seen, projectors := map[found]bool{}, map[string]func(dst, slice []byte) ([]byte, bool){}
-	add := func(f found) error {
-		if _, wanted := projectors[f.shape](nil, []byte(f.slice)); !wanted || seen[f] {
-			return nil
-		}
-		seen[f], all = true, append(all, f)
-		if err := q.budget.Charge(foundBytes + len(f.slice)); err != nil || q.listing && f.sure {
-			return err
-		}
-		return q.spend(max(len(q.rows.Metrics), 1))
-	}
-	for _, at := range sites {
-		projectors[at.shape] = access.Projector(at.Dimensions)
-		fixed, subsets := q.subsets(at.Shape)
-		for _, subset := range subsets {
-			if fixed == entriesOf(at.Shape) {
-				if err := add(found{site: at, slice: subset}); err != nil {
-					return nil, err
-				}
-				continue
-			}
-			if err := q.spend(at.shards); err != nil {
-				return nil, err
-			}
-			for shard := range at.shards {
-				lookups = append(lookups, lookup{at, at.index([]byte(subset), fixed, shard)})
-			}
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for _, l := range lookups {
-		group.Go(func() error {
-			return readIndex(ctx, q.keyspace, l.partition, func(slice string) error {
-				q.mutex.Lock()
-				defer q.mutex.Unlock()
-				return add(found{l.at, slice, l.at.whole})
-			})
-		})
-	}
-	err := group.Wait()
-	return all, err
+// storedRow is a row of points with its key.
+type storedRow struct {
+	row
+	start  unix.Seconds
+	writer checkpoint.Writer
 }
 
-// gather reads the points of slices within a span into the rows of the result.
-func (q *question) gather(ctx context.Context, all []found, span query.Span) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for _, f := range all {
-		if ctx.Err() != nil {
-			return cmp.Or(group.Wait(), ctx.Err())
-		}
-		if q.listing && f.sure {
-			q.mutex.Lock()
-			q.rows.Finder(f.Dimensions)([]byte(f.slice), 0)
-			q.mutex.Unlock()
-		} else if q.listing {
-			group.Go(func() error { return q.readSeries(ctx, f, span, q.witness(), -1) })
-		}
-		for column, metric := range q.rows.Metrics {
-			group.Go(func() error { return q.readSeries(ctx, f, span, metric, column) })
-		}
-	}
-	return group.Wait()
-}
-
-// readSeries merges one partition of points into a column of the rows. With no column it only makes the rows.
-func (q *question) readSeries(ctx context.Context, f found, span query.Span, metric *aggregate.Metric, column int) error {
-	slice, step := []byte(f.slice), f.resolution.step
+func (q *seriesQuery) readRows(ctx context.Context, r read, span calendar.Span, yield func(storedRow) error) error {
+	rowSeconds := r.resolution.step * unix.Seconds(rowSteps(r.metric.Type))
 	rows := store.Query{
-		Table: points, Partition: f.points(slice, metric.ID),
-		From: store.Int(f.epoch + floor(span.From-f.epoch, step*rowSteps(metric.Type))), To: store.Int(span.To),
+		Table: points, Partition: r.points([]byte(r.slice), r.metric.ID),
+		From: store.Int(r.epoch + unix.Floor(span.From-r.epoch, rowSeconds)), To: store.Int(span.To),
 	}
-	if isSketch(metric.Type) {
+	if isSketch(r.metric.Type) {
 		rows.PageRows = sketchPage
 	}
-	find := q.rows.Finder(f.Dimensions)
-	var slots []uint32
-	merge := func(start int64, s steps) error {
-		slots = s.offsets(slots[:0])
-		for i, offset := range slots {
-			slots[i] = aggregate.Skip
-			if t := start + int64(offset)*step; t >= span.From && t < span.To {
-				slots[i] = find(slice, q.bucketOf(t))
-			}
-		}
-		if column < 0 || len(slots) == 0 {
-			return nil
-		}
-		return q.rows.Table.Merge(column, s.states, slots)
-	}
 	return q.keyspace.Read(ctx, rows, func(stored store.Row) error {
-		start, writer, begun := stored.Clustering[0].Int, stored.Clustering[1].Int, stored.Clustering[2].Int
-		r, err := decodeRow(stored.Value, begun)
+		decoded, err := decodeRow(stored.Value, checkpoint.Version(stored.Clustering[2].Int))
 		if err != nil {
 			return err
 		}
-		if !q.snapshot[checkpoint.WriterOf(routedInput, int32(writer))].Counts(r.version) {
-			r.pending = steps{}
-		}
-		q.mutex.Lock()
-		defer q.mutex.Unlock()
-		return cmp.Or(merge(start, r.committed), merge(start, r.pending), q.rows.Progress(nil))
+		return yield(storedRow{decoded, unix.Seconds(stored.Clustering[0].Int), checkpoint.WriterOf(repartitionedInput, int32(stored.Clustering[1].Int))})
 	})
 }
 
-func (q *question) bucketOf(t int64) int64 {
+// merger returns what adds a partition's rows to the result, as far as their writer has committed them.
+func (q *seriesQuery) merger(r read, span calendar.Span) func(storedRow, checkpoint.Checkpoint) error {
+	slice, step, find := []byte(r.slice), r.resolution.step, q.rows.Finder(r.Dimensions)
+	var slots []uint32
+	merge := func(start unix.Seconds, s steps) error {
+		slots = s.offsets(slots[:0])
+		for i, offset := range slots {
+			slots[i] = aggregate.Skip
+			if t := start + unix.Seconds(offset)*step; t >= span.From && t < span.To {
+				slots[i] = find(slice, q.bucketOf(t))
+			}
+		}
+		if r.column < 0 || len(slots) == 0 {
+			return nil
+		}
+		return q.rows.Table.Merge(r.column, s.states, slots)
+	}
+	return func(stored storedRow, at checkpoint.Checkpoint) error {
+		if !at.IsCommitted(stored.version) {
+			stored.pending = steps{}
+		}
+		q.mutex.Lock()
+		defer q.mutex.Unlock()
+		return cmp.Or(merge(stored.start, stored.committed), merge(stored.start, stored.pending), q.rows.Progress(nil))
+	}
+}
+
+func (q *seriesQuery) bucketOf(t unix.Seconds) unix.Seconds {
 	if q.grain == 0 {
 		return 0
 	}
-	return floor(t, q.grain)
+	return unix.Floor(t, q.grain)
 }

@@ -2,11 +2,13 @@ package timeseries
 
 import (
 	"encoding/binary"
-	"encoding/json"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const incrementsFormat = 1
@@ -20,51 +22,51 @@ type increments struct {
 }
 
 type header struct {
-	// Incarnation is the keyspace's, so that a new one does not count what was routed for its predecessor.
+	// Incarnation is the keyspace's, so that a new one does not count what was emitted for its predecessor.
 	Incarnation string             `json:"incarnation"`
 	Revision    aggregate.Revision `json:"revision"`
-	Step        int64              `json:"step"`
+	Step        unix.Seconds       `json:"step"`
 	Shape       aggregate.Shape    `json:"shape"`
 	Columns     []aggregate.Column `json:"columns"`
 }
 
 func (in *increments) encode() ([]byte, error) {
 	described, err := json.Marshal(in.header)
-	value := binary.AppendUvarint(wire.AppendBytes([]byte{incrementsFormat}, described), uint64(len(in.keys)))
+	value := binary.AppendUvarint(codec.AppendBytes([]byte{incrementsFormat}, described), uint64(len(in.keys)))
 	var previous []byte
-	var previousBucket int64
+	var previousBucket unix.Seconds
 	for _, key := range in.keys {
 		slice, bucket := aggregate.CutBucket(key)
 		if string(slice) == string(previous) {
 			value = append(value, 0)
 		} else {
-			value = wire.AppendBytes(value, slice)
+			value = codec.AppendBytes(value, slice)
 		}
-		value, previous, previousBucket = binary.AppendVarint(value, bucket-previousBucket), slice, bucket
+		value, previous, previousBucket = codec.AppendVarint(value, bucket-previousBucket), slice, bucket
 	}
 	for _, column := range in.columns {
-		value = wire.AppendBytes(value, column)
+		value = codec.AppendBytes(value, column)
 	}
 	return value, err
 }
 
 func decodeIncrements(value []byte) (*increments, error) {
 	in := &increments{}
-	r, err := wire.Open("record of increments", value, incrementsFormat)
+	r, err := codec.Open("record of increments", value, incrementsFormat)
 	if err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(r.Bytes(), &in.header); err != nil || in.Step <= 0 || len(in.Shape.Dimensions) > maxDimensions {
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	}
 	var slice, arena []byte
-	var bucket int64
+	var bucket unix.Seconds
 	for n := r.Uvarint(); n > 0 && r.Err() == nil; n-- {
 		if next := r.Bytes(); len(next) > 0 {
 			slice = next
 		}
 		start := len(arena)
-		bucket += r.Varint()
+		bucket += unix.Seconds(r.Varint())
 		arena = aggregate.AppendBucket(append(arena, slice...), bucket)
 		in.keys = append(in.keys, arena[start:])
 		if len(arena) > stream.MaxRecordBytes { // the router counts every key whole

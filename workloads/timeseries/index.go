@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/query"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // An entry's value is its format, and then the slice if its key is only a hash.
@@ -24,7 +24,7 @@ func entriesOf(shape aggregate.Shape) int { return 1<<len(shape.Dimensions) - 1 
 
 // indexPartition is the key of a partition of the index, in a form that can key a map.
 type indexPartition struct {
-	place
+	shapeEpoch
 	subset       string
 	fixed, shard int
 }
@@ -34,17 +34,17 @@ type indexPartition struct {
 //
 // Each writer counts the bytes that it has entered in the epoch, and moves to the next shard whenever they reach
 // its part of a partition. So no partition outgrows that, and a small index has one shard however many writers it has.
-func (w *flusher) index(at place, slice []byte, shape aggregate.Shape, u *usage) (added bool) {
+func (w *flusher) index(at shapeEpoch, slice []byte, shape aggregate.Shape, u *usage) (added bool) {
 	identity := w.identity(at, slice, 0, at.epoch)
-	_, known := w.indexed.get(identity)
-	if w.indexed.put(identity, struct{}{}, 0); known {
+	if _, known := w.indexed.Get(identity); known {
 		return false
 	}
+	w.indexed.Put(identity, struct{}{}, entryBytes)
 	entry := store.Row{Clustering: store.Key{keyed(slice)}, Value: []byte{entryFormat}}
 	if len(slice) > maxKeyedBytes {
 		entry.Value = append(entry.Value, slice...)
 	}
-	if u.Bytes += len(entry.Clustering[0].Text) + len(entry.Value) + entryOverhead; u.Bytes > w.indexBytes/int(w.topic.Partitions) {
+	if u.Bytes += len(entry.Clustering[0].Text) + len(entry.Value) + entryOverhead; u.Bytes > w.indexBytes/int(w.repartitioned.Internal.Partitions) {
 		u.Shard, u.Bytes = u.Shard+1, 0
 	}
 	for fixed := range entriesOf(shape) {
@@ -54,7 +54,7 @@ func (w *flusher) index(at place, slice []byte, shape aggregate.Shape, u *usage)
 		if !found {
 			ttl := at.resolution.ttl(at.epoch+at.resolution.epochSeconds(), w.now)
 			i, w.entries[partition] = len(w.mutations), len(w.mutations)
-			w.mutations = append(w.mutations, store.Mutation{Table: index, Partition: at.index(subset, fixed, u.Shard), Timestamp: w.version, TTL: ttl})
+			w.mutations = append(w.mutations, store.Mutation{Table: index, Partition: at.index(subset, fixed, u.Shard), Timestamp: w.version.Timestamp(), TTL: ttl})
 		}
 		w.mutations[i].Rows = append(w.mutations[i].Rows, entry)
 	}
@@ -77,10 +77,10 @@ func subsetOf(slice []byte, fixed int) []byte {
 }
 
 // subsets returns the dimensions of a shape that the query fixes, and each combination of their values.
-func (q *question) subsets(shape aggregate.Shape) (fixed int, subsets []string) {
+func (q *seriesQuery) subsets(shape aggregate.Shape) (fixed int, subsets []string) {
 	subsets = []string{q.plan.Tenant()}
 	for i, id := range shape.Dimensions {
-		values, confined := q.plan.Among(id)
+		values, confined := q.plan.In(id)
 		if !confined || len(values) > 1 && len(values)*len(subsets) > maxSubsets {
 			continue
 		}
@@ -90,12 +90,12 @@ func (q *question) subsets(shape aggregate.Shape) (fixed int, subsets []string) 
 }
 
 // readIndex yields the slices of one partition of the index.
-func readIndex(ctx context.Context, keyspace store.Keyspace, partition store.Key, yield func(slice string) error) error {
+func readIndex(ctx context.Context, keyspace store.Reader, partition store.Key, yield func(slice string) error) error {
 	return keyspace.Read(ctx, store.Query{Table: index, Partition: partition}, func(entry store.Row) error {
 		if len(entry.Value) == 0 {
-			return wire.ErrCorrupt
+			return codec.ErrCorrupt
 		}
-		if err := store.CheckFormat("entry of the slice index", int(entry.Value[0]), entryFormat); err != nil {
+		if err := codec.CheckFormat("entry of the slice index", int(entry.Value[0]), entryFormat); err != nil {
 			return err
 		}
 		if len(entry.Value) > 1 {

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/timeseries"
 )
 
@@ -48,7 +48,7 @@ func trial(t *testing.T, s store.Store, l stream.Log, seed uint64, steps int) {
 			r.Restart()
 		}
 		for range 6 {
-			q := rig.RandomQuestion(random, groupings[random.IntN(len(groupings))], []string{finest.String(), "1h", "2h", "6h", "24h"}, events)
+			q := rig.RandomQuery(random, groupings[random.IntN(len(groupings))], []string{finest.String(), "1h", "2h", "6h", "24h"}, events)
 			if perTenant {
 				q.Site = rig.Sites[random.IntN(len(rig.Sites))]
 			}
@@ -57,7 +57,7 @@ func trial(t *testing.T, s store.Store, l stream.Log, seed uint64, steps int) {
 	}
 }
 
-func compare(t *testing.T, r *rig.Rig, q rig.Question, finest time.Duration, events []rig.Event) {
+func compare(t *testing.T, r *rig.Rig, q rig.Query, finest time.Duration, events []rig.Event) {
 	t.Helper()
 	q.Bucket = func(grain string, t time.Time) time.Time {
 		length, err := time.ParseDuration(grain)

@@ -2,32 +2,38 @@ package timeseries
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/cache"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/retention"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // rowBytes is about what a flush holds for each row, of points or of the index, until it is written.
 const rowBytes = 600
 
+// entryBytes is about what a cache spends on an entry.
+const entryBytes = 128
+
 // recorder is the second stage: it merges the increments of its slices from all partitions, and stores them.
 type recorder struct {
-	*series
-	writer  workload.Writer
-	batches []*batch
-	held    int
+	*Series
+	writer   workload.Writer
+	batches  []*batch
+	buffered int
 
 	state   recorderState
-	rows    cache[openRow]
-	indexed cache[struct{}]
-	usages  map[epochKey]*usage
+	rows    cache.Cache[[16]byte, openRow]
+	indexed cache.Cache[[16]byte, struct{}]
+	usages  cache.Cache[epochKey, *usage]
 	adder   adder
 	scratch []byte
+	// prolonging is how far a longer retention has been applied to what is stored.
+	prolonging scanPosition
 }
 
 // batch is the increments of one shape at one resolution since the last flush.
@@ -43,12 +49,12 @@ type batch struct {
 	runs, indexBytes int
 }
 
-func (b *batch) placeOf(t int64) place {
-	return place{b.shapeName, b.resolution, b.resolution.epochOf(t)}
+func (b *batch) epochOf(t unix.Seconds) shapeEpoch {
+	return shapeEpoch{b.shapeName, b.resolution, b.resolution.epochOf(t)}
 }
 
-// held is the memory of the batch, and of the writes that a flush makes of it.
-func (b *batch) held() int {
+// buffered is the memory of the batch, and of the writes that a flush makes of it.
+func (b *batch) buffered() int {
 	rows := 0
 	for _, column := range b.columns {
 		if isSketch(column.State) {
@@ -57,22 +63,31 @@ func (b *batch) held() int {
 			rows += b.runs
 		}
 	}
-	return b.table.Held() + rows*rowBytes + b.indexBytes
+	return b.table.Bytes() + rows*rowBytes + b.indexBytes
 }
 
-func (s *series) newRecorder(writer workload.Writer) (*recorder, error) {
-	state, err := stateOf(writer.Checkpoint)
+func (s *Series) newRecorder(writer workload.Writer) (*recorder, error) {
+	state, err := stateFormat.Decode(writer.Checkpoint.State)
+	if state.Eras == nil {
+		state.Eras = map[aggregate.ID][]unix.Seconds{}
+	}
+	if state.Retentions == nil {
+		state.Retentions = map[aggregate.ID]retention.Policy{}
+	}
+	if state.Expired == nil {
+		state.Expired = map[aggregate.ID]unix.Seconds{}
+	}
 	return &recorder{
-		series: s, writer: writer, state: state, usages: map[epochKey]*usage{}, adder: adder{cells: map[aggregate.State]aggregate.Cells{}},
+		Series: s, writer: writer, state: state, adder: adder{cells: map[aggregate.State]aggregate.Cells{}},
 	}, err
 }
 
 func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 	in, err := decodeIncrements(ev.Raw)
 	if err != nil {
-		return fmt.Errorf("topic %s: %w", r.topic.Name, err)
+		return fmt.Errorf("topic %s: %w", r.repartitioned.Topic, err)
 	}
-	if in.Incarnation != r.spec.Incarnation || r.spec.Removed(in.Shape.Grouping) {
+	if in.Incarnation != r.spec.Incarnation {
 		return nil
 	}
 	for _, res := range r.resolutions {
@@ -80,13 +95,13 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 			continue
 		}
 		b := r.batchOf(res, in)
-		if err := b.add(in, r.spec, r.slotsOf(b, in.keys)); err != nil {
+		if err := b.add(in, r.slotsOf(b, in.keys)); err != nil {
 			return err
 		}
 	}
-	r.held = 0
+	r.buffered = 0
 	for _, b := range r.batches {
-		r.held += b.held()
+		r.buffered += b.buffered()
 	}
 	return nil
 }
@@ -107,20 +122,20 @@ func (r *recorder) slotsOf(b *batch, keys [][]byte) []uint32 {
 	res, slots := b.resolution, make([]uint32, len(keys))
 	horizon := res.horizon(r.now())
 	var key, counted []byte
-	var runEnd, epochEnd int64
-	for i, routed := range keys {
-		slice, bucket := aggregate.CutBucket(routed)
+	var runEnd, epochEnd unix.Seconds
+	for i, sent := range keys {
+		slice, bucket := aggregate.CutBucket(sent)
 		if slots[i] = aggregate.Skip; bucket < horizon {
 			continue
 		}
-		key = aggregate.AppendBucket(append(key[:0], slice...), floor(bucket, res.step))
+		key = aggregate.AppendBucket(append(key[:0], slice...), unix.Floor(bucket, res.step))
 		known, same := b.table.Len(), string(slice) == string(counted)
 		if slots[i] = b.table.Slot(key); b.table.Len() == known || same && bucket < runEnd {
 			continue
 		}
-		at := b.placeOf(bucket)
+		at := b.epochOf(bucket)
 		if !same || bucket >= epochEnd {
-			if _, indexed := r.indexed.get(r.identity(at, slice, 0, at.epoch)); !indexed {
+			if _, indexed := r.indexed.Get(r.identity(at, slice, 0, at.epoch)); !indexed {
 				b.indexBytes += entriesOf(b.shape) * (rowBytes + min(len(slice), 2*maxKeyedBytes))
 			}
 		}
@@ -130,10 +145,10 @@ func (r *recorder) slotsOf(b *batch, keys [][]byte) []uint32 {
 	return slots
 }
 
-func (b *batch) add(in *increments, spec *aggregate.Spec, slots []uint32) error {
+func (b *batch) add(in *increments, slots []uint32) error {
 	b.revision = min(b.revision, in.Revision)
 	for i, column := range in.Columns {
-		if len(in.columns[i]) == 0 || spec.Removed(column.ID) {
+		if len(in.columns[i]) == 0 {
 			continue
 		}
 		if !slices.Contains(b.columns, column) {
@@ -149,23 +164,25 @@ func (b *batch) add(in *increments, spec *aggregate.Spec, slots []uint32) error 
 	return nil
 }
 
-func (r *recorder) Held() int { return r.held }
+func (r *recorder) Buffered() (bytes int, full bool) { return r.buffered, false }
 
 func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
-	w := &flusher{recorder: r, version: f.Version, now: r.now(), entries: map[indexPartition]int{}}
+	r.prolong(ctx, f, r.now())
+	w := &flusher{recorder: r, version: f.Version, now: r.now(), entries: map[indexPartition]int{}, used: map[epochKey]*usage{}}
 	for _, b := range r.batches {
 		if err := w.store(ctx, b); err != nil {
 			return err
 		}
 	}
-	r.batches, r.held = nil, 0
-	r.rows.trim(f.Share)
-	r.indexed.trim(f.Share)
+	r.batches, r.buffered = nil, 0
+	r.rows.Trim(f.Budget)
+	r.indexed.Trim(f.Budget)
 	usages, err := w.flushUsages()
 	if err != nil {
 		return err
 	}
-	f.Stages = [][]store.Mutation{append(w.mutations, usages...)}
-	f.State, err = json.Marshal(r.state)
+	f.Add(w.mutations...)
+	f.Add(usages...)
+	f.State, err = stateFormat.Encode(r.state)
 	return err
 }

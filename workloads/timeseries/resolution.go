@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/query"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/retention"
 )
 
 const (
@@ -19,13 +21,13 @@ const (
 	maxSketchEpochLength = 2000
 )
 
-// resolution has times in Unix seconds.
+// resolution is one step at which points are kept.
 type resolution struct {
 	aggregate.Extra
 	name        string
-	step        int64
+	step        unix.Seconds
 	epochLength int64
-	retention   time.Duration // zero is for ever
+	retention   retention.Policy
 }
 
 func readResolutions(spec v1alpha1.TimeSeriesStoreSpec, path *field.Path) (all []*resolution, _ error) {
@@ -35,12 +37,12 @@ func readResolutions(spec v1alpha1.TimeSeriesStoreSpec, path *field.Path) (all [
 		if err != nil || step%time.Second != 0 || step == 0 || step > maxStep {
 			return nil, field.Invalid(path.Index(i).Child("step"), declared.Step, "must be whole seconds, from 1s to 366d")
 		}
-		r := &resolution{name: string(declared.Step), step: int64(step / time.Second), epochLength: int64(declared.EpochLength)}
+		r := &resolution{name: string(declared.Step), step: unix.Seconds(step / time.Second), epochLength: int64(declared.EpochLength)}
 		if slices.ContainsFunc(all, func(other *resolution) bool { return other.step == r.step }) {
 			return nil, field.Invalid(path.Index(i).Child("step"), declared.Step, "is the same step as an earlier resolution's; remove one")
 		}
-		if r.retention, err = declared.Retention.Parse(); err != nil {
-			return nil, field.Invalid(path.Index(i).Child("retention"), declared.Retention, err.Error())
+		if r.retention, err = retention.Parse(declared.Retention, path.Index(i).Child("retention")); err != nil {
+			return nil, err
 		}
 		if sketches && r.epochLength > maxSketchEpochLength {
 			return nil, field.Invalid(path.Index(i).Child("epochLength"), r.epochLength,
@@ -61,35 +63,30 @@ func (r *resolution) item() string {
 	return "resolution " + (time.Duration(r.step) * time.Second).String()
 }
 
-func (r *resolution) epochSeconds() int64 { return r.step * r.epochLength }
+func (r *resolution) epochSeconds() unix.Seconds { return r.step * unix.Seconds(r.epochLength) }
 
 // epochOf returns the start of the epoch that holds a time.
-func (r *resolution) epochOf(t int64) int64 { return floor(t, r.epochSeconds()) }
+func (r *resolution) epochOf(t unix.Seconds) unix.Seconds { return unix.Floor(t, r.epochSeconds()) }
 
 // horizon returns the start of the first step that is still kept.
-func (r *resolution) horizon(now time.Time) int64 {
-	if r.retention == 0 {
-		return floor(query.AllTime.From, r.step)
-	}
-	return floor(now.Add(-r.retention).Unix(), r.step)
+func (r *resolution) horizon(now time.Time) unix.Seconds {
+	return unix.Floor(unix.SecondsOf(r.retention.Horizon(now)), r.step)
 }
 
 // ttl is for a row whose last step ends at a time. It is a little generous, since queries go by the horizon.
-func (r *resolution) ttl(end int64, now time.Time) time.Duration {
-	const margin, longest = 10 * 60, 100 * 365 * 24 * 60 * 60
+func (r *resolution) ttl(end unix.Seconds, now time.Time) time.Duration {
+	const margin = 10 * time.Minute
 	if r.retention == 0 {
 		return 0
 	}
-	return time.Duration(min(max(end-now.Unix()+int64(r.retention/time.Second), 0), longest)+margin) * time.Second
+	return r.retention.TTL(end.Time(), now) + margin
 }
 
-func floor(t, step int64) int64 { return t - (t%step+step)%step }
-
-func widen(span query.Span, step int64) query.Span {
-	return query.Span{From: floor(span.From, step), To: floor(span.To+step-1, step)}
+func widen(span calendar.Span, step unix.Seconds) calendar.Span {
+	return calendar.Span{From: unix.Floor(span.From, step), To: unix.Floor(span.To+step-1, step)}
 }
 
-func gcd(a, b int64) int64 {
+func gcd(a, b unix.Seconds) unix.Seconds {
 	for b != 0 {
 		a, b = b, a%b
 	}

@@ -2,15 +2,15 @@ package timeseries
 
 import (
 	"context"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/aggregation"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/stream"
 )
 
 const (
@@ -22,41 +22,39 @@ const (
 
 // router is the first stage: it combines one partition's events, and emits the increments to their slices' writers.
 type router struct {
-	*series
-	log      stream.Log
-	combiner *aggregate.Combiner
+	*Series
+	topics   stream.Metadata
+	combiner aggregation.Combiner
 }
 
 func (r *router) Apply(ctx context.Context, ev *event.Event) error {
-	second := time.Unix(0, ev.Time).Unix()
-	return r.combiner.Add(ctx, ev, floor(second, r.step), floor(second, 60*60))
+	second := ev.Time.Seconds()
+	return r.combiner.Add(ctx, ev, unix.Floor(second, r.step), unix.Floor(second, 60*60))
 }
 
-func (r *router) Held() int { return r.combiner.Held() }
+func (r *router) Buffered() (bytes int, full bool) { return r.combiner.Buffered(), false }
 
 func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
-	mutations, err := r.combiner.Flush(f.Version, func(g *aggregate.Grouping, table *aggregate.Table) error {
-		partitions, err := r.log.Partitions(ctx, r.topic.Name)
+	return r.combiner.Flush(f, func(g *aggregate.Grouping, table *aggregate.Table) error {
+		partitions, err := r.topics.Partitions(ctx, r.repartitioned.Topic)
 		if err != nil {
 			return err
 		}
 		slots := table.Slots()
 		table.Sort(slots)
-		routed := make([][]uint32, partitions)
+		byPartition := make([][]uint32, partitions)
 		for _, slot := range slots {
 			slice, _ := aggregate.CutBucket(table.Key(slot))
 			partition := xxh3.Hash(slice) % uint64(partitions)
-			routed[partition] = append(routed[partition], slot)
+			byPartition[partition] = append(byPartition[partition], slot)
 		}
-		for partition, slots := range routed {
+		for partition, slots := range byPartition {
 			if err := r.emit(f, int32(partition), g, table, slots); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	f.Stages = [][]store.Mutation{mutations}
-	return err
 }
 
 func (r *router) emit(f *workload.Flush, partition int32, g *aggregate.Grouping, table *aggregate.Table, slots []uint32) error {
@@ -80,7 +78,7 @@ func (r *router) emit(f *workload.Flush, partition int32, g *aggregate.Grouping,
 			if err != nil {
 				return err
 			}
-			f.Emitted = append(f.Emitted, workload.Emitted{Topic: r.topic.Name, Partition: partition, Value: value})
+			f.Emitted = append(f.Emitted, workload.Emitted{Topic: r.repartitioned.Topic, Partition: partition, Value: value})
 		}
 		slots, sizes = slots[len(in.keys):], sizes[len(in.keys):]
 	}

@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // A row of points holds a run of steps, so that a backlog writes few rows and a long chart reads few.
@@ -32,7 +33,7 @@ const (
 // committed, or it would have dropped its state and begun other rows. So committed always counts,
 // and pending counts if version does.
 type row struct {
-	version            int64
+	version            checkpoint.Version
 	committed, pending steps
 }
 
@@ -50,29 +51,29 @@ func (s steps) offsets(dst []uint32) []uint32 {
 	return dst
 }
 
-func (r row) encode(begun int64) []byte {
+func (r row) encode(begun checkpoint.Version) []byte {
 	value := append(make([]byte, 0, 40+len(r.committed.states)+len(r.pending.states)), plainRow)
 	value = binary.AppendUvarint(value, uint64(r.version-begun))
 	for _, s := range [...]steps{r.committed, r.pending} {
-		value = wire.AppendBytes(binary.AppendUvarint(value, s.present), s.states)
+		value = codec.AppendBytes(binary.AppendUvarint(value, s.present), s.states)
 	}
 	if len(value) < compressFrom {
 		return value
 	}
-	return wire.Compress([]byte{compressedRow}, value, wire.Quick)
+	return codec.Compress([]byte{compressedRow}, value, codec.Quick)
 }
 
-func decodeRow(value []byte, begun int64) (r row, err error) {
+func decodeRow(value []byte, begun checkpoint.Version) (r row, err error) {
 	if len(value) > 0 && value[0] == compressedRow {
-		if value, err = wire.Decompress(value[1:]); err != nil {
+		if value, err = codec.Decompress(value[1:]); err != nil {
 			return r, err
 		}
 	}
-	in, err := wire.Open("row of points", value, plainRow)
+	in, err := codec.Open("row of points", value, plainRow)
 	if err != nil {
 		return r, err
 	}
-	r.version = begun + int64(in.Uvarint())
+	r.version = begun + checkpoint.Version(in.Uvarint())
 	r.committed = steps{in.Uvarint(), in.Bytes()}
 	r.pending = steps{in.Uvarint(), in.Bytes()}
 	return r, in.Err()

@@ -6,8 +6,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 func columns(ofType store.Type, names ...string) (columns []store.Column) {
@@ -68,19 +69,19 @@ func keyed(values []byte) store.Value {
 	return store.Blob(append([]byte{hashedMark}, hash[:]...))
 }
 
-// place is one epoch of one shape.
-type place struct {
+// shapeEpoch is one epoch of one shape.
+type shapeEpoch struct {
 	shape      string
 	resolution *resolution
-	epoch      int64
+	epoch      unix.Seconds
 }
 
-func (p place) points(slice []byte, metric aggregate.ID) store.Key {
-	return store.Key{store.Text(p.shape), keyed(slice), store.Int(int64(metric)), store.Int(int64(p.resolution.ID)), store.Int(p.epoch)}
+func (p shapeEpoch) points(slice []byte, metric aggregate.ID) store.Key {
+	return store.Key{store.Text(p.shape), keyed(slice), store.Int(metric), store.Int(p.resolution.ID), store.Int(p.epoch)}
 }
 
-func (p place) index(subset []byte, fixed, shard int) store.Key {
+func (p shapeEpoch) index(subset []byte, fixed, shard int) store.Key {
 	return store.Key{
-		store.Text(p.shape), keyed(subset), store.Int(int64(fixed)), store.Int(int64(p.resolution.ID)), store.Int(p.epoch), store.Int(int64(shard)),
+		store.Text(p.shape), keyed(subset), store.Int(fixed), store.Int(p.resolution.ID), store.Int(p.epoch), store.Int(shard),
 	}
 }

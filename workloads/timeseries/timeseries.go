@@ -13,43 +13,43 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/aggregation"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
-// routedInput names the input that reads the internal topic.
-const routedInput = "slices"
+// repartitionedInput names the input that reads the internal topic.
+const repartitionedInput = "slices"
 
 // Kind returns the kind TimeSeriesStore.
-func Kind() workload.Kind {
-	return workload.Kind{
-		Name: "TimeSeriesStore", Short: "series", Path: "series", Routed: routedInput,
-		New:   func() v1alpha1.Workload { return &v1alpha1.TimeSeriesStore{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
-	}
+func Kind() workload.Typed[*Series] {
+	return workload.Declare(workload.Kind{
+		Name: "TimeSeriesStore", Short: "series", InternalTopics: []string{repartitionedInput},
+		New: func() v1alpha1.Workload { return &v1alpha1.TimeSeriesStore{} },
+	}, build)
 }
 
-type series struct {
-	spec *aggregate.Spec
+// Series is a compiled TimeSeriesStore.
+type Series struct {
+	spec aggregation.Spec
 	// resolutions are in order of step, and step is the longest that divides them all.
-	resolutions []*resolution
-	step        int64
-	topic       stream.Topic
+	resolutions   []*resolution
+	step          unix.Seconds
+	repartitioned workload.Input
 
 	// indexBytes bounds a partition of the index.
 	indexBytes int
 	now        func() time.Time
 }
 
-func build(definition workload.Definition) (*series, error) {
+func build(definition workload.Definition, _ workload.Kinds) (*Series, error) {
 	spec, err := workload.SpecOf[v1alpha1.TimeSeriesStoreSpec](definition)
 	if err != nil {
 		return nil, err
 	}
-	s := &series{indexBytes: 32 << 20, now: time.Now}
+	s := &Series{indexBytes: 32 << 20, now: time.Now}
 	if s.resolutions, err = readResolutions(spec, field.NewPath("spec", "resolutions")); err != nil {
 		return nil, err
 	}
@@ -57,22 +57,22 @@ func build(definition workload.Definition) (*series, error) {
 	for _, r := range s.resolutions {
 		own.Extras[r.item()], s.step = fmt.Sprint("epochLength ", r.epochLength), gcd(s.step, r.step)
 	}
-	if s.spec, err = aggregate.Compile(definition, spec.Input, spec.Aggregation, own); err != nil {
+	if s.spec, err = aggregation.Compile(definition, spec.Input, spec.Aggregation, own); err != nil {
 		return nil, err
 	}
 	for _, r := range s.resolutions {
 		r.Extra = s.spec.Extras[r.item()]
 	}
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
-	s.topic = stream.Topic{Name: names.InternalTopic(definition.Group(), routedInput), Partitions: source.Partitions, Retention: source.Retention}
+	s.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
 	return s, nil
 }
 
-func (s *series) inputs() []workload.Input {
-	return []workload.Input{s.spec.Input, {Name: routedInput, Topic: s.topic.Name}}
+func (s *Series) inputs() []workload.Input {
+	return []workload.Input{s.spec.Input, s.repartitioned}
 }
 
-func (s *series) Describe() workload.Description {
+func (s *Series) Describe() workload.Description {
 	groupings, metrics, resolutions := len(s.spec.Groupings), len(s.spec.Stored), len(s.resolutions)
 	cost := []string{
 		fmt.Sprintf("Increments in memory: %d (groupings: %d, stored metrics: %d). An event makes no write of its own.", groupings*metrics, groupings, metrics),
@@ -84,15 +84,15 @@ func (s *series) Describe() workload.Description {
 			g.Name, entries*resolutions, entries))
 	}
 	return workload.Description{
-		Layout: s.spec.Layout, Tables: []*store.Table{aggregate.CapsTable, points, index, epochs},
-		Inputs: s.inputs(), Topics: []stream.Topic{s.topic}, Outputs: []string{s.topic.Name},
-		PerTenant: s.spec.PerTenant, Cost: cost,
+		Layout: s.spec.Layout, Tables: []*store.Table{aggregation.CapsTable, points, index, epochs},
+		Inputs:    s.inputs(),
+		PerTenant: s.spec.PerTenant, Cost: cost, Warnings: s.spec.Warnings,
 	}
 }
 
-func (s *series) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
-	if writer.Input == routedInput {
+func (s *Series) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
+	if writer.Input == repartitionedInput {
 		return s.newRecorder(writer)
 	}
-	return &router{series: s, log: writer.Log, combiner: s.spec.NewCombiner(writer)}, nil
+	return &router{Series: s, topics: writer.Topics, combiner: s.spec.NewCombiner(writer)}, nil
 }

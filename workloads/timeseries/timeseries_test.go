@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/timeseries"
 )
 
@@ -138,7 +139,7 @@ func TestAdditionsCountFromThenOn(t *testing.T) {
 	expect(t, r, "query?where.a=x&metrics=events", "2", "query?by=b&metrics=events", `null 1; "y" 1; dimensionAdded`, "query?metrics=v", "10; metricAdded",
 		"query?grain=1m&metrics=events", "11:00 1; resolutionAdded", "query?grain=1m&by=b&from=2024-03-09T11:00:00Z", `11:00 "y" 1 10`)
 	err := r.Provision(manifests("partitions: 3", strings.Replace(grown, "60m", "60m, epochLength: 10", 1)))
-	if _, misfit := errors.AsType[*workload.Misfit](err); !misfit || !strings.Contains(err.Error(), "epochLength 1000") {
+	if _, misfit := errors.AsType[*layout.Misfit](err); !misfit || !strings.Contains(err.Error(), "epochLength 1000") {
 		t.Error(err)
 	}
 }
@@ -184,7 +185,10 @@ func tallied(t *testing.T, spec string, adjust func(workload.Workload)) (*rig.Ri
 		return call.Do()
 	}).Store(s), l)
 	r.Adjust = adjust
-	return r.Apply(manifests("partitions: 4", spec)), counts
+	rig.Must(t, r.Provision(manifests("partitions: 4", spec)))
+	*counts = tally{rows: map[string]int{}, reads: map[string]int{}, partitions: map[string]map[string]int{}} // without what provisioning did
+	r.Restart()
+	return r, counts
 }
 
 func TestAPointIsOverwrittenInPlaceAndNeverRead(t *testing.T) {
@@ -206,7 +210,7 @@ func TestAPointIsOverwrittenInPlaceAndNeverRead(t *testing.T) {
 }
 
 func TestAFlushStaysSmallWhenAFewEventsCauseManyRows(t *testing.T) {
-	const events, mostRows = 1000, 128 << 20 / 8 / 600 // a writer's share of memory
+	const events, mostRows = 1000, 128 << 20 / 8 / 600 // a writer's memory budget
 	r, counts := tallied(t, "\n  dimensions: [{name: a}, {name: b}, {name: c}, {name: d}, {name: e}, {name: f}]\n  metrics: [{name: events, type: count}]"+
 		"\n  resolutions: [{step: 1m}, {step: 5m}, {step: 1h}]", nil)
 	var lines []string

@@ -3,7 +3,7 @@ package tracing
 import (
 	"encoding/binary"
 
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 // The flags share a byte with the kind.
@@ -23,23 +23,23 @@ func (s *span) append(dst []byte) []byte {
 		flags |= sharedFlag
 	}
 	dst = append(append(append(dst, flags), s.ID[:]...), s.ParentID[:]...)
-	dst = appendInt(appendInt(wire.AppendBytes(dst, s.Name), int64(s.Timestamp)), int64(s.Duration))
+	dst = codec.AppendVarint(codec.AppendVarint(codec.AppendBytes(dst, s.Name), s.Timestamp), s.Duration)
 	for _, e := range [...]*endpoint{&s.Local, &s.Remote} {
-		dst = appendInt(wire.AppendBytes(wire.AppendBytes(wire.AppendBytes(dst, e.Service), e.IPv4), e.IPv6), int64(e.Port))
+		dst = codec.AppendVarint(codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(dst, e.Service), e.IPv4), e.IPv6), e.Port)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(s.Annotations)))
 	for _, a := range s.Annotations {
-		dst = wire.AppendBytes(appendInt(dst, int64(a.Timestamp-s.Timestamp)), a.Value)
+		dst = codec.AppendBytes(codec.AppendVarint(dst, a.Timestamp-s.Timestamp), a.Value)
 	}
 	for _, t := range s.Tags {
-		dst = wire.AppendBytes(wire.AppendBytes(dst, t.key), t.value)
+		dst = codec.AppendBytes(codec.AppendBytes(dst, t.key), t.value)
 	}
 	return dst
 }
 
 // decodeSpan reads what append wrote. The span's texts share one copy of it.
 func decodeSpan(id traceID, encoded []byte) (span, error) {
-	in, copied := wire.NewReader(encoded), string(encoded)
+	in, copied := codec.NewReader(encoded), string(encoded)
 	text := func() string {
 		length := len(in.Bytes())
 		end := len(copied) - in.Len()
@@ -66,14 +66,14 @@ func decodeSpan(id traceID, encoded []byte) (span, error) {
 }
 
 // A record of the topic is the format, a tenant, and then spans, each after its trace's id.
-func newRecord(tenant string) []byte { return wire.AppendBytes([]byte{format}, tenant) }
+func newRecord(tenant string) []byte { return codec.AppendBytes([]byte{format}, tenant) }
 
 func appendToRecord(record []byte, id traceID, encoded []byte) []byte {
-	return wire.AppendBytes(append(record, id[:]...), encoded)
+	return codec.AppendBytes(append(record, id[:]...), encoded)
 }
 
 func readRecord(record []byte, yield func(trace ref, encoded []byte)) error {
-	in, err := wire.Open("record of spans", record, format)
+	in, err := codec.Open("record of spans", record, format)
 	if err != nil {
 		return err
 	}

@@ -1,90 +1,18 @@
 package tracing
 
 import (
-	"math"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/widerow/widerow/internal/httpapi"
-	"github.com/widerow/widerow/internal/problem"
+	"github.com/widerow/widerow/internal/base/unix"
 )
 
-const (
-	defaultLimit, maxLimit = 10, 10_000
-	maxConditions          = 32
-	defaultLookback        = 24 * time.Hour
-	// maxMillis is in the year 10000, and far from an overflow in microseconds.
-	maxMillis = 253_402_300_800_000
-)
-
-// criteria are the conditions of a search. Each may be met by another span, but only by those of the service, if one is named.
+// criteria are a Search in the form that spans are stored in.
 type criteria struct {
 	service, remoteService, spanName string
-	// One without a value is met by a tag of any value, or by an annotation.
-	tags []tag
-	// One span must last from shortest to longest.
-	shortest, longest int64
-	times             interval
-	limit             int
-}
-
-func readCriteria(query url.Values, now time.Time) (c criteria, err error) {
-	name := func(parameter string) string { return strings.ToLower(query.Get(parameter)) }
-	c = criteria{service: name("serviceName"), remoteService: name("remoteServiceName"), spanName: name("spanName")}
-	for _, text := range []*string{&c.service, &c.spanName} {
-		if *text == "all" { // as Zipkin's UI once sent
-			*text = ""
-		}
-	}
-	for condition := range strings.SplitSeq(query.Get("annotationQuery"), " and ") {
-		key, value, _ := strings.Cut(condition, "=")
-		if key = strings.TrimSpace(key); key != "" {
-			c.tags = append(c.tags, tag{key, strings.TrimSpace(value)})
-		}
-		if len(c.tags) > maxConditions {
-			return c, problem.BadRequest("annotationQuery has more than %d conditions; leave some out", maxConditions)
-		}
-	}
-	if c.shortest, err = number(query, "minDuration", "microseconds", 0); err != nil {
-		return c, err
-	}
-	if c.longest, err = number(query, "maxDuration", "microseconds", math.MaxInt64); err != nil {
-		return c, err
-	}
-	if c.longest < c.shortest {
-		return c, problem.BadRequest("maxDuration is below minDuration; raise it")
-	}
-	if c.times, err = readTimes(query, now); err != nil {
-		return c, err
-	}
-	c.limit, err = httpapi.Count(query, "limit", defaultLimit, maxLimit)
-	return c, err
-}
-
-func number(query url.Values, name, unit string, absent int64) (int64, error) {
-	if query.Get(name) == "" {
-		return absent, nil
-	}
-	n, err := strconv.ParseInt(query.Get(name), 10, 64)
-	if err != nil || n < 0 {
-		return 0, problem.BadRequest("%s is %.40q; give a whole number of %s", name, query.Get(name), unit)
-	}
-	return n, nil
-}
-
-func readTimes(query url.Values, now time.Time) (interval, error) {
-	end, err := number(query, "endTs", "milliseconds since 1970", now.UnixMilli()+1)
-	if err != nil {
-		return interval{}, err
-	}
-	if end > maxMillis {
-		return interval{}, problem.BadRequest("endTs is %d, which is after the year 9999; give it in milliseconds", end)
-	}
-	lookback, err := number(query, "lookback", "milliseconds", defaultLookback.Milliseconds())
-	return interval{From: max(max(end-lookback, 0)*1000, 1), To: end * 1000}, err
+	tags                             []tag
+	shortest, longest                unix.Micros
+	times                            interval
+	limit                            int
 }
 
 func (c criteria) matches(spans []span) bool {
@@ -96,7 +24,9 @@ func (c criteria) matches(spans []span) bool {
 		}
 		return false
 	}
-	return some(func(s *span) bool { return c.shortest <= int64(s.Duration) && int64(s.Duration) <= c.longest }) &&
+	return some(func(s *span) bool {
+		return c.shortest <= unix.Micros(s.Duration) && unix.Micros(s.Duration) <= c.longest
+	}) &&
 		some(func(s *span) bool { return c.spanName == "" || s.Name == c.spanName }) &&
 		some(func(s *span) bool { return c.remoteService == "" || s.Remote.Service == c.remoteService }) &&
 		!slices.ContainsFunc(c.tags, func(wanted tag) bool { return !some(wanted.isOn) })
@@ -113,12 +43,12 @@ func (t tag) isOn(s *span) bool {
 // term is a list of the index, or those of its entries that have at least some duration.
 type term struct {
 	digest
-	shortest int64
+	shortest unix.Micros
 }
 
 // terms returns those that every matching trace has in the shards. A tag counts only if it was indexed in all of them.
 func (c criteria) terms(tenant string, shards []shardState) (terms []term) {
-	add := func(of class, first, second string, shortest int64) {
+	add := func(of class, first, second string, shortest unix.Micros) {
 		terms = append(terms, term{digestOf(tenant, of, first, second), shortest})
 	}
 	for _, t := range c.tags {

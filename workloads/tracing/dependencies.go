@@ -9,26 +9,29 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/cache"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
 	// Calls are counted in slots of this length, by the start of their trace.
-	slotLength = int64(5 * time.Minute / time.Microsecond)
+	slotLength = unix.Micros(5 * time.Minute / time.Microsecond)
 	rowEdges   = 1000
 	// maxTalliedEdges bounds what a writer remembers of the rows that it may add to.
-	maxTalliedEdges = 50_000
+	maxTalliedEdges = 25_000
 )
 
 type slotRef struct {
 	tenant string
-	slot   int64
+	slot   unix.Micros
 }
 
 // count adds a trace's calls, or takes them back.
-func (c *changes) count(tenant string, start int64, found calls, sign int64) {
+func (c *changes) count(tenant string, start unix.Micros, found calls, sign int64) {
 	if start == 0 {
 		return
 	}
@@ -45,12 +48,14 @@ func (c *changes) count(tenant string, start int64, found calls, sign int64) {
 	}
 }
 
-// tallies are the rows of links that a writer has begun since it was taken, and goes on overwriting. A row holds what
+// tallies are the rows of links that a writer has begun since its lease began, and goes on overwriting. A row holds what
 // is known to be committed and, apart from that, what its last flush added. So it is right whether or not that one counts.
-type tallies map[slotRef]*tallied
+type tallies struct {
+	cache.Cache[slotRef, *tallied]
+}
 
 type tallied struct {
-	since     int64
+	since     unix.Micros
 	committed calls
 	bytes     int
 }
@@ -60,31 +65,25 @@ func linksKey(tenant string, s shard) store.Key {
 }
 
 // add returns the mutations for a flush's calls, and the bytes by which they grow the partitions.
-func (t tallies) add(added map[slotRef]calls, s shard, writer int32, m store.Mutation) (mutations []store.Mutation, growth int) {
-	edges := 0
-	for _, row := range t {
-		edges += len(row.committed)
-	}
-	if edges > maxTalliedEdges {
-		clear(t)
-	}
+func (t *tallies) add(added map[slotRef]calls, s shard, writer int32, m store.Mutation) (mutations []store.Mutation, growth int) {
+	t.Trim(maxTalliedEdges)
 	for at, fresh := range added {
 		m.Table, m.Partition, m.Rows = linksTable, linksKey(at.tenant, s), nil
 		for part := range slices.Chunk(slices.Collect(maps.Keys(fresh)), rowEdges) {
-			row := t[at]
+			row, _ := t.Get(at)
 			if row == nil || len(m.Rows) > 0 || len(row.committed)+len(part) > rowEdges {
 				row = &tallied{since: m.Timestamp, committed: calls{}, bytes: -store.RowOverhead}
 			}
-			value := appendCalls(appendInt([]byte{format}, m.Timestamp), row.committed, slices.Collect(maps.Keys(row.committed)))
+			value := appendCalls(codec.AppendVarint([]byte{format}, m.Timestamp), row.committed, slices.Collect(maps.Keys(row.committed)))
 			value = appendCalls(value, fresh, part)
 			for _, e := range part {
 				row.committed.add(e, fresh[e], 1)
 			}
 			growth, row.bytes = growth+max(len(value)-row.bytes, 0), max(len(value), row.bytes)
 			if len(m.Rows) == 0 {
-				t[at] = row
+				t.Put(at, row, 1+len(row.committed))
 			}
-			name := store.Key{store.Int(at.slot), store.Int(int64(writer)), store.Int(row.since), store.Int(int64(len(m.Rows)))}
+			name := store.Key{store.Int(at.slot), store.Int(writer), store.Int(row.since), store.Int(len(m.Rows))}
 			m.Rows = append(m.Rows, store.Row{Clustering: name, Value: value})
 		}
 		if len(m.Rows) > 0 {
@@ -95,20 +94,21 @@ func (t tallies) add(added map[slotRef]calls, s shard, writer int32, m store.Mut
 }
 
 func appendCalls(dst []byte, from calls, edges []edge) []byte {
-	dst = appendInt(dst, int64(len(edges)))
+	dst = codec.AppendVarint(dst, len(edges))
 	for _, e := range edges {
-		dst = appendInt(appendInt(wire.AppendBytes(wire.AppendBytes(dst, e.parent), e.child), from[e].calls), from[e].errors)
+		dst = codec.AppendVarint(codec.AppendVarint(codec.AppendBytes(codec.AppendBytes(dst, e.parent), e.child), from[e].calls), from[e].errors)
 	}
 	return dst
 }
 
-func (c calls) read(in *wire.Reader) {
+func (c calls) read(in *codec.Reader) {
 	for left := in.Varint(); left > 0 && in.Err() == nil; left-- {
 		c.add(edge{string(in.Bytes()), string(in.Bytes())}, tally{in.Varint(), in.Varint()}, 1)
 	}
 }
 
-type dependency struct {
+// Dependency counts the calls from one service to another.
+type Dependency struct {
 	Parent     string `json:"parent"`
 	Child      string `json:"child"`
 	CallCount  int64  `json:"callCount"`
@@ -116,7 +116,7 @@ type dependency struct {
 }
 
 // dependencies sums the slots that overlap some times.
-func (t *traces) dependencies(ctx context.Context, keyspace store.Keyspace, tenant string, times interval) ([]dependency, error) {
+func (t *Traces) dependencies(ctx context.Context, keyspace store.Reader, tenant string, times interval) ([]Dependency, error) {
 	snapshot, err := checkpoint.Load(ctx, keyspace)
 	if err != nil {
 		return nil, err
@@ -128,26 +128,26 @@ func (t *traces) dependencies(ctx context.Context, keyspace store.Keyspace, tena
 	}
 	var summing sync.Mutex
 	sum := calls{}
-	err = inParallel(ctx, len(shards), func(ctx context.Context, i int) error {
+	err = parallel.Range(ctx, parallelReads, len(shards), func(ctx context.Context, i int) error {
 		query := store.Query{Table: linksTable, Partition: linksKey(tenant, shards[i].shard), From: store.Int(first), To: store.Int(end), PageRows: 200}
 		return keyspace.Read(ctx, query, func(row store.Row) error {
-			in, err := wire.Open("row of links", row.Value, format)
+			in, err := codec.Open("row of links", row.Value, format)
 			version := in.Varint()
 			summing.Lock()
 			defer summing.Unlock()
-			if sum.read(in); snapshot[checkpoint.WriterOf(inputName, int32(row.Clustering[1].Int))].Counts(version) {
+			if sum.read(in); snapshot[checkpoint.WriterOf(inputName, int32(row.Clustering[1].Int))].IsCommitted(checkpoint.Version(version)) {
 				sum.read(in)
 			}
 			return cmp.Or(err, in.Err())
 		})
 	})
-	found := []dependency{}
+	found := []Dependency{}
 	for e, total := range sum {
 		if total.calls > 0 { // less is left where what was taken back has expired
-			found = append(found, dependency{e.parent, e.child, total.calls, min(max(total.errors, 0), total.calls)})
+			found = append(found, Dependency{e.parent, e.child, total.calls, min(max(total.errors, 0), total.calls)})
 		}
 	}
-	slices.SortFunc(found, func(a, b dependency) int {
+	slices.SortFunc(found, func(a, b Dependency) int {
 		return cmp.Or(strings.Compare(a.Parent, b.Parent), strings.Compare(a.Child, b.Child))
 	})
 	return found, err

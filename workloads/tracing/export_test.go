@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 // Tuning replaces those of a store's settings that are not zero.
@@ -15,7 +15,7 @@ type Tuning struct {
 
 // Apply tunes a workload, which is a trace store.
 func (t Tuning) Apply(w workload.Workload) {
-	s := w.(*traces)
+	s := w.(*Traces)
 	s.traceSpans, s.shardBytes = cmp.Or(t.TraceSpans, s.traceSpans), cmp.Or(t.ShardBytes, s.shardBytes)
 	s.listed, s.candidates = cmp.Or(t.Listed, s.listed), cmp.Or(t.Candidates, s.candidates)
 	if t.Now != nil {

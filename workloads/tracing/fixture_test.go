@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/workloads/tracing"
+	"github.com/widerow/widerow/workloads/tracing/httpapi"
 )
 
 const (
@@ -156,9 +158,9 @@ func (f fixture) ask(intercept rig.Interceptor, path, query string) (string, err
 		backend.Keyspace = intercept.Keyspace(backend.Keyspace)
 	}
 	recorder, request := httptest.NewRecorder(), httptest.NewRequestWithContext(f.t.Context(), http.MethodGet, "/?"+query, nil)
-	for _, route := range built.Routes(backend) {
+	for _, route := range httpapi.Routes(built.(*tracing.Traces), backend) {
 		if route.Method == http.MethodGet && route.Path == "/api/v2"+path {
-			err := route.Handle(recorder, request, "")
+			err := route.Serve(recorder, request, "", nil)
 			return strings.TrimSpace(recorder.Body.String()), err
 		}
 	}

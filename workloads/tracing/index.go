@@ -7,23 +7,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
 	blockEntries = 128
 	// blockSpread bounds the time between a block's first entry and its last, so that a walk can skip to any time.
-	blockSpread = int64(10 * time.Second / time.Microsecond)
+	blockSpread = unix.Micros(10 * time.Second / time.Microsecond)
 )
 
-// place orders traces: the later start first. A trace has one place in the lists of all its terms, so they can be intersected.
-type place struct {
-	start int64
+// position orders traces: the later start first. A trace has one position in the lists of all its terms, so they can be intersected.
+type position struct {
+	start unix.Micros
 	id    traceID
 }
 
-func (p place) compare(other place) int {
+func (p position) compare(other position) int {
 	if p.start != other.start {
 		return cmp.Compare(other.start, p.start)
 	}
@@ -32,28 +33,28 @@ func (p place) compare(other place) int {
 
 // entry says that a trace had a term at some flush. If it gains spans with the term, or another start, it has more entries.
 type entry struct {
-	place
+	position
 	// longest is the longest duration among the spans that it is for. It is kept only in the lists of services and of everything.
-	longest int64
+	longest unix.Micros
 }
 
 // postings are a flush's entries, by term.
 type postings map[digest][]entry
 
-func (p postings) add(t ref, spans []span, start int64, indexed []string) {
-	post := func(c class, first, second string, longest int64) {
+func (p postings) add(t ref, spans []span, start unix.Micros, indexed []string) {
+	post := func(c class, first, second string, longest unix.Micros) {
 		term := digestOf(t.tenant, c, first, second)
 		if list := p[term]; len(list) > 0 && list[len(list)-1].id == t.id {
 			list[len(list)-1].longest = max(list[len(list)-1].longest, longest)
 		} else {
-			p[term] = append(list, entry{place{start, t.id}, longest})
+			p[term] = append(list, entry{position{start, t.id}, longest})
 		}
 	}
 	for i := range spans {
 		s := &spans[i]
-		post(everything, "", "", int64(s.Duration))
+		post(everything, "", "", unix.Micros(s.Duration))
 		if s.Local.Service != "" {
-			post(service, s.Local.Service, "", int64(s.Duration))
+			post(service, s.Local.Service, "", unix.Micros(s.Duration))
 		}
 		if s.Name != "" {
 			post(spanName, s.Name, "", 0)
@@ -78,7 +79,7 @@ func (p postings) add(t ref, spans []span, start int64, indexed []string) {
 // mutations also returns the most bytes that they add to one partition.
 func (p postings) mutations(s shard, writer int32, m store.Mutation) (mutations []store.Mutation, most int) {
 	for term, list := range p {
-		slices.SortFunc(list, func(a, b entry) int { return a.compare(b.place) })
+		slices.SortFunc(list, func(a, b entry) int { return a.compare(b.position) })
 		m.Table, m.Partition, m.Rows = indexTable, s.key(term.value()), nil
 		size := 0
 		for len(list) > 0 {
@@ -94,11 +95,13 @@ func (p postings) mutations(s shard, writer int32, m store.Mutation) (mutations 
 }
 
 // blockKey starts the names of the blocks whose first entry has a start, and sorts before them.
-func blockKey(start int64) []byte {
+func blockKey(start unix.Micros) []byte {
 	return binary.BigEndian.AppendUint64(make([]byte, 0, 20), uint64(start))
 }
 
-func blockStart(name string) int64 { return int64(binary.BigEndian.Uint64([]byte(name[:8]))) }
+func blockStart(name string) unix.Micros {
+	return unix.Micros(binary.BigEndian.Uint64([]byte(name[:8])))
+}
 
 // encodeBlock takes as many of the first entries as a block holds.
 func encodeBlock(list []entry) (value []byte, count int) {
@@ -113,14 +116,14 @@ func encodeBlock(list []entry) (value []byte, count int) {
 
 func decodeBlock(row store.Row) ([]entry, error) {
 	if len(row.Clustering[0].Text) < 8 {
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	}
-	in, err := wire.Open("block of the index of traces", row.Value, format)
+	in, err := codec.Open("block of the index of traces", row.Value, format)
 	entries := make([]entry, 0, in.Len()/20+1)
-	for e := (entry{place: place{start: blockStart(row.Clustering[0].Text)}}); in.Len() > 0; entries = append(entries, e) {
+	for e := (entry{position: position{start: blockStart(row.Clustering[0].Text)}}); in.Len() > 0; entries = append(entries, e) {
 		copy(e.id[:], in.Take(16))
-		e.start -= int64(in.Uvarint())
-		e.longest = int64(in.Uvarint())
+		e.start -= unix.Micros(in.Uvarint())
+		e.longest = unix.Micros(in.Uvarint())
 	}
 	return entries, cmp.Or(err, in.Err())
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/stream"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
 func TestABadSpanIsNamedAndItsNeighborsAreStored(t *testing.T) {
@@ -130,4 +130,20 @@ func TestOTLPWarnsOfABodyWithoutSpans(t *testing.T) {
 	if answer := embedded(t).start("").OK(http.MethodPost, base+"/v1/traces", `{"batches":[{"scopeSpans":[]}]}`); !strings.Contains(answer, "resourceSpans") {
 		t.Errorf("the answer is %s", answer)
 	}
+}
+
+func TestAQueueLinksItsProducerToItsConsumer(t *testing.T) {
+	const resource = `{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":%q}}]},"scopeSpans":[{"spans":[{"traceId":"%032d","spanId":"%016d",` +
+		`"kind":%[3]d,"startTimeUnixNano":"1710000000000000000","attributes":[{"key":"messaging.system","value":{"stringValue":"rabbitmq"}}]}]}]}`
+	f := embedded(t).start("")
+	f.OK(http.MethodPost, base+"/v1/traces?wait=true", fmt.Sprintf(`{"resourceSpans":[%s,%s]}`, fmt.Sprintf(resource, "shop", 1, 4), fmt.Sprintf(resource, "mailer", 1, 5)))
+	equal(t, "the links", strings.TrimSpace(f.get("/dependencies?"+always)), `[{"parent":"rabbitmq","child":"mailer","callCount":1},{"parent":"shop","child":"rabbitmq","callCount":1}]`)
+}
+
+func TestAServersLateTagKeepsItsCaller(t *testing.T) {
+	const spans = `[{"id":"1","kind":"SERVER",@"web"}},{"id":"2","parentId":"1","kind":"CLIENT",@"web"}},{"id":"2","parentId":"1","kind":"SERVER","shared":true,@"api"}},` +
+		`{"id":"3","parentId":"2","kind":"CLIENT",@"api"}},{"id":"3","parentId":"2","kind":"SERVER","shared":true,@"db"}},{"id":"3","tags":{"late":"tag"},@"db"}}]`
+	f := embedded(t).start("")
+	f.post("", strings.ReplaceAll(spans, "@", `"traceId":"a1","timestamp":1710000000000000,"localEndpoint":{"serviceName":`))
+	equal(t, "the links", strings.TrimSpace(f.get("/dependencies?"+always)), `[{"parent":"api","child":"db","callCount":1},{"parent":"web","child":"api","callCount":1}]`)
 }

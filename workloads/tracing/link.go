@@ -92,11 +92,12 @@ func gather(spans []span) []node {
 		_, failed := s.Tags.find(errorTag)
 		nodes[i] = node{id: s.ID, parentID: s.ParentID, kind: s.Kind, local: s.Local, remote: s.Remote.Service, shared: s.Shared, failed: failed}
 	}
+	markLateReports(nodes)
 	slices.SortFunc(nodes, compareNodes)
 	joined := nodes[:1]
 	for _, next := range nodes[1:] {
 		last := &joined[len(joined)-1]
-		if last.id == next.id && last.shared == next.shared && last.absorb(next) {
+		if last.id == next.id && last.shared == next.shared && last.merge(next) {
 			continue
 		}
 		if last.id == next.id {
@@ -107,6 +108,30 @@ func gather(spans []span) []node {
 		joined = append(joined, next)
 	}
 	return joined
+}
+
+// markLateReports marks as shared a server's further reports of its span, which have only the id and the endpoint to go by.
+func markLateReports(nodes []node) {
+	type side struct {
+		id      spanID
+		service string
+	}
+	servers, clients := map[side]bool{}, map[side]bool{}
+	for _, n := range nodes {
+		if n.shared {
+			servers[side{n.id, n.local.Service}] = true
+		}
+	}
+	for _, n := range nodes {
+		if at := (side{n.id, n.local.Service}); servers[at] && !n.shared && n.kind != 0 {
+			clients[at] = true
+		}
+	}
+	for i, n := range nodes {
+		if at := (side{n.id, n.local.Service}); n.kind == 0 && n.local.Service != "" && servers[at] && !clients[at] {
+			nodes[i].shared = true
+		}
+	}
 }
 
 func compareNodes(a, b node) int {
@@ -127,8 +152,8 @@ func compareNodes(a, b node) int {
 		cmp.Compare(a.kind, b.kind), cmp.Compare(a.remote, b.remote), slices.Compare(a.parentID[:], b.parentID[:]))
 }
 
-// absorb joins another report to n, unless their endpoints disagree.
-func (n *node) absorb(other node) bool {
+// merge joins another report to n, unless their endpoints disagree.
+func (n *node) merge(other node) bool {
 	a, b := n.local, other.local
 	if differ(a.Service, b.Service) || differ(a.IPv4, b.IPv4) || differ(a.IPv6, b.IPv6) || differ(a.Port, b.Port) {
 		return false

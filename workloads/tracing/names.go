@@ -9,14 +9,17 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/cache"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
 	// A longer name can be searched for, and is not listed.
 	maxListedBytes = 1024
 	// maxRemembered bounds the names that a writer knows to be listed.
-	maxRemembered = 200_000
+	maxRemembered = 100_000
 )
 
 // newNames are the names that a flush has seen, by list.
@@ -51,9 +54,8 @@ func (n newNames) note(tenant string, spans []span, indexed []string) {
 
 // lists is what a writer knows of the lists of names. It writes a name once in each period, which renews its TTL.
 type lists struct {
-	period int64
-	known  map[digest]*list
-	names  int
+	period unix.Millis
+	known  cache.Cache[digest, *list]
 }
 
 type list struct {
@@ -62,23 +64,25 @@ type list struct {
 }
 
 // add returns the mutations for names that arrived in a period. Each writer stops adding to a list when it knows of so many names in it.
-func (l *lists) add(ctx context.Context, keyspace store.Keyspace, seen newNames, period int64, most int, m store.Mutation) (mutations []store.Mutation, _ error) {
-	if l.period != period || l.names > maxRemembered {
-		*l = lists{period: period, known: map[digest]*list{}}
+func (l *lists) add(ctx context.Context, keyspace store.Reader, seen newNames, period unix.Millis, most int, m store.Mutation) (mutations []store.Mutation, _ error) {
+	if l.period != period {
+		*l = lists{period: period}
 	}
+	l.known.Trim(maxRemembered)
 	if err := l.load(ctx, keyspace, seen, most); err != nil {
 		return nil, err
 	}
 	for key, names := range seen {
-		known := l.known[key]
+		known, _ := l.known.Get(key)
 		m.Table, m.Partition, m.Rows = namesTable, store.Key{key.value()}, nil
 		for name := range names {
 			hash := xxh3.HashString(name)
 			if renewed, listed := known.renewed[hash]; known.renewed != nil && !renewed && (listed || len(known.renewed) < most) {
-				known.renewed[hash], l.names = true, l.names+1
+				known.renewed[hash] = true
 				m.Rows = append(m.Rows, store.Row{Clustering: store.Key{store.Text(name)}, Value: []byte{format}})
 			}
 		}
+		l.known.Put(key, known, 1+len(known.renewed))
 		if len(m.Rows) > 0 {
 			mutations = append(mutations, m)
 		}
@@ -86,26 +90,29 @@ func (l *lists) add(ctx context.Context, keyspace store.Keyspace, seen newNames,
 	return mutations, nil
 }
 
-func (l *lists) load(ctx context.Context, keyspace store.Keyspace, seen newNames, most int) error {
-	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(seen)), func(key digest) bool { return l.known[key] != nil })
-	loaded := make([]list, len(unknown))
-	err := inParallel(ctx, len(unknown), func(ctx context.Context, i int) error {
-		names, err := readList(ctx, keyspace, unknown[i], most)
-		if len(names) < most {
-			loaded[i].renewed = make(map[uint64]bool, len(names))
-			for _, name := range names {
-				loaded[i].renewed[xxh3.HashString(name)] = false
-			}
-		}
-		return err
+func (l *lists) load(ctx context.Context, keyspace store.Reader, seen newNames, most int) error {
+	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(seen)), func(key digest) bool {
+		_, known := l.known.Get(key)
+		return known
 	})
-	for i, key := range unknown {
-		l.known[key], l.names = &loaded[i], l.names+1+len(loaded[i].renewed)
+	stored, err := parallel.Map(ctx, parallelReads, unknown, func(ctx context.Context, key digest) (*list, error) {
+		names, err := readList(ctx, keyspace, key, most)
+		if len(names) >= most {
+			return &list{}, err
+		}
+		loaded := &list{renewed: make(map[uint64]bool, len(names))}
+		for _, name := range names {
+			loaded.renewed[xxh3.HashString(name)] = false
+		}
+		return loaded, err
+	})
+	for i, loaded := range stored {
+		l.known.Put(unknown[i], loaded, 1+len(loaded.renewed))
 	}
 	return err
 }
 
-func readList(ctx context.Context, keyspace store.Keyspace, key digest, most int) ([]string, error) {
+func readList(ctx context.Context, keyspace store.Reader, key digest, most int) ([]string, error) {
 	names := []string{}
 	err := keyspace.Read(ctx, store.Query{Table: namesTable, Partition: store.Key{key.value()}, Limit: most}, func(row store.Row) error {
 		names = append(names, row.Clustering[0].Text)

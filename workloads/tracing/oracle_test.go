@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/tracing"
 )
 

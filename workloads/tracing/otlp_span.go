@@ -15,7 +15,7 @@ import (
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
-	"github.com/widerow/widerow/internal/event"
+	"github.com/widerow/widerow/internal/data/event"
 )
 
 var (
@@ -24,7 +24,9 @@ var (
 		tracepb.Span_SPAN_KIND_PRODUCER: producer, tracepb.Span_SPAN_KIND_CONSUMER: consumer,
 	}
 	// peerNames are the attributes that name the other end of a call, the best first.
-	peerNames = []string{"peer.service", "service.peer.name", "server.address", "net.peer.name", "peer.hostname", "http.host", "db.namespace", "db.name"}
+	peerNames = []string{
+		"peer.service", "service.peer.name", "server.address", "net.peer.name", "peer.hostname", "http.host", "db.namespace", "db.name", "messaging.system",
+	}
 )
 
 // fromResource returns what all of a resource's spans share.

@@ -2,32 +2,35 @@ package tracing
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/widerow/widerow/internal/event"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/cache"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
 	// traceOverhead and spanGrowth estimate what a flush holds for a trace, and for each byte of its spans.
 	traceOverhead, spanGrowth = 600, 4
-	maxFullTraces             = 10_000
+	maxFullTraces             = 5000
 )
 
 // recorder is the processor of one writer.
 type recorder struct {
-	*traces
+	*Traces
 	writer workload.Writer
 
-	pending map[ref]*arrived
-	held    int
+	pending  map[ref]*arrived
+	buffered int
 	// full are traces that take no more spans, so that a runaway one is not read again at each flush.
-	full map[ref]bool
+	full cache.Cache[ref, struct{}]
 
 	shard   shardState
 	tallies tallies
@@ -37,13 +40,12 @@ type recorder struct {
 // arrived is the spans of one trace since the last flush, each after its length.
 type arrived struct {
 	spans []byte
-	last  int64
+	last  unix.Millis
 }
 
-func newRecorder(t *traces, writer workload.Writer) (*recorder, error) {
-	r := &recorder{traces: t, writer: writer, pending: map[ref]*arrived{}, full: map[ref]bool{}, tallies: tallies{}}
-	r.shard.Format = format
-	return r, store.DecodeJSON("state of a writer of spans", writer.Checkpoint.State, &r.shard, &r.shard.Format)
+func newRecorder(t *Traces, writer workload.Writer) (*recorder, error) {
+	shard, err := stateFormat.Decode(writer.Checkpoint.State)
+	return &recorder{Traces: t, writer: writer, pending: map[ref]*arrived{}, shard: shard}, err
 }
 
 func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
@@ -51,24 +53,24 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 		return nil
 	}
 	return readRecord(ev.Raw, func(trace ref, encoded []byte) {
-		if r.full[trace] {
+		if _, full := r.full.Get(trace); full {
 			return
 		}
 		a := r.pending[trace]
 		if a == nil {
 			a = &arrived{}
-			r.pending[trace], r.held = a, r.held+traceOverhead
+			r.pending[trace], r.buffered = a, r.buffered+traceOverhead
 		}
-		a.spans, a.last, r.held = wire.AppendBytes(a.spans, encoded), max(a.last, ev.Arrival), r.held+spanGrowth*len(encoded)
+		a.spans, a.last, r.buffered = codec.AppendBytes(a.spans, encoded), max(a.last, ev.Arrival), r.buffered+spanGrowth*len(encoded)
 	})
 }
 
-func (r *recorder) Held() int { return r.held }
+func (r *recorder) Buffered() (bytes int, full bool) { return r.buffered, false }
 
 // changes is what one flush adds.
 type changes struct {
 	sync.Mutex
-	version  int64
+	version  checkpoint.Version
 	spans    []store.Mutation
 	postings postings
 	names    newNames
@@ -83,20 +85,20 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) (err error) {
 	}
 	c := &changes{version: f.Version, postings: postings{}, names: newNames{}, calls: map[slotRef]calls{}}
 	refs := slices.Collect(maps.Keys(r.pending))
-	err = inParallel(ctx, len(refs), func(ctx context.Context, i int) error {
-		return r.withTrace(ctx, r.writer.Keyspace, refs[i], r.writer.Counts, func(stored *trace) error { return r.extend(stored, c) })
+	err = parallel.Range(ctx, parallelReads, len(refs), func(ctx context.Context, i int) error {
+		return r.withTrace(ctx, r.writer.Keyspace, refs[i], r.writer.IsCommitted, func(stored *trace) error { return r.extend(stored, c) })
 	})
 	if err != nil {
 		return err
 	}
-	var last int64
+	var last unix.Millis
 	for _, a := range r.pending {
 		last = max(last, a.last)
 	}
 	if r.advance(last) {
-		clear(r.tallies)
+		r.tallies.Clear()
 	}
-	template := store.Mutation{Timestamp: f.Version, TTL: r.ttl(r.shard.End)}
+	template := store.Mutation{Timestamp: f.Version.Timestamp(), TTL: r.ttl(r.shard.End)}
 	names, err := r.lists.add(ctx, r.writer.Keyspace, c.names, r.shard.End, r.listed, template)
 	if err != nil {
 		return err
@@ -105,9 +107,10 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) (err error) {
 	links, linkBytes := r.tallies.add(c.calls, r.shard.shard, r.writer.Partition, template)
 	r.shard.IndexBytes, r.shard.LinkBytes = r.shard.IndexBytes+indexBytes, r.shard.LinkBytes+linkBytes
 	r.shard.Times.cover(c.times.From, c.times.To)
-	f.Stages = [][]store.Mutation{slices.Concat(c.spans, blocks, links, names, []store.Mutation{r.shard.mutation(r.writer.Partition, template)})}
-	r.pending, r.held = map[ref]*arrived{}, 0
-	f.State, err = json.Marshal(r.shard)
+	f.Add(slices.Concat(c.spans, blocks, links, names)...)
+	f.Add(r.shard.mutation(r.writer.Partition, template))
+	r.pending, r.buffered = map[ref]*arrived{}, 0
+	f.State, err = stateFormat.Encode(r.shard)
 	return err
 }
 
@@ -130,12 +133,12 @@ func (r *recorder) extend(t *trace, c *changes) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	c.spans = append(c.spans, store.Mutation{Table: spansTable, Partition: t.key(), Timestamp: c.version, TTL: r.ttl(r.pending[t.ref].last), Rows: rows})
+	c.spans = append(c.spans, store.Mutation{Table: spansTable, Partition: t.key(), Timestamp: c.version.Timestamp(), TTL: r.ttl(r.pending[t.ref].last), Rows: rows})
 	c.names.note(t.tenant, t.spans[earlier:], r.indexed)
 	was, start := startOf(t.spans[:earlier]), startOf(t.spans)
 	c.count(t.tenant, was, before, -1)
 	c.count(t.tenant, start, after, 1)
-	if start != was { // all the trace's entries need its new place
+	if start != was { // all the trace's entries need its new position
 		earlier = 0
 	}
 	if start != 0 {
@@ -145,7 +148,7 @@ func (r *recorder) extend(t *trace, c *changes) error {
 }
 
 // admit adds to a trace its pending spans that are new and within the limits, and returns their rows.
-func (r *recorder) admit(t *trace, version int64) (rows []store.Row, _ error) {
+func (r *recorder) admit(t *trace, version checkpoint.Version) (rows []store.Row, _ error) {
 	if t.truncated {
 		return nil, nil
 	}
@@ -154,7 +157,7 @@ func (r *recorder) admit(t *trace, version int64) (rows []store.Row, _ error) {
 		flags uint64
 		a     = r.pending[t.ref]
 	)
-	for in := wire.NewReader(a.spans); in.Len() > 0; {
+	for in := codec.NewReader(a.spans); in.Len() > 0; {
 		encoded := in.Bytes()
 		fresh, err := t.add(encoded)
 		if err != nil {
@@ -165,7 +168,7 @@ func (r *recorder) admit(t *trace, version int64) (rows []store.Row, _ error) {
 			break
 		}
 		if fresh {
-			row = wire.AppendBytes(row, encoded)
+			row = codec.AppendBytes(row, encoded)
 		}
 		if len(row) >= rowBytes {
 			rows, row = append(rows, spansRow(version, len(rows), a.last, row, 0)), row[:0]
@@ -178,10 +181,8 @@ func (r *recorder) admit(t *trace, version int64) (rows []store.Row, _ error) {
 }
 
 func (r *recorder) refuseMore(t *trace) {
-	if len(r.full) >= maxFullTraces {
-		clear(r.full)
-	}
-	r.full[t.ref] = true
+	r.full.Put(t.ref, struct{}{}, 1)
+	r.full.Trim(maxFullTraces)
 	id, _ := t.id.MarshalText()
 	r.writer.Logger.Warn("a trace is over the limits, and its further spans are dropped; have its service start a new trace for each unit of work",
 		"trace", string(id), "maxSpans", r.traceSpans, "maxBytes", r.traceBytes)

@@ -2,13 +2,15 @@ package tracing
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/widerow/widerow/internal/problem"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/go-json-experiment/json"
+
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -18,9 +20,9 @@ const (
 )
 
 var (
-	errTooWide = problem.New(http.StatusUnprocessableEntity, "the search passed over too many traces that do not match; "+
+	errTooWide = problem.TooExpensive.Errorf("the search passed over too many traces that do not match; " +
 		"shorten lookback, name a service or a span, or add the tags that you search by to the store's indexedTags")
-	errAnswerTooLarge = problem.New(http.StatusUnprocessableEntity, "the traces take more than %d MiB; ask for fewer at once", maxAnswerBytes>>20)
+	errAnswerTooLarge = problem.TooExpensive.Errorf("the traces take more than %d MiB; ask for fewer at once", maxAnswerBytes>>20)
 )
 
 // hits gathers the first so many traces, in order and as JSON, from many goroutines.
@@ -32,11 +34,11 @@ type hits struct {
 }
 
 type hit struct {
-	place
+	position
 	json []byte
 }
 
-func (h *hits) add(at place, t *trace) error {
+func (h *hits) add(at position, t *trace) error {
 	text, err := t.json()
 	if err != nil {
 		return err
@@ -55,7 +57,7 @@ func (h *hits) add(at place, t *trace) error {
 }
 
 // search returns the latest traces that match. The index proposes them, and their spans decide.
-func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant string, c criteria) ([]hit, error) {
+func (t *Traces) search(ctx context.Context, keyspace store.Reader, tenant string, c criteria) ([]hit, error) {
 	candidates, err := t.candidatesFor(ctx, keyspace, tenant, c)
 	if err != nil {
 		return nil, err
@@ -70,7 +72,7 @@ func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant str
 			if err != nil {
 				return nil, err
 			}
-			if !more || len(found.all) == c.limit && next.compare(found.all[c.limit-1].place) > 0 {
+			if !more || len(found.all) == c.limit && next.compare(found.all[c.limit-1].position) > 0 {
 				break
 			}
 			if !fetched[next.id] {
@@ -82,7 +84,7 @@ func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant str
 		}
 		err := t.fetch(ctx, keyspace, tenant, ids, func(_ int, candidate *trace) error {
 			if start := startOf(candidate.spans); c.times.holds(start) && c.matches(candidate.spans) {
-				return found.add(place{start, candidate.id}, candidate)
+				return found.add(position{start, candidate.id}, candidate)
 			}
 			return nil
 		})
@@ -92,15 +94,22 @@ func (t *traces) search(ctx context.Context, keyspace store.Keyspace, tenant str
 	}
 }
 
-func (t *traces) candidatesFor(ctx context.Context, keyspace store.Keyspace, tenant string, c criteria) (*intersection, error) {
+func (t *Traces) candidatesFor(ctx context.Context, keyspace store.Reader, tenant string, c criteria) (*intersection, error) {
 	shards, err := t.findShards(ctx, keyspace, c.times)
 	if err != nil {
 		return nil, err
 	}
-	x, allowed := &intersection{target: place{start: c.times.To}}, &atomic.Int64{}
+	x, allowed := &intersection{target: position{start: c.times.To}}, &atomic.Int64{}
 	allowed.Store(int64(t.entries))
 	for _, term := range c.terms(tenant, shards) {
 		x.walks = append(x.walks, newWalk(keyspace, term, shards, c.times.From, allowed))
 	}
-	return x, inParallel(ctx, len(x.walks), func(ctx context.Context, i int) error { return x.walks[i].fill(ctx, c.times.To) })
+	return x, parallel.Range(ctx, parallelReads, len(x.walks), func(ctx context.Context, i int) error { return x.walks[i].fill(ctx, c.times.To) })
+}
+
+func (t *trace) json() ([]byte, error) {
+	if t.truncated {
+		t.spans[0].Tags = t.spans[0].Tags.with(truncatedTag, "the trace is over the limits, and its later spans were dropped")
+	}
+	return json.Marshal(t.spans, lenient)
 }

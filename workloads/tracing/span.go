@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/widerow/widerow/internal/base/unix"
 )
 
 const (
@@ -130,7 +132,7 @@ func (s *span) check(now time.Time) error {
 		return errors.New("its trace id is missing or zero")
 	case s.ID == spanID{}:
 		return errors.New("its id is missing or zero")
-	case int64(s.Timestamp) > now.Add(maxAhead).UnixMicro():
+	case unix.Micros(s.Timestamp) > unix.MicrosOf(now.Add(maxAhead)):
 		return fmt.Errorf("it starts at %d microseconds, more than a day from now; check the client's clock and its unit of time", s.Timestamp)
 	case max(len(s.Local.Service), len(s.Remote.Service)) > maxServiceBytes:
 		return fmt.Errorf("a service's name has more than %d bytes; shorten it", maxServiceBytes)
@@ -138,7 +140,7 @@ func (s *span) check(now time.Time) error {
 	return nil
 }
 
-// normalize gives a span the one form that Zipkin would, so that a repeat has the same bytes.
+// normalize gives a span the one form that Zipkin would, so that a duplicate has the same bytes.
 func (s *span) normalize() {
 	s.Name, s.Timestamp, s.Duration = strings.ToLower(s.Name), max(s.Timestamp, 0), max(s.Duration, 0)
 	s.Shared = s.Shared && s.Kind != client
@@ -176,7 +178,7 @@ func (e *endpoint) setAddress(address netip.Addr) {
 }
 
 // startOf is the time of a trace: that of its root, or else of its earliest span. It is zero if no span has one.
-func startOf(spans []span) int64 {
+func startOf(spans []span) unix.Micros {
 	var earliest [2]whole // among roots, and among the others
 	for i := range spans {
 		s, among := &spans[i], &earliest[1]
@@ -187,5 +189,5 @@ func startOf(spans []span) int64 {
 			*among = s.Timestamp
 		}
 	}
-	return int64(cmp.Or(earliest[0], earliest[1]))
+	return unix.Micros(cmp.Or(earliest[0], earliest[1]))
 }

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/widerow/widerow/internal/rig"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/testbed"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/tracing"
 )
 
@@ -175,7 +175,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 
 func TestPartitionsAreFixed(t *testing.T) {
 	f := embedded(t).start("")
-	if _, misfit := errors.AsType[*workload.Misfit](f.Provision(manifest("partitions: 8"))); !misfit {
+	if _, misfit := errors.AsType[*layout.Misfit](f.Provision(manifest("partitions: 8"))); !misfit {
 		t.Error("a trace could have come to two writers")
 	}
 }

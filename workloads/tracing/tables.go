@@ -1,12 +1,10 @@
 package tracing
 
 import (
-	"encoding/binary"
-
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const format = 1
@@ -66,9 +64,7 @@ type digest [16]byte
 
 func digestOf(tenant string, c class, first, second string) digest {
 	var room [128]byte
-	return xxh3.Hash128(append(wire.AppendBytes(wire.AppendBytes(append(room[:0], byte(c)), tenant), first), second...)).Bytes()
+	return xxh3.Hash128(append(codec.AppendBytes(codec.AppendBytes(append(room[:0], byte(c)), tenant), first), second...)).Bytes()
 }
 
 func (d digest) value() store.Value { return store.Blob(d[:]) }
-
-func appendInt(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) }

@@ -6,11 +6,13 @@ import (
 	"encoding/binary"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -41,7 +43,7 @@ type ref struct {
 
 func (r ref) key() store.Key { return store.Key{store.Blob(append(r.id[:], r.tenant...))} }
 
-// trace is some spans of one trace, without repeats.
+// trace is some spans of one trace, without duplicates.
 type trace struct {
 	ref
 	spans     []span
@@ -53,7 +55,7 @@ type trace struct {
 // add says whether the span is new.
 func (t *trace) add(encoded []byte) (bool, error) {
 	hash := xxh3.Hash128(encoded)
-	if _, repeat := t.seen[hash]; repeat {
+	if _, duplicate := t.seen[hash]; duplicate {
 		return false, nil
 	}
 	s, err := decodeSpan(t.id, encoded)
@@ -65,16 +67,16 @@ func (t *trace) add(encoded []byte) (bool, error) {
 }
 
 // spansRow holds encoded spans, each after its length.
-func spansRow(version int64, part int, arrival int64, spans []byte, flags uint64) store.Row {
+func spansRow(version checkpoint.Version, part int, arrival unix.Millis, spans []byte, flags uint64) store.Row {
 	if len(spans) >= compressBytes {
-		spans, flags = wire.Compress(nil, spans, wire.Quick), flags|compressedFlag
+		spans, flags = codec.Compress(nil, spans, codec.Quick), flags|compressedFlag
 	}
-	value := appendInt(binary.AppendUvarint(append(make([]byte, 0, len(spans)+12), format), flags), arrival)
-	return store.Row{Clustering: store.Key{store.Int(version), store.Int(int64(part))}, Value: append(value, spans...)}
+	value := codec.AppendVarint(binary.AppendUvarint(append(make([]byte, 0, len(spans)+12), format), flags), arrival)
+	return store.Row{Clustering: store.Key{store.Int(version), store.Int(part)}, Value: append(value, spans...)}
 }
 
 // withTrace reads the rows of a trace whose versions count, and passes it to use. It is empty if there are none.
-func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, counts func(version int64) bool, use func(*trace) error) error {
+func (t *Traces) withTrace(ctx context.Context, keyspace store.Reader, r ref, isCommitted func(version checkpoint.Version) bool, use func(*trace) error) error {
 	found, large := &trace{ref: r, seen: map[xxh3.Uint128]struct{}{}}, false
 	defer func() {
 		if large {
@@ -82,7 +84,7 @@ func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, 
 		}
 	}()
 	err := keyspace.Read(ctx, store.Query{Table: spansTable, Partition: r.key(), PageRows: pageRows}, func(row store.Row) error {
-		if !counts(row.Clustering[0].Int) {
+		if !isCommitted(checkpoint.Version(row.Clustering[0].Int)) {
 			return nil
 		}
 		if !large && found.bytes > rowBytes {
@@ -99,18 +101,18 @@ func (t *traces) withTrace(ctx context.Context, keyspace store.Keyspace, r ref, 
 	return use(found)
 }
 
-func (t *traces) addRow(to *trace, value []byte) error {
-	in, err := wire.Open("row of spans", value, format)
-	flags, arrival := in.Uvarint(), in.Varint()
+func (t *Traces) addRow(to *trace, value []byte) error {
+	in, err := codec.Open("row of spans", value, format)
+	flags, arrival := in.Uvarint(), unix.Millis(in.Varint())
 	if err = cmp.Or(err, in.Err()); err != nil || t.expired(arrival) {
 		return err
 	}
 	if to.truncated = to.truncated || flags&truncatedFlag != 0; flags&compressedFlag != 0 {
-		spans, err := wire.Decompress(in.Take(uint64(in.Len())))
+		spans, err := codec.Decompress(in.Take(uint64(in.Len())))
 		if err != nil {
 			return err
 		}
-		in = wire.NewReader(spans)
+		in = codec.NewReader(spans)
 	}
 	for in.Len() > 0 {
 		if _, err := to.add(in.Bytes()); err != nil {
@@ -121,25 +123,13 @@ func (t *traces) addRow(to *trace, value []byte) error {
 }
 
 // fetch passes each trace that has spans to use, with its place among the ids, from many goroutines.
-func (t *traces) fetch(ctx context.Context, keyspace store.Keyspace, tenant string, ids []traceID, use func(int, *trace) error) error {
-	return inParallel(ctx, len(ids), func(ctx context.Context, i int) error {
-		return t.withTrace(ctx, keyspace, ref{tenant, ids[i]}, func(int64) bool { return true }, func(found *trace) error {
+func (t *Traces) fetch(ctx context.Context, keyspace store.Reader, tenant string, ids []traceID, use func(int, *trace) error) error {
+	return parallel.Range(ctx, parallelReads, len(ids), func(ctx context.Context, i int) error {
+		return t.withTrace(ctx, keyspace, ref{tenant, ids[i]}, func(checkpoint.Version) bool { return true }, func(found *trace) error {
 			if len(found.spans) == 0 {
 				return nil
 			}
 			return use(i, found)
 		})
 	})
-}
-
-func inParallel(ctx context.Context, count int, work func(context.Context, int) error) error {
-	if count == 1 {
-		return work(ctx, 0)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i := range count {
-		group.Go(func() error { return work(ctx, i) })
-	}
-	return group.Wait()
 }

@@ -3,26 +3,27 @@
 // The API appends spans to an internal topic, where a trace's id picks the partition. So a trace has one writer, which
 // reads what it has stored of the trace before it adds to it, and indexes and links the trace as a whole.
 //
-// Spans, index entries and names are true whichever version wrote them, and readers drop repeats. Only the counts of
+// Spans, index entries and names are true whichever version wrote them, and readers drop duplicates. Only the counts of
 // calls between services need the checkpoints.
 package tracing
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
-	"github.com/widerow/widerow/internal/names"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/stream"
-	"github.com/widerow/widerow/internal/workload"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/data/retention"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const (
@@ -33,18 +34,18 @@ const (
 )
 
 // Kind returns the kind TraceStore.
-func Kind() workload.Kind {
-	return workload.Kind{
-		Name: "TraceStore", Short: "trace", Path: "traces", Routed: inputName,
-		New:   func() v1alpha1.Workload { return &v1alpha1.TraceStore{} },
-		Build: func(definition workload.Definition) (workload.Workload, error) { return build(definition) },
-	}
+func Kind() workload.Typed[*Traces] {
+	return workload.Declare(workload.Kind{
+		Name: "TraceStore", Short: "trace", InternalTopics: []string{inputName},
+		New: func() v1alpha1.Workload { return &v1alpha1.TraceStore{} },
+	}, build)
 }
 
-type traces struct {
-	topic     stream.Topic
-	perTenant bool
-	retention time.Duration // zero is for ever
+// Traces is a compiled TraceStore.
+type Traces struct {
+	repartitioned workload.Input
+	perTenant     bool
+	retention     retention.Policy
 	// indexed are the indexed tags, sorted.
 	indexed    []string
 	sampleRate float64
@@ -66,38 +67,38 @@ type limits struct {
 	candidates, entries int
 }
 
-func build(definition workload.Definition) (_ *traces, err error) {
+func build(definition workload.Definition, _ workload.Kinds) (_ *Traces, err error) {
 	spec, err := workload.SpecOf[v1alpha1.TraceStoreSpec](definition)
 	if err != nil {
 		return nil, err
 	}
-	t := &traces{
-		topic:     stream.Topic{Name: names.InternalTopic(definition.Group(), inputName), Partitions: spec.Partitions, Retention: topicRetention},
-		perTenant: spec.Tenancy == v1alpha1.TenancyPerTenant,
-		indexed:   slices.Compact(slices.Sorted(slices.Values(append(spec.IndexedTags, errorTag)))),
-		limits:    limits{traceSpans: 50_000, traceBytes: 32 << 20, shardBytes: 32 << 20, listed: 10_000, candidates: 20_000, entries: 20_000_000},
-		now:       time.Now,
+	t := &Traces{
+		repartitioned: definition.InternalTopic(inputName, spec.Partitions, topicRetention),
+		perTenant:     spec.Tenancy == v1alpha1.TenancyPerTenant,
+		indexed:       slices.Compact(slices.Sorted(slices.Values(append(spec.IndexedTags, errorTag)))),
+		limits:        limits{traceSpans: 50_000, traceBytes: 32 << 20, shardBytes: 32 << 20, listed: 10_000, candidates: 20_000, entries: 20_000_000},
+		now:           time.Now,
 	}
 	path := field.NewPath("spec")
-	if t.retention, err = spec.Retention.Parse(); err != nil {
-		return nil, field.Invalid(path.Child("retention"), spec.Retention, err.Error())
+	if t.retention, err = retention.Parse(spec.Retention, path.Child("retention")); err != nil {
+		return nil, err
 	}
 	if t.retention > 0 {
-		t.topic.Retention = min(max(t.retention, time.Hour), topicRetention)
+		t.repartitioned.Internal.Retention = min(max(time.Duration(t.retention), time.Hour), topicRetention)
 	}
 	if t.sampleRate, err = strconv.ParseFloat(string(spec.SampleRate), 64); err != nil {
 		return nil, field.Invalid(path.Child("sampleRate"), spec.SampleRate, `write a number from 0 to 1 in quotes, such as "0.25"`)
 	}
-	t.layout, err = workload.FixedLayout(definition.Layout, map[string]string{
+	t.layout, err = layout.Keep(definition.Layout, layout.Fingerprint{
 		"spec.tenancy": string(cmp.Or(spec.Tenancy, v1alpha1.TenancyShared)), "spec.partitions": strconv.Itoa(int(spec.Partitions)),
 	})
 	return t, err
 }
 
-func (t *traces) Describe() workload.Description {
+func (t *Traces) Describe() workload.Description {
 	return workload.Description{
 		Layout: t.layout, Tables: []*store.Table{spansTable, indexTable, linksTable, shardsTable, namesTable}, PerTenant: t.perTenant,
-		Inputs: []workload.Input{{Name: inputName, Topic: t.topic.Name}}, Topics: []stream.Topic{t.topic}, Untraced: true,
+		Inputs: []workload.Input{t.repartitioned}, Untraced: true,
 		Cost: []string{
 			"In a flush, a trace's spans read all that is stored of it, and write 1 row.",
 			"A trace also adds some 20 bytes to the index for each of its services, span names and indexed tags. Traces share those rows.",
@@ -105,28 +106,27 @@ func (t *traces) Describe() workload.Description {
 	}
 }
 
-func (t *traces) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
+func (t *Traces) Restore(_ context.Context, writer workload.Writer) (workload.Processor, error) {
 	return newRecorder(t, writer)
 }
 
 // hash looks at the lower half alone, which is all that some clients keep of an id.
 func (id traceID) hash(seed uint64) uint64 { return xxh3.HashSeed(id[8:], seed) }
 
-func (t *traces) partitionOf(id traceID) int32 { return int32(id.hash(0) % uint64(t.topic.Partitions)) }
+func (t *Traces) partitionOf(id traceID) int32 {
+	return int32(id.hash(0) % uint64(t.repartitioned.Internal.Partitions))
+}
 
-func (t *traces) samples(s *span) bool {
+func (t *Traces) samples(s *span) bool {
 	return s.Debug || float64(s.TraceID.hash(1)>>11)/(1<<53) < t.sampleRate
 }
 
-// ttl lasts until something that arrived at a time, in Unix milliseconds, has been kept for the retention.
-func (t *traces) ttl(arrival int64) time.Duration {
-	if t.retention == 0 {
-		return 0
-	}
-	return max(time.UnixMilli(arrival).Add(t.retention).Sub(t.now()), 0) + time.Second // Cassandra counts from a whole second
+// ttl lasts until something that arrived at a time has been kept for the retention.
+func (t *Traces) ttl(arrival unix.Millis) time.Duration {
+	return t.retention.TTL(arrival.Time(), t.now())
 }
 
-// expired says whether the retention has passed since a time in Unix milliseconds.
-func (t *traces) expired(arrival int64) bool {
-	return t.retention > 0 && t.now().Sub(time.UnixMilli(arrival)) >= t.retention
+// expired says whether the retention has passed since a time.
+func (t *Traces) expired(arrival unix.Millis) bool {
+	return t.retention.Remaining(arrival.Time(), t.now()) <= 0
 }

@@ -6,18 +6,20 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // A cursor reads so many blocks at first, and more each time that it goes straight on.
 const firstPage, lastPage = 8, 512
 
-// walk reads the list of one term in the order of places, from all shards.
+// walk reads the list of one term in the order of positions, from all shards.
 type walk struct {
-	keyspace store.Keyspace
+	keyspace store.Reader
 	term     term
 	// from is the earliest start that is wanted.
-	from    int64
+	from    unix.Micros
 	cursors []*cursor
 	// width is how many cursors read at once. It grows while the walk goes on.
 	width  int
@@ -30,12 +32,12 @@ type walk struct {
 type cursor struct {
 	shard shard
 	// earliest and latest bound the starts in that part, and before the names of its blocks.
-	earliest, latest int64
+	earliest, latest unix.Micros
 	before           string
 	page             int
 }
 
-func newWalk(keyspace store.Keyspace, term term, shards []shardState, from int64, allowed *atomic.Int64) *walk {
+func newWalk(keyspace store.Reader, term term, shards []shardState, from unix.Micros, allowed *atomic.Int64) *walk {
 	w := &walk{keyspace: keyspace, term: term, from: from, width: 1, allowed: allowed}
 	for _, s := range shards {
 		w.cursors = append(w.cursors, &cursor{
@@ -45,11 +47,11 @@ func newWalk(keyspace store.Keyspace, term term, shards []shardState, from int64
 	return w
 }
 
-// seek returns the first place that is not before the target, if there is one.
-func (w *walk) seek(ctx context.Context, target place) (place, bool, error) {
+// seek returns the first position that is not before the target, if there is one.
+func (w *walk) seek(ctx context.Context, target position) (position, bool, error) {
 	for {
 		for len(w.blocks) > 0 && w.blocks[0][0].compare(target) < 0 {
-			at, _ := slices.BinarySearchFunc(w.blocks[0], target, func(e entry, target place) int { return e.compare(target) })
+			at, _ := slices.BinarySearchFunc(w.blocks[0], target, func(e entry, target position) int { return e.compare(target) })
 			if w.blocks[0] = w.blocks[0][at:]; len(w.blocks[0]) == 0 {
 				heap.Pop(&w.blocks)
 			} else {
@@ -59,21 +61,21 @@ func (w *walk) seek(ctx context.Context, target place) (place, bool, error) {
 		switch {
 		case len(w.cursors) > 0 && (len(w.blocks) == 0 || w.cursors[0].latest >= w.blocks[0][0].start):
 			if err := w.fill(ctx, target.start); err != nil {
-				return place{}, false, err
+				return position{}, false, err
 			}
 		case len(w.blocks) == 0:
-			return place{}, false, nil
+			return position{}, false, nil
 		default:
-			return w.blocks[0][0].place, true, nil
+			return w.blocks[0][0].position, true, nil
 		}
 	}
 }
 
 // fill reads a page from each of the cursors that have the latest starts, skipping what is after a time.
-func (w *walk) fill(ctx context.Context, to int64) error {
+func (w *walk) fill(ctx context.Context, to unix.Micros) error {
 	w.cursors = slices.DeleteFunc(w.cursors, func(c *cursor) bool { return c.earliest > to })
 	pages := make([][][]entry, min(w.width, len(w.cursors)))
-	err := inParallel(ctx, len(pages), func(ctx context.Context, i int) (err error) {
+	err := parallel.Range(ctx, parallelReads, len(pages), func(ctx context.Context, i int) (err error) {
 		pages[i], err = w.readPage(ctx, w.cursors[i], to)
 		return err
 	})
@@ -81,7 +83,7 @@ func (w *walk) fill(ctx context.Context, to int64) error {
 		heap.Push(&w.blocks, block)
 	}
 	w.cursors = slices.DeleteFunc(w.cursors, func(c *cursor) bool { return c.latest < c.earliest })
-	slices.SortFunc(w.cursors, func(a, b *cursor) int { return place{start: a.latest}.compare(place{start: b.latest}) })
+	slices.SortFunc(w.cursors, func(a, b *cursor) int { return position{start: a.latest}.compare(position{start: b.latest}) })
 	if w.width = min(2*w.width, parallelReads); len(w.blocks) > lastPage {
 		w.width = 1
 	}
@@ -91,7 +93,7 @@ func (w *walk) fill(ctx context.Context, to int64) error {
 	return err
 }
 
-func (w *walk) readPage(ctx context.Context, c *cursor, to int64) (blocks [][]entry, _ error) {
+func (w *walk) readPage(ctx context.Context, c *cursor, to unix.Micros) (blocks [][]entry, _ error) {
 	if to+blockSpread < c.latest {
 		c.before, c.page = string(blockKey(to+blockSpread+1)), max(c.page/2, firstPage)
 	}
@@ -115,11 +117,11 @@ func (w *walk) readPage(ctx context.Context, c *cursor, to int64) (blocks [][]en
 	return blocks, err
 }
 
-// blockHeap holds what is left of some blocks, the one with the first place on top.
+// blockHeap holds what is left of some blocks, the one with the first position on top.
 type blockHeap [][]entry
 
 func (h blockHeap) Len() int           { return len(h) }
-func (h blockHeap) Less(i, j int) bool { return h[i][0].compare(h[j][0].place) < 0 }
+func (h blockHeap) Less(i, j int) bool { return h[i][0].compare(h[j][0].position) < 0 }
 func (h blockHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *blockHeap) Push(block any)    { *h = append(*h, block.([]entry)) }
 
@@ -128,18 +130,18 @@ func (h *blockHeap) Pop() any {
 	return nil
 }
 
-// intersection yields the places that are in the lists of all its walks. Each skips to where another stands,
+// intersection yields the positions that are in the lists of all its walks. Each skips to where another stands,
 // so the rarest term sets the cost.
 type intersection struct {
 	walks  []*walk
-	target place
+	target position
 }
 
-func (x *intersection) next(ctx context.Context) (place, bool, error) {
+func (x *intersection) next(ctx context.Context) (position, bool, error) {
 	for agreed, i := 0, 0; agreed < len(x.walks); i = (i + 1) % len(x.walks) {
 		at, found, err := x.walks[i].seek(ctx, x.target)
 		if !found {
-			return place{}, false, err
+			return position{}, false, err
 		}
 		if agreed++; at != x.target {
 			agreed, x.target = 1, at
@@ -150,11 +152,11 @@ func (x *intersection) next(ctx context.Context) (place, bool, error) {
 	return found, true, nil
 }
 
-func (p place) successor() place {
+func (p position) successor() position {
 	for i := len(p.id) - 1; i >= 0; i-- {
 		if p.id[i]++; p.id[i] != 0 {
 			return p
 		}
 	}
-	return place{start: p.start - 1}
+	return position{start: p.start - 1}
 }

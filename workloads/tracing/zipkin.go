@@ -8,16 +8,20 @@ import (
 	"math"
 	"net/netip"
 	"strconv"
-	"strings"
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/openzipkin/zipkin-go/proto/zipkin_proto3"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func decodeZipkinJSON(body []byte, take taker) error {
-	in := newDecoder(body)
-	err := eachElement(in, func(raw jsontext.Value) error {
+	text, err := unicode.UTF8.NewDecoder().Bytes(body)
+	if err != nil {
+		return err
+	}
+	in := newDecoder(text)
+	err = eachElement(in, func(raw jsontext.Value) error {
 		if len(raw) > maxSentBytes {
 			return take(nil, errTooLarge)
 		}
@@ -83,7 +87,7 @@ func (t *tags) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		} else if raw.Kind() == 'n' {
 			continue
 		}
-		*t = append(*t, tag{key, strings.ToValidUTF8(string(raw), "\ufffd")})
+		*t = append(*t, tag{key, string(raw)})
 	}
 	_, err = in.ReadToken()
 	return err

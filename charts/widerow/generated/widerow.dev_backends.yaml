@@ -1523,8 +1523,9 @@ spec:
                       maximum: 32
                       minimum: 1
                       type: integer
-                    description: Replication gives the replicas of every keyspace
-                      in each datacenter. The default is 1, in the local one.
+                    description: |-
+                      Replication gives the replicas of every keyspace in each datacenter. The default is one for each node
+                      of the local one, up to 3.
                     maxProperties: 16
                     minProperties: 1
                     type: object
@@ -1737,7 +1738,7 @@ spec:
                     type: string
                   replicationFactor:
                     description: ReplicationFactor is that of a new topic. It defaults
-                      to the brokers' own default.
+                      to one for each broker, up to 3.
                     format: int32
                     maximum: 32
                     minimum: 1
@@ -2004,7 +2005,8 @@ spec:
             description: BackendStatus is the state of a Backend.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling and Stalled, and Durable
+                  while that is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2064,6 +2066,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              localDatacenter:
+                description: LocalDatacenter is the one that was chosen, where the
+                  cluster has several and the spec names none.
+                maxLength: 255
+                type: string
               observedGeneration:
                 default: -1
                 description: ObservedGeneration is the generation of the spec that

@@ -87,8 +87,15 @@ spec:
                 required:
                 - name
                 type: object
+              decimalSeparator:
+                description: DecimalSeparator is that of numbers that arrive as text.
+                  The other one then separates thousands.
+                enum:
+                - .
+                - ','
+                type: string
               dedupWindow:
-                default: 10m
+                default: 24h
                 description: DedupWindow is how long after its arrival an id or an
                   Idempotency-Key is remembered.
                 maxLength: 32
@@ -104,22 +111,49 @@ spec:
                 - Retain
                 - Delete
                 type: string
-              fieldTypes:
-                description: FieldTypes gives types to the columns of CSV and TSV,
-                  whose cells are otherwise text.
+              derive:
+                description: Derive computes further fields, in order. Each is then
+                  a field like any other, also for those after it.
                 items:
-                  description: FieldType gives a column of CSV or TSV a type.
+                  description: DerivedField is a field that is computed from others.
+                  properties:
+                    expression:
+                      description: Expression gives its value, which may be an object
+                        or an array.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name hides any field of the event that has it.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][_A-Za-z0-9]*$
+                      type: string
+                  required:
+                  - expression
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              fieldTypes:
+                description: FieldTypes gives types to fields that arrive as text,
+                  as the cells of CSV and TSV do.
+                items:
+                  description: FieldType gives a field a type.
                   properties:
                     name:
-                      description: Name is the column's header.
+                      description: Name is the field, or the column's header.
                       maxLength: 256
                       minLength: 1
                       type: string
                     type:
-                      description: Type is what its cells hold.
+                      description: Type is what its text stands for.
                       enum:
                       - number
                       - boolean
+                      - json
                       type: string
                   required:
                   - name
@@ -131,8 +165,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               idField:
-                description: IDField identifies an event, so that a repeat within
-                  DedupWindow counts once.
+                description: 'IDField identifies an event, so that a duplicate counts
+                  once: within DedupWindow or, if it has the same time, within Retention.'
                 maxLength: 256
                 minLength: 1
                 type: string
@@ -194,7 +228,7 @@ spec:
               timeFormat:
                 default: auto
                 description: |-
-                  TimeFormat is auto, unix, unixMilli, unixMicro, unixNano or a Go layout. Auto reads ISO 8601,
+                  TimeFormat is auto, unix, unixMilli, unixMicro, unixNano, spreadsheet or a Go layout. Auto reads ISO 8601,
                   and epoch numbers whose size leaves no doubt.
                 maxLength: 128
                 minLength: 1
@@ -221,7 +255,8 @@ spec:
             description: EventStreamStatus is the state of a stream.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling and Stalled, and Durable
+                  while that is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -65,6 +65,12 @@ spec:
           spec:
             description: SessionAssemblerSpec describes how fragments become sessions.
             properties:
+              acceptLoss:
+                description: |-
+                  AcceptLoss lets a workload go on that has stalled because its storage changed. The message gives the value,
+                  which holds for that loss alone.
+                maxLength: 128
+                type: string
               allowedLateness:
                 default: 1m
                 description: |-
@@ -331,7 +337,7 @@ spec:
                 - type: integer
                 - type: string
                 description: |-
-                  PartitionMemory bounds the open sessions of each input partition, from 64Ki to 1Gi. Past it, sessions close early.
+                  PartitionMemory is the memory for the open sessions of each input partition, from 64Ki to 1Gi. The rest wait in the store.
                   The default is such that one worker can hold every partition.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
@@ -1642,7 +1648,8 @@ spec:
             description: WorkloadStatus is the status of every workload.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling and Stalled, and Durable
+                  while that is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1706,6 +1713,11 @@ spec:
                 description: ConsumerGroup is the Kafka group that the workers join.
                 maxLength: 255
                 type: string
+              duplicateEvents:
+                description: DuplicateEvents counts the events that this workload
+                  has skipped, because they had been sent before.
+                format: int64
+                type: integer
               jobs:
                 description: Jobs says how each scheduled job last ended.
                 items:

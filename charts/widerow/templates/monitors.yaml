@@ -21,20 +21,22 @@ spec:
   selector:
     matchLabels: {{- include "widerow.selector" $ | nindent 6 }}
   endpoints: [{port: metrics, interval: {{ .interval }}}]
+{{- $monitor := . }}
+{{- range $component, $port := dict "api" "metrics" "worker" "http" }}
 ---
-# Workers have no Service.
+# No Service has these ports.
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  name: {{ $.Release.Name }}-pods
+  name: {{ $.Release.Name }}-{{ $component }}
   namespace: {{ $.Release.Namespace | quote }}
-  labels: {{ merge (include "widerow.labels" $ | fromYaml) .labels | toJson }}
+  labels: {{ merge (include "widerow.labels" $ | fromYaml) $monitor.labels | toJson }}
 spec:
   namespaceSelector: {{ empty $.Values.watchNamespaces | ternary (dict "any" true) (dict "matchNames" $.Values.watchNamespaces) | toJson }}
   selector:
-    matchLabels: {app.kubernetes.io/managed-by: widerow}
-    matchExpressions: [{key: app.kubernetes.io/component, operator: In, values: [api, worker]}]
-  podMetricsEndpoints: [{port: http, interval: {{ .interval }}}]
+    matchLabels: {app.kubernetes.io/managed-by: widerow, app.kubernetes.io/component: {{ $component }}}
+  podMetricsEndpoints: [{port: {{ $port }}, interval: {{ $monitor.interval }}}]
+{{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.alerts }}

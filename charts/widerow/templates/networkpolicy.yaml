@@ -42,9 +42,13 @@ spec:
     # Widerow's own spans.
     - podSelector:
         matchLabels: {app.kubernetes.io/managed-by: widerow}
-    {{- range concat $values.clients $values.monitoring }}
+    {{- range $values.clients }}
     - {{ toJson . }}
     {{- end }}
+  {{- with $values.monitoring }}
+  - ports: [{port: metrics}]
+    from: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -64,6 +64,12 @@ spec:
           spec:
             description: AttributionModelSpec describes how conversions are credited.
             properties:
+              acceptLoss:
+                description: |-
+                  AcceptLoss lets a workload go on that has stalled because its storage changed. The message gives the value,
+                  which holds for that loss alone.
+                maxLength: 128
+                type: string
               backendRef:
                 default:
                   name: default
@@ -249,9 +255,9 @@ spec:
                   rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
                     && self.matches('[1-9]')
               settleDelay:
-                default: 1m
-                description: SettleDelay is how long after its arrival a conversion
-                  waits for its touches.
+                description: |-
+                  SettleDelay is how long after its arrival a conversion waits for its touches. It defaults to a minute, and the
+                  inactivityGap and allowedLateness of the session assemblers that feed the touches or the graph.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1641,7 +1647,8 @@ spec:
             description: WorkloadStatus is the status of every workload.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling and Stalled, and Durable
+                  while that is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1705,6 +1712,11 @@ spec:
                 description: ConsumerGroup is the Kafka group that the workers join.
                 maxLength: 255
                 type: string
+              duplicateEvents:
+                description: DuplicateEvents counts the events that this workload
+                  has skipped, because they had been sent before.
+                format: int64
+                type: integer
               jobs:
                 description: Jobs says how each scheduled job last ended.
                 items:

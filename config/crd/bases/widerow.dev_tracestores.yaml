@@ -66,6 +66,12 @@ spec:
             default: {}
             description: TraceStoreSpec describes a trace store.
             properties:
+              acceptLoss:
+                description: |-
+                  AcceptLoss lets a workload go on that has stalled because its storage changed. The message gives the value,
+                  which holds for that loss alone.
+                maxLength: 128
+                type: string
               backendRef:
                 default:
                   name: default
@@ -1422,7 +1428,8 @@ spec:
             description: WorkloadStatus is the status of every workload.
             properties:
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled.
+                description: Conditions are Ready, Reconciling and Stalled, and Durable
+                  while that is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1486,6 +1493,11 @@ spec:
                 description: ConsumerGroup is the Kafka group that the workers join.
                 maxLength: 255
                 type: string
+              duplicateEvents:
+                description: DuplicateEvents counts the events that this workload
+                  has skipped, because they had been sent before.
+                format: int64
+                type: integer
               jobs:
                 description: Jobs says how each scheduled job last ended.
                 items:

@@ -124,6 +124,7 @@ spec:
         - --backend=shop/main
         - --connection=/etc/widerow/connection/connection.json
         - --listen=:8080
+        - --metrics-listen=:9090
         image: localhost/widerow:1
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -141,6 +142,9 @@ spec:
         ports:
         - containerPort: 8080
           name: http
+          protocol: TCP
+        - containerPort: 9090
+          name: metrics
           protocol: TCP
         readinessProbe:
           httpGet:

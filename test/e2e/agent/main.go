@@ -20,8 +20,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/widerow/widerow/internal/checkpoint"
-	"github.com/widerow/widerow/internal/store/cassandra"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
 )
 
 func main() {

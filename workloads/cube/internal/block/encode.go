@@ -6,9 +6,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/number"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/storage/codec"
 )
 
 const (
@@ -26,7 +27,7 @@ type Encoded struct {
 
 // Encoder cuts tables into blocks. It is not safe for concurrent use.
 type Encoder struct {
-	Effort wire.Effort
+	Effort codec.Effort
 	// Buckets says whether each slice's bucket is stored. Where it is not, it reads as 0.
 	Buckets bool
 
@@ -59,7 +60,7 @@ func (e *Encoder) block(table *aggregate.Table, columns int, slots []uint32) Enc
 		} else {
 			e.raw = table.Encode(e.raw[:0], column, slots)
 		}
-		e.compressed = wire.Compress(e.compressed[:0], e.raw, e.Effort)
+		e.compressed = codec.Compress(e.compressed[:0], e.raw, e.Effort)
 		b.Sizes, b.values = append(b.Sizes, len(e.raw)), append(b.values, bytes.Clone(e.compressed))
 	}
 	return b
@@ -70,7 +71,7 @@ func (e *Encoder) block(table *aggregate.Table, columns int, slots []uint32) Enc
 func (e *Encoder) encodeSlices(table *aggregate.Table, slots []uint32) {
 	e.lengths, e.suffixes = e.lengths[:0], e.suffixes[:0]
 	var previous []byte
-	var previousBucket int64
+	var previousBucket unix.Seconds
 	for _, slot := range slots {
 		slice, bucket := aggregate.CutBucket(table.Key(slot))
 		if !e.Buckets {
@@ -78,11 +79,11 @@ func (e *Encoder) encodeSlices(table *aggregate.Table, slots []uint32) {
 		}
 		shared := sharedPrefix(previous, slice)
 		e.lengths = binary.AppendUvarint(binary.AppendUvarint(e.lengths, uint64(shared)), uint64(len(slice)-shared))
-		e.lengths = binary.AppendVarint(e.lengths, bucket-previousBucket)
+		e.lengths = codec.AppendVarint(e.lengths, bucket-previousBucket)
 		e.suffixes = append(e.suffixes, slice[shared:]...)
 		previous, previousBucket = slice, bucket
 	}
-	e.raw = append(wire.AppendBytes(e.raw[:0], e.lengths), e.suffixes...)
+	e.raw = append(codec.AppendBytes(e.raw[:0], e.lengths), e.suffixes...)
 }
 
 func sharedPrefix(a, b []byte) (n int) {
@@ -106,16 +107,16 @@ type Decoded struct {
 }
 
 // Slices calls visit with each row's slice, which it must not keep, and its bucket.
-func (d *Decoded) Slices(visit func(slice []byte, bucket int64)) error {
-	suffixes := wire.NewReader(d.slices)
-	lengths := wire.NewReader(suffixes.Bytes())
+func (d *Decoded) Slices(visit func(slice []byte, bucket unix.Seconds)) error {
+	suffixes := codec.NewReader(d.slices)
+	lengths := codec.NewReader(suffixes.Bytes())
 	var slice []byte
-	var bucket int64
+	var bucket unix.Seconds
 	for range d.Rows {
 		shared := lengths.Uvarint()
 		slice = append(slice[:min(shared, uint64(len(slice)))], suffixes.Take(lengths.Uvarint())...)
-		if bucket += lengths.Varint(); lengths.Err() != nil || suffixes.Err() != nil {
-			return wire.ErrCorrupt
+		if bucket += unix.Seconds(lengths.Varint()); lengths.Err() != nil || suffixes.Err() != nil {
+			return codec.ErrCorrupt
 		}
 		visit(slice, bucket)
 	}
@@ -124,9 +125,9 @@ func (d *Decoded) Slices(visit func(slice []byte, bucket int64)) error {
 
 // MergeInto merges the block into a table with the columns that were asked for. Find gives the slot of each
 // slice, or aggregate.Skip, and must not keep the slice.
-func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, bucket int64) uint32) error {
+func (d *Decoded) MergeInto(table *aggregate.Table, find func(slice []byte, bucket unix.Seconds) uint32) error {
 	slots := make([]uint32, 0, d.Rows)
-	if err := d.Slices(func(slice []byte, bucket int64) { slots = append(slots, find(slice, bucket)) }); err != nil {
+	if err := d.Slices(func(slice []byte, bucket unix.Seconds) { slots = append(slots, find(slice, bucket)) }); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(slots, func(slot uint32) bool { return slot != aggregate.Skip }) {

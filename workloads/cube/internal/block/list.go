@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 const parallelReads = 16
@@ -22,7 +22,7 @@ type Source struct {
 	Table *store.Table
 	*Run
 	// Bucket is that of all the run's slices, where they were stored without one.
-	Bucket int64
+	Bucket unix.Seconds
 }
 
 // Block is a block of a run, in the store or in memory.
@@ -47,26 +47,25 @@ func InMemory(run *Run, encoded []Encoded) []*Block {
 
 // List returns the blocks of some runs that may hold a slice with one of the prefixes that wanted gives
 // for their run, run by run and in order.
-func List(ctx context.Context, keyspace store.Keyspace, sources []*Source, wanted func(*Source) []string) ([]*Block, error) {
+func List(ctx context.Context, keyspace store.Reader, sources []*Source, wanted func(*Source) []string) ([]*Block, error) {
 	lists := make([][]*Block, len(sources))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
+	list := func(ctx context.Context, i int) (err error) {
+		lists[i], err = sources[i].list(ctx, keyspace, wanted(sources[i]))
+		return err
+	}
+	var indexed []int
 	for i, source := range sources {
-		list := func() (err error) {
-			lists[i], err = source.list(ctx, keyspace, wanted(source))
-			return err
-		}
 		if slices.ContainsFunc(source.Parts, func(p Part) bool { return p.Indexed }) {
-			group.Go(list)
+			indexed = append(indexed, i)
 		} else {
-			_ = list() // only reading an index can fail
+			_ = list(ctx, i) // only reading an index can fail
 		}
 	}
-	err := group.Wait()
+	err := parallel.Each(ctx, parallelReads, indexed, list)
 	return slices.Concat(lists...), err
 }
 
-func (s *Source) list(ctx context.Context, keyspace store.Keyspace, prefixes []string) (blocks []*Block, _ error) {
+func (s *Source) list(ctx context.Context, keyspace store.Reader, prefixes []string) (blocks []*Block, _ error) {
 	for i := range s.Parts {
 		part := &s.Parts[i]
 		if !part.Overlaps(prefixes) {
@@ -78,7 +77,7 @@ func (s *Source) list(ctx context.Context, keyspace store.Keyspace, prefixes []s
 		}
 		for j := range extents {
 			if e := extents[j]; e.Rows < 0 || e.Rows > maxRows || len(e.Sizes) != 1+len(s.Columns) {
-				return nil, wire.ErrCorrupt
+				return nil, codec.ErrCorrupt
 			}
 			if extents[j].Overlaps(prefixes) {
 				blocks = append(blocks, &Block{Extent: extents[j], Source: s, shard: part.Address, number: part.Start + j})
@@ -88,16 +87,16 @@ func (s *Source) list(ctx context.Context, keyspace store.Keyspace, prefixes []s
 	return blocks, nil
 }
 
-func (s *Source) extents(ctx context.Context, keyspace store.Keyspace, part *Part) (extents []Extent, err error) {
+func (s *Source) extents(ctx context.Context, keyspace store.Reader, part *Part) (extents []Extent, err error) {
 	if len(part.Blocks) > 0 {
 		return part.Blocks, nil
 	}
 	if !part.Indexed {
 		return []Extent{part.Extent}, nil
 	}
-	key := store.Key{store.Int(int64(s.Grouping)), store.Int(int64(indexColumn)), store.Int(int64(part.Start))}
+	key := store.Key{store.Int(s.Grouping), store.Int(indexColumn), store.Int(part.Start)}
 	err = keyspace.Read(ctx, store.Query{Table: s.Table, Partition: part.Key(), Prefix: key}, func(row store.Row) error {
-		return wire.Unmarshal(row.Value, &extents)
+		return codec.Unmarshal(row.Value, &extents)
 	})
 	if err == nil && extents == nil {
 		return nil, ErrReplaced

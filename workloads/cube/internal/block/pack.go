@@ -3,9 +3,10 @@ package block
 import (
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // shardBytes leaves room below 64 MiB for one more block of the largest slices, and for the index.
@@ -65,7 +66,7 @@ func (p *Packer) Finish(run *Run, index bool) error {
 		if len(part.Blocks) == 1 {
 			part.Blocks = nil
 		} else if index {
-			value, err := wire.Marshal(part.Blocks)
+			value, err := codec.Marshal(part.Blocks)
 			if err != nil {
 				return err
 			}
@@ -81,14 +82,14 @@ func (p *Packer) put(shard Address, grouping, column aggregate.ID, number int, v
 		p.mutations = append(p.mutations, store.Mutation{Table: p.table, Partition: shard.Key()})
 	}
 	last := &p.mutations[len(p.mutations)-1]
-	key := store.Key{store.Int(int64(grouping)), store.Int(int64(column)), store.Int(int64(number))}
+	key := store.Key{store.Int(grouping), store.Int(column), store.Int(number)}
 	last.Rows = append(last.Rows, store.Row{Clustering: key, Value: value})
 	p.bytes += len(value) + store.RowOverhead
 	p.Waiting += len(value)
 }
 
 // Take returns what has to be written for all that was added since the last call.
-func (p *Packer) Take(timestamp int64) []store.Mutation {
+func (p *Packer) Take(timestamp unix.Micros) []store.Mutation {
 	taken := p.mutations
 	for i := range taken {
 		taken[i].Timestamp = timestamp

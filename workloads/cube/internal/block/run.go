@@ -8,8 +8,9 @@ package block
 import (
 	"slices"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // The columns that hold no metric.
@@ -33,14 +34,14 @@ func NewTable(name, comment string) *store.Table {
 
 // Address names a shard by who began it, and when.
 type Address struct {
-	Writer  string `json:"writer"`
-	Version int64  `json:"version"`
-	Shard   int    `json:"shard,omitempty"`
+	Writer  string             `json:"writer"`
+	Version checkpoint.Version `json:"version"`
+	Shard   int                `json:"shard,omitempty"`
 }
 
 // Key returns the shard's partition key.
 func (a Address) Key() store.Key {
-	return store.Key{store.Text(a.Writer), store.Int(a.Version), store.Int(int64(a.Shard))}
+	return store.Key{store.Text(a.Writer), store.Int(a.Version), store.Int(a.Shard)}
 }
 
 // Run describes slices that are stored in order, each key once. It says all that is needed to read them,

@@ -7,9 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/aggregate"
-	"github.com/widerow/widerow/internal/store"
-	"github.com/widerow/widerow/internal/wire"
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // Blocks are read in waves. One is read while the last is used.
@@ -24,7 +25,7 @@ const (
 
 // Scan reads some columns of blocks.
 type Scan struct {
-	Keyspace store.Keyspace
+	Keyspace store.Reader
 	Columns  []aggregate.Column
 	// Nameless leaves the slices unread.
 	Nameless bool
@@ -91,24 +92,21 @@ func (s Scan) readWave(ctx context.Context, blocks []*Block) ([]Decoded, error) 
 		b := blocks[len(wave)]
 		wave, bytes = append(wave, Decoded{Block: b, columns: make([][]byte, len(s.Columns))}), bytes+s.bytes(b)
 	}
-	byPlace := make([]*Decoded, len(wave))
+	byAddress := make([]*Decoded, len(wave))
 	for i := range wave {
-		byPlace[i] = &wave[i]
+		byAddress[i] = &wave[i]
 	}
-	slices.SortFunc(byPlace, func(a, b *Decoded) int { return cmp.Or(compareShards(a.Block, b.Block), a.number-b.number) })
+	slices.SortFunc(byAddress, func(a, b *Decoded) int { return cmp.Or(compareShards(a.Block, b.Block), a.number-b.number) })
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for len(byPlace) > 0 {
+	var ranges [][]*Decoded
+	for len(byAddress) > 0 {
 		n := 1
-		for bytes := s.bytes(byPlace[0].Block); n < len(byPlace) && bytes < rangeBytes && adjacent(byPlace[n-1].Block, byPlace[n].Block); n++ {
-			bytes += s.bytes(byPlace[n].Block)
+		for bytes := s.bytes(byAddress[0].Block); n < len(byAddress) && bytes < rangeBytes && adjacent(byAddress[n-1].Block, byAddress[n].Block); n++ {
+			bytes += s.bytes(byAddress[n].Block)
 		}
-		neighbours := byPlace[:n]
-		byPlace = byPlace[n:]
-		group.Go(func() error { return s.readRange(ctx, neighbours) })
+		ranges, byAddress = append(ranges, byAddress[:n]), byAddress[n:]
 	}
-	return wave, group.Wait()
+	return wave, parallel.Each(ctx, parallelReads, ranges, s.readRange)
 }
 
 func compareShards(a, b *Block) int {
@@ -129,11 +127,11 @@ func (s Scan) readRange(ctx context.Context, blocks []*Decoded) (err error) {
 		return err
 	}
 	query := store.Query{
-		Table: first.Source.Table, Partition: first.shard.Key(), Prefix: store.Key{store.Int(int64(first.Source.Grouping))},
-		From: store.Int(int64(first.number)), To: store.Int(int64(first.number + len(blocks))),
+		Table: first.Source.Table, Partition: first.shard.Key(), Prefix: store.Key{store.Int(first.Source.Grouping)},
+		From: store.Int(first.number), To: store.Int(first.number + len(blocks)),
 	}
-	s.wanted(first.Block, func(id aggregate.ID, _ int) { query.Among = append(query.Among, store.Int(int64(id))) })
-	missing := len(query.Among) * len(blocks)
+	s.wanted(first.Block, func(id aggregate.ID, _ int) { query.In = append(query.In, store.Int(id)) })
+	missing := len(query.In) * len(blocks)
 	if missing == 0 {
 		return nil
 	}
@@ -148,7 +146,7 @@ func (s Scan) readRange(ctx context.Context, blocks []*Decoded) (err error) {
 }
 
 func (s Scan) set(d *Decoded, id aggregate.ID, value []byte) error {
-	raw, err := wire.Decompress(value)
+	raw, err := codec.Decompress(value)
 	if id == slicesColumn {
 		d.slices = raw
 	} else {

@@ -1,0 +1,45 @@
+package dev
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	embeddedstore "github.com/widerow/widerow/internal/storage/store/embedded"
+	"github.com/widerow/widerow/internal/storage/stream"
+	embeddedstream "github.com/widerow/widerow/internal/storage/stream/embedded"
+	"github.com/widerow/widerow/internal/storage/stream/kafka"
+)
+
+// Storage says where data is kept.
+type Storage struct {
+	// Cassandra and Kafka are lists of HOST:PORT with commas between. For one that is empty, the embedded one runs.
+	Cassandra, Kafka string
+	// Folder holds the embedded ones, unless they are InMemory.
+	Folder   string
+	InMemory bool
+}
+
+func (s Storage) openStore(ctx context.Context) (store.Store, error) {
+	switch {
+	case s.Cassandra != "":
+		return cassandra.Open(ctx, cassandra.Config{Hosts: strings.Split(s.Cassandra, ",")})
+	case s.InMemory:
+		return embeddedstore.OpenFS("store", vfs.NewMem())
+	}
+	return embeddedstore.Open(filepath.Join(s.Folder, "store"))
+}
+
+func (s Storage) openLog(ctx context.Context) (stream.Log, error) {
+	switch {
+	case s.Kafka != "":
+		return kafka.Open(ctx, kafka.Config{Brokers: strings.Split(s.Kafka, ",")})
+	case s.InMemory:
+		return embeddedstream.OpenFS("stream", vfs.NewMem())
+	}
+	return embeddedstream.Open(filepath.Join(s.Folder, "stream"))
+}

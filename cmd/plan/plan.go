@@ -1,0 +1,173 @@
+// Package plan tells people what the operator would make of some manifests, from the operator's own builders.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/workloads"
+)
+
+// Plan has a part for each resource.
+type Plan []part
+
+type part struct {
+	title                                               string
+	warnings, topics, groups, needs, objects, cost, cql []string
+}
+
+// New compiles a set of manifests. The error lists every mistake in them.
+func New(set *manifest.Set) (Plan, error) {
+	catalog, err := set.Catalog(workloads.Kinds())
+	if err != nil {
+		return nil, err
+	}
+	var plan Plan
+	for _, backend := range set.Backends {
+		described, err := backendPart(backend)
+		if err != nil {
+			return nil, err
+		}
+		plan = append(plan, described)
+	}
+	for _, s := range catalog.Streams {
+		plan = append(plan, part{
+			title: title(children.KindStream, s.Namespace, s.Name), topics: topics(s.Topic(), s.Rejects()), objects: objects(children.Stream(s)),
+		})
+	}
+	for _, definition := range catalog.Workloads {
+		described, err := workloadPart(definition, set.Backends)
+		if err != nil {
+			return nil, set.Blame(definition, err)
+		}
+		plan = append(plan, described)
+	}
+	if len(plan) == 0 {
+		return nil, errors.New("these manifests have no resource of " + v1alpha1.GroupVersion.String())
+	}
+	return plan, nil
+}
+
+func backendPart(b *v1alpha1.Backend) (part, error) {
+	catalog, err := children.Catalog(b, workload.Catalog{})
+	if err != nil {
+		return part{}, err
+	}
+	connection, _ := children.Connect(b.Spec)
+	api := children.Pods{Backend: b}.API()
+	made := append([]client.Object{
+		api, children.Budget(api), children.Service(b), children.AdminToken(b, ""),
+		children.Access(b, nil), children.Connection(b, connection, nil), catalog,
+	}, children.Identity(b)...)
+	if children.JMXLogin(b.Spec) != nil {
+		made = append(made, children.JMX(b, nil))
+	}
+	return part{title: title(children.KindBackend, b.Namespace, b.Name), objects: objects(made...)}, nil
+}
+
+func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, error) {
+	built, err := workloads.Kinds().Build(d)
+	if err != nil {
+		return part{}, err
+	}
+	description := built.Describe()
+	described := part{
+		title: title(d.Kind, d.Namespace, d.Name), topics: topics(description.InternalTopics()...), groups: []string{d.Group()}, cost: description.Cost,
+		warnings: description.Warnings,
+	}
+	for _, related := range d.Related {
+		described.needs = append(described.needs, related.String())
+	}
+	backend := &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Common.BackendRef.Name}}
+	if at := slices.IndexFunc(backends, func(b *v1alpha1.Backend) bool { return b.Namespace == d.Namespace && b.Name == backend.Name }); at >= 0 {
+		backend = backends[at]
+	}
+	connection, _ := children.Connect(backend.Spec)
+	if len(connection.Cassandra.Replication) == 0 {
+		described.cql = []string{fmt.Sprintf("-- These manifests give Backend %s no replication, so this keyspace has one replica. Check the datacenter.", backend.Name)}
+	}
+	config := cassandra.Config{LocalDatacenter: connection.Cassandra.LocalDatacenter, Replication: connection.Cassandra.Replication}
+	for _, statement := range cassandra.DDL(config, d.Keyspace(), provision.Tables(built)) {
+		described.cql = append(described.cql, strings.TrimSuffix(statement, ";")+";")
+	}
+	pods := children.Pods{Backend: backend}
+	workers := pods.Workers(d, &d.Common, description)
+	described.objects = objects(workers, children.Budget(workers), children.Definition(d))
+	for _, job := range pods.Jobs(d, &d.Common, description) {
+		line := fmt.Sprintf("No CronJob for the %s, as these manifests give Backend %s no cassandra.compaction", job.Name, backend.Name)
+		if job.CronJob != nil {
+			line = objects(job.CronJob)[0] + ", on the schedule " + job.CronJob.Spec.Schedule
+		}
+		described.objects = append(described.objects, line)
+	}
+	return described, nil
+}
+
+func title(kind, namespace, name string) string {
+	return kind + "/" + name + " in namespace " + namespace
+}
+
+func topics(declared ...stream.Topic) (lines []string) {
+	const day = 24 * time.Hour
+	for _, topic := range declared {
+		retention := topic.Retention.String()
+		if topic.Retention%day == 0 {
+			retention = fmt.Sprintf("%dd", topic.Retention/day)
+		}
+		line := fmt.Sprintf("%s: partitions %d, retention %s", topic.Name, topic.Partitions, retention)
+		if topic.Foreign {
+			line = topic.Name + ": must exist, and is never altered"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func objects(made ...client.Object) (lines []string) {
+	for _, object := range made {
+		lines = append(lines, object.GetObjectKind().GroupVersionKind().Kind+" "+object.GetName())
+	}
+	return lines
+}
+
+// String is the whole plan, for people.
+func (p Plan) String() string {
+	parts := make([]string, len(p))
+	for i, described := range p {
+		parts[i] = described.title + "\n" + section("Warnings", described.warnings) + section("Topics", described.topics) +
+			section("Consumer group", described.groups) + section("Workloads that it needs", described.needs) +
+			section("Child objects", described.objects) + section("Cost of an event", described.cost) + section("CQL", described.cql)
+	}
+	return strings.Join(parts, "\n")
+}
+
+func section(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return "  " + heading + "\n    " + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n    ") + "\n"
+}
+
+// CQL is a script that makes every keyspace and table.
+func (p Plan) CQL() string {
+	var scripts []string
+	for _, described := range p {
+		if len(described.cql) > 0 {
+			scripts = append(scripts, "-- "+described.title+"\n"+strings.Join(described.cql, "\n")+"\n")
+		}
+	}
+	return strings.Join(scripts, "\n")
+}

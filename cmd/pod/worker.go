@@ -1,0 +1,109 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/worker"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/server"
+	"github.com/widerow/widerow/workloads"
+)
+
+// Workload is what a worker and a job start from.
+type Workload struct {
+	// ConnectionFile holds a Connection, and DefinitionFile a workload.Definition that has been provisioned.
+	ConnectionFile, DefinitionFile string
+	Logger                         *slog.Logger
+}
+
+func (w Workload) build() (workload.Definition, workload.Workload, error) {
+	definition, err := readJSON[workload.Definition](w.DefinitionFile)
+	if err != nil {
+		return definition, nil, err
+	}
+	if len(definition.Layout) == 0 {
+		return definition, nil, fmt.Errorf("%s has no layout; use the definition.json of the workload's ConfigMap", w.DefinitionFile)
+	}
+	built, err := workloads.Kinds().Build(definition)
+	if err != nil {
+		return definition, nil, fmt.Errorf("%s: %w", w.DefinitionFile, err)
+	}
+	return definition, built, nil
+}
+
+// RunWorker works until ctx ends, then commits what it holds. It serves health and metrics on listener
+// until then, and with profiling also /debug/pprof/.
+func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profiling bool) (err error) {
+	definition, built, err := w.build()
+	if err != nil {
+		return err
+	}
+	servers, disconnect, err := connect(ctx, w.ConnectionFile, "worker", w.Logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, disconnect()) }()
+
+	w.Logger.Info("worker started", "workload", definition.String(), "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(ctx, listener, diagnostics(profiling)) })
+	group.Go(func() error {
+		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Logger: w.Logger})
+	})
+	return group.Wait()
+}
+
+// Health does not depend on the servers: a worker rides out their outages, and a restart would not help.
+func diagnostics(profiling bool) http.Handler {
+	mux := http.NewServeMux()
+	alive := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }
+	mux.HandleFunc("GET /healthz", alive)
+	mux.HandleFunc("GET /readyz", alive)
+	mux.Handle("GET /metrics", promhttp.Handler())
+	if profiling {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+// RunJob runs one of the workload's jobs, once.
+func (w Workload) RunJob(ctx context.Context, name string) (err error) {
+	definition, built, err := w.build()
+	if err != nil {
+		return err
+	}
+	jobs := built.Describe().Jobs
+	at := slices.IndexFunc(jobs, func(job workload.Job) bool { return job.Name == name })
+	if at < 0 {
+		var known []string
+		for _, job := range jobs {
+			known = append(known, job.Name)
+		}
+		return fmt.Errorf("%s has no job %q; it has %q", definition, name, known)
+	}
+	servers, disconnect, err := connect(ctx, w.ConnectionFile, "job", w.Logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, disconnect()) }()
+
+	backend := definition.Backend(servers.Store, servers.Log)
+	if err := integrity.Checked(definition, jobs[at]).RunTraced(ctx, definition, backend); err != nil {
+		return fmt.Errorf("job %s of %s: %w", name, definition, err)
+	}
+	w.Logger.Info("job done", "workload", definition.String(), "job", name)
+	return nil
+}

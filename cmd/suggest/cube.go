@@ -1,0 +1,142 @@
+package suggest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/widerow/widerow/internal/data/aggregate"
+)
+
+const (
+	// These stay below what a cube may have, so there is room to add to it.
+	maxDimensions, maxMetrics = 24, 48
+	// fewValues is the most that a dimension may have and still be combined with others, and groupSlices the most that they may make together.
+	fewValues, groupSlices = 100, 10_000
+	// proseBytes is the length from which unrepeated text is taken for prose, and not for a name.
+	proseBytes = 200
+)
+
+var (
+	// The last words of the names of numbers that are labels, of ids, and of people.
+	labelWords  = []string{"code", "status", "zip", "zipcode", "postcode", "year", "month", "weekday", "hour", "port", "version", "phone", "type", "category", "sku"}
+	idWords     = []string{"id", "uuid", "guid", "key", "no", "nr", "number", "ip", "email"}
+	personWords = []string{"user", "visitor", "customer", "session", "username"}
+)
+
+type dimension struct {
+	name string
+	*field
+}
+
+type metric struct{ name, kind, path string }
+
+// cube is what is made of a sample's fields.
+type cube struct {
+	dimensions []dimension
+	metrics    []metric
+	// flawed are the columns of numbers that also have other text.
+	flawed []*field
+	// typed are the columns that must be declared numbers.
+	typed     []string
+	notes     []string
+	separator string
+
+	columns columns
+}
+
+func designCube(s *sample, times []timing, separator string) *cube {
+	c := &cube{separator: separator, columns: columns{"time": true, "tenant": true, "events": true}, metrics: []metric{{name: "events", kind: "count"}}}
+	for _, f := range s.fields {
+		switch at := slices.IndexFunc(times, func(t timing) bool { return t.field == f || slices.Contains(t.parts, f) }); {
+		case at > 0:
+			c.leaveOut(f, "it also holds times; --time-field chooses it")
+		case at < 0:
+			c.add(f)
+		}
+	}
+	// A metric on such a column costs the other metrics its bad rows. That is worth it only if there is no other number.
+	hasNumber := slices.ContainsFunc(c.metrics, func(m metric) bool { return m.kind == "sum" })
+	for _, f := range c.flawed {
+		flaw := fmt.Sprintf("it is mostly numbers, but line %d has %.40q", f.firstTextLine, f.firstText)
+		if hasNumber {
+			c.leaveOut(f, flaw+", which a metric would reject")
+			continue
+		}
+		c.addNumber(f)
+		c.notes = append(c.notes, fmt.Sprintf("%q makes some events rejects: %s", f.path, flaw))
+	}
+	return c
+}
+
+func (c *cube) leaveOut(f *field, why string) {
+	c.notes = append(c.notes, fmt.Sprintf("%q is left out: %s", f.path, why))
+}
+
+func (f *field) identifies() bool {
+	return endsWith(f.path, idWords...) || endsWith(f.path, personWords...) && !slices.Contains(wordsOf(f.path), "per")
+}
+
+func (f *field) isQuantity() bool {
+	return f.numbers+f.typed > 0 && !f.identifies() && f.padded == 0 && (f.fractions > 0 || !endsWith(f.path, labelWords...))
+}
+
+func (c *cube) add(f *field) {
+	numbers := f.numbers + f.typed
+	identifies, quantity := f.identifies(), f.isQuantity()
+	switch {
+	case f.arrays > 0:
+		c.leaveOut(f, "it is an array; input.explode would count each element")
+	case f.objects > 0 && f.present > 0:
+		c.leaveOut(f, "it is an object in some events and a value in others")
+	case f.present == 0: // an object, or always null
+	case f.all(timeOfDay.MatchString):
+		c.leaveOut(f, "it holds times of day, or durations")
+	case quantity && (c.separator == "," && f.onlyPoint > 0 || c.separator == "." && f.onlyComma > 0):
+		c.leaveOut(f, "its numbers have another decimal separator than the stream")
+	case quantity && numbers+f.absences == f.present:
+		c.addNumber(f)
+	case quantity && 2*numbers > f.present:
+		c.flawed = append(c.flawed, f)
+	case !identifies && f.dressedUp():
+		c.leaveOut(f, fmt.Sprintf("it has amounts such as %.40q; for a metric, write them like -1234.5, with no unit", f.firstText))
+	case f.longest > aggregate.MaxValueBytes || f.longest > proseBytes && 2*f.distinct() > f.present && !endsWith(f.path, "url", "path", "page", "title"):
+		c.leaveOut(f, "it is free text")
+	case identifies && f.unique() && f.present > 1:
+		c.leaveOut(f, "no value repeats; if it identifies an event, make it the stream's idField, so that a duplicate counts once")
+	case identifies && f.distinct() > fewValues:
+		c.addMetric(f, "distinct", "Count")
+	case len(c.dimensions) == maxDimensions:
+		c.leaveOut(f, "there are many dimensions already")
+	default:
+		c.dimensions = append(c.dimensions, dimension{c.columns.name(f.path, ""), f})
+	}
+}
+
+func (c *cube) addNumber(f *field) {
+	if f.numbers < f.present {
+		c.typed = append(c.typed, f.path)
+	}
+	c.addMetric(f, "sum", "")
+	c.addMetric(f, "avg", "Avg")
+}
+
+func (c *cube) addMetric(f *field, kind, suffix string) {
+	if len(c.metrics) < maxMetrics {
+		c.metrics = append(c.metrics, metric{c.columns.name(f.path, suffix), kind, f.path})
+	} else if kind != "avg" {
+		c.leaveOut(f, "there are many metrics already")
+	}
+}
+
+// groupings combines the dimensions that have few values, as far as their slices stay few, and keeps each of the others apart.
+func (c *cube) groupings() (all [][]string) {
+	slicesSoFar := groupSlices + 1
+	for _, d := range slices.SortedStableFunc(slices.Values(c.dimensions), func(a, b dimension) int { return cmp.Compare(a.distinct(), b.distinct()) }) {
+		if slicesSoFar *= d.distinct(); slicesSoFar > groupSlices || d.distinct() > fewValues {
+			all, slicesSoFar = append(all, nil), d.distinct()
+		}
+		all[len(all)-1] = append(all[len(all)-1], d.name)
+	}
+	return all
+}

@@ -1,0 +1,44 @@
+// Package parallel works on the items of a list side by side.
+package parallel
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Each calls work with every item, from at most limit goroutines. The first error cancels the context of the others,
+// and is returned once they have ended. Items that have not begun by then are left out.
+func Each[Item any](ctx context.Context, limit int, items []Item, work func(context.Context, Item) error) error {
+	return Range(ctx, limit, len(items), func(ctx context.Context, i int) error { return work(ctx, items[i]) })
+}
+
+// Map is Each for work that has a result. It returns the results in the order of the items, or none after an error.
+func Map[Item, Result any](ctx context.Context, limit int, items []Item, work func(context.Context, Item) (Result, error)) ([]Result, error) {
+	results := make([]Result, len(items))
+	err := Range(ctx, limit, len(items), func(ctx context.Context, i int) (err error) {
+		results[i], err = work(ctx, items[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// Range is Each for the numbers below a count.
+func Range(ctx context.Context, limit, count int, work func(context.Context, int) error) error {
+	if count == 1 {
+		return work(ctx, 0)
+	}
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := range count {
+		if working.Err() != nil {
+			return cmp.Or(group.Wait(), ctx.Err())
+		}
+		group.Go(func() error { return work(working, i) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,41 @@
+package aggregate
+
+import (
+	"context"
+
+	"github.com/widerow/widerow/internal/base/unix"
+)
+
+// Caps knows which values of the dimensions with MaxValues have been admitted.
+type Caps interface {
+	// Admit says whether an encoded value is among those of its tenant and hour, and adds it if there is room.
+	Admit(ctx context.Context, d *Dimension, tenant []byte, hour unix.Seconds, value []byte) (bool, error)
+}
+
+// otherValue is the encoded value that stands for those past a dimension's cap.
+var otherValue = AppendValue(nil, []byte("(other)"))
+
+// capRows replaces, in the batch's rows from first on, the values that are past their dimension's cap.
+func (c *Combiner) capRows(ctx context.Context, first int, hour unix.Seconds) error {
+	width := c.rowWidth()
+	start := c.ends[first*width]
+	c.keys = append(c.keys[:0], c.values[start:]...)
+	c.values = c.values[:start]
+	var tenant, value []byte
+	for i, rest := first*width, c.keys; len(rest) > 0; i++ {
+		if value, rest = CutValue(rest); i%width == 0 {
+			tenant = value
+		} else if d := c.spec.Dimensions[i%width-1]; d.MaxValues > 0 && string(value) != Null {
+			admitted, err := c.caps.Admit(ctx, d, tenant, hour, value)
+			if err != nil {
+				return err
+			}
+			if !admitted {
+				value = otherValue
+			}
+		}
+		c.values = append(c.values, value...)
+		c.ends[i+1] = uint32(len(c.values))
+	}
+	return nil
+}

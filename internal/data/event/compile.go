@@ -1,0 +1,140 @@
+package event
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/number"
+)
+
+// maxCost bounds one evaluation of an expression that loops. CEL counts about one for each operation.
+const maxCost = 100_000
+
+// program is a compiled expression. Each path that it reads, such as event.ad.id, is declared to CEL as
+// a variable of that name, so the scanner finds it and no map of the event is built.
+type program struct {
+	fields map[string]variable
+	fast   cel.Program
+	// traced records the value of each part, to tell what caused an error.
+	traced cel.Program
+	tree   *ast.AST
+}
+
+// variable is a field of one of a scope's objects.
+type variable struct {
+	object int
+	source *Source
+}
+
+var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	// A missing field is null, so to have a field is for it not to be null.
+	has := cel.GlobalMacro(operators.Has, 1, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+		return f.NewCall(operators.NotEquals, args[0], f.NewLiteral(types.NullValue)), nil
+	})
+	return cel.NewEnv(cel.Macros(has), cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex(), cel.Lib(functions{}))
+})
+
+// Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
+// A mistake is a *field.Error.
+func (s *Schema) Filter(text v1alpha1.Expression, path *field.Path) (*Source, error) {
+	return s.scope().Filter(text, path)
+}
+
+// Expression is like Filter, for an expression that gives a value.
+func (s *Schema) Expression(text v1alpha1.Expression, path *field.Path) (*Source, error) {
+	return s.scope().compile(text, path, "anything")
+}
+
+func (s *Schema) scope() *Scope {
+	return &Scope{usage: "`event`, such as event.type == \"view\"", names: []string{"event"}, schemas: []*Schema{s}}
+}
+
+// compile refuses an expression whose type is known, and is not among those allowed, if any are named.
+func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted string, allowed ...*cel.Type) (*Source, error) {
+	if text == "" {
+		return nil, nil
+	}
+	invalid := func(err error) error {
+		return field.Invalid(path, text, "must be CEL over "+s.usage+": "+err.Error())
+	}
+	environment, err := baseEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := environment.Parse(string(text))
+	if issues.Err() != nil {
+		return nil, invalid(issues.Err())
+	}
+	p := &program{fields: map[string]variable{}}
+	if environment, err = environment.Extend(slices.Concat(s.declare(p.fields), s.declarePaths(parsed.NativeRep(), p.fields))...); err != nil {
+		return nil, invalid(err)
+	}
+	checked, issues := environment.Check(parsed)
+	if err := issues.Err(); err != nil {
+		if strings.Contains(err.Error(), "invalid duration") {
+			err = fmt.Errorf("%w\nCEL's largest unit is the hour, so a week is duration(\"168h\")", err)
+		}
+		return nil, invalid(err)
+	}
+	if output := checked.OutputType(); len(allowed) > 0 && output != cel.DynType && !slices.Contains(allowed, output) {
+		return nil, field.Invalid(path, text, "must be "+wanted+", but is of type "+output.String())
+	}
+	if err := p.plan(environment, checked, s.schemas[0].separator); err != nil {
+		return nil, invalid(err)
+	}
+	return &Source{name: string(text), program: p}, nil
+}
+
+// declarePaths adds to fields the longest chains of selections on an object, and returns their declarations.
+func (s *Scope) declarePaths(tree *ast.AST, fields map[string]variable) []cel.EnvOption {
+	var declarations []cel.EnvOption
+	for _, selection := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
+		if parent, found := selection.Parent(); found && parent.Kind() == ast.SelectKind {
+			continue
+		}
+		var at ast.Expr = selection
+		name := ""
+		for ; at.Kind() == ast.SelectKind; at = at.AsSelect().Operand() {
+			name = "." + at.AsSelect().FieldName() + name
+		}
+		object, path := slices.Index(s.names, at.AsIdent()), v1alpha1.FieldPath(name[1:])
+		if name = at.AsIdent() + name; object >= 0 && fields[name].source == nil {
+			fields[name] = variable{object, s.schemas[object].Field(path)}
+			declarations = append(declarations, cel.Variable(name, cel.DynType))
+		}
+	}
+	return declarations
+}
+
+func (p *program) plan(environment *cel.Env, checked *cel.Ast, separator number.Separator) (err error) {
+	p.tree = checked.NativeRep()
+	options := []cel.ProgramOption{cel.CustomDecoratorV2(looseOperators(separator).decorate), cel.OptimizeRegex(interpreter.MatchesRegexOptimization)}
+	// Counting the cost is slow, so it is left out where no part can run more than once or multiply its input.
+	if len(ast.MatchDescendants(ast.NavigateAST(p.tree), canGrow)) > 0 {
+		options = append(options, cel.CostLimit(maxCost))
+	}
+	if p.fast, err = environment.Program(checked, options...); err != nil {
+		return err
+	}
+	p.traced, err = environment.Program(checked, append(options, cel.EvalOptions(cel.OptTrackState))...)
+	return err
+}
+
+func canGrow(e ast.NavigableExpr) bool {
+	name := e.AsCall().FunctionName()
+	return e.Kind() == ast.ComprehensionKind || strings.HasSuffix(name, "replace") || name == "join"
+}

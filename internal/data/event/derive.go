@@ -1,0 +1,157 @@
+package event
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/number"
+)
+
+// A typed or a derived field is added to a copy of the event as its last member, which wins over any other of that name.
+// So all that reads events reads these too, and the topic keeps what was sent.
+
+// addedField is such a member, and the source of its value.
+type addedField struct {
+	name   string
+	node   *node
+	source *Source
+}
+
+type typedField struct {
+	addedField
+	holds v1alpha1.CellType
+}
+
+func (s *Schema) declareAdded(spec v1alpha1.EventStreamSpec) error {
+	s.separator = number.Separator(spec.DecimalSeparator)
+	for _, typed := range spec.FieldTypes {
+		source := s.Field(typed.Name)
+		s.typed = append(s.typed, typedField{addedField{source.name, source.flat, source}, typed.Type})
+	}
+	// JSON text is opened before the fields inside it are read.
+	slices.SortFunc(s.typed, func(a, b typedField) int { return strings.Compare(a.name, b.name) })
+	typed := len(s.fields)
+	for i, derived := range spec.Derive {
+		path := field.NewPath("spec", "derive").Index(i)
+		source, err := s.Expression(derived.Expression, path.Child("expression"))
+		if err != nil {
+			return err
+		}
+		isAbout := func(name string) bool { return strings.HasPrefix(name+".", derived.Name+".") }
+		if slices.ContainsFunc(s.fields[:typed], isAbout) && !slices.ContainsFunc(s.fields[typed:], isAbout) {
+			return field.Invalid(path.Child("name"), derived.Name, "is in fieldTypes, which is for fields as they are sent; "+
+				"remove it there, and convert in the expression, as with double() or parseJSON()")
+		}
+		s.derived = append(s.derived, addedField{derived.Name, s.descend([]string{derived.Name}), source})
+	}
+	return nil
+}
+
+// SentFields returns the fields that a stream itself reads from events as they are sent.
+func SentFields(spec v1alpha1.EventStreamSpec) []string {
+	s := &Schema{root: &node{}, spans: 1}
+	_ = s.declareAdded(spec) // NewSchema reports a mistake
+	for _, path := range []v1alpha1.FieldPath{spec.TimeField, spec.TenantField, spec.KeyField, spec.IDField} {
+		s.Field(path)
+	}
+	return s.Fields()
+}
+
+func (e *Event) extend() error {
+	for _, typed := range e.schema.typed {
+		value, err := e.convert(typed)
+		if value != nil {
+			err = e.add(typed.addedField, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, derived := range e.schema.derived {
+		value, err := e.evaluateJSON(derived.source)
+		if err != nil {
+			return err
+		}
+		if value == nil {
+			value = []byte("null")
+		}
+		if err := e.add(derived, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// convert returns what a typed field's text stands for, or nil if there is nothing to convert.
+func (e *Event) convert(typed typedField) ([]byte, error) {
+	v := e.field(typed.source)
+	if v.kind != kindText && (v.kind != kindNumber || typed.holds != v1alpha1.CellBoolean) {
+		return nil, nil
+	}
+	value, err := AppendTyped(nil, v.bytes, typed.holds, e.schema.separator)
+	if err != nil && typed.holds == v1alpha1.CellJSON && len(v.bytes) > 0 && !strings.ContainsRune("{[", rune(v.bytes[0])) {
+		return nil, nil // text is a JSON value already
+	} else if err != nil {
+		return nil, Reject("%q is %s, which %v", typed.source, excerpt(v.bytes), err)
+	}
+	e.spans[e.locate(typed.source).span] = span{} // so that a null hides it
+	return value, nil
+}
+
+// convertElement converts the typed fields inside an exploded element. Their values follow the event's end.
+func (e *Event) convertElement() error {
+	for _, typed := range e.schema.typed {
+		if !strings.HasPrefix(typed.name, e.schema.explode.name+".") {
+			continue
+		}
+		value, err := e.convert(typed)
+		if value != nil {
+			err = e.put(typed.name, typed.source.nested, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Event) add(added addedField, value []byte) error {
+	e.copyRaw()
+	root := &e.spans[0]
+	isEmpty := skipSpace(e.raw, int(root.start)+1) == int(root.end)-1
+	if e.raw = e.raw[:root.end-1]; !isEmpty {
+		e.raw = append(e.raw, ',')
+	}
+	e.raw = append(AppendQuoted(e.raw, added.name), ':')
+	if err := e.put(added.name, added.node, value); err != nil {
+		return err
+	}
+	e.raw = append(e.raw, '}')
+	e.extended, root.end = e.raw, uint32(len(e.raw))
+	return nil
+}
+
+// put appends a value, and scans it as that of a node.
+func (e *Event) put(name string, at *node, value []byte) error {
+	e.copyRaw()
+	if len(e.raw)+len(value) >= MaxBytes {
+		return Reject("with %q the event has more than %d bytes, which is the limit; derive less of it, or send less", name, MaxBytes)
+	}
+	start := len(e.raw)
+	e.raw = append(e.raw, value...)
+	e.forget(at)
+	if e.value(start, at, 1) == failed {
+		return Reject("%q is not valid UTF-8, or is nested more than %d levels deep; correct it, or flatten it", name, maxDepth)
+	}
+	return nil
+}
+
+func (e *Event) copyRaw() {
+	if !e.isExtended {
+		e.extended = append(e.extended[:0], e.raw...)
+		e.raw, e.isExtended = e.extended, true
+	}
+}

@@ -1,0 +1,185 @@
+// Package connection describes how to reach a Backend's servers, as the operator hands that to its pods, and opens them.
+package connection
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+	_ "time/tzdata" // the image holds no zone files
+
+	"github.com/widerow/widerow/internal/base/telemetry"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/store/cassandra"
+	"github.com/widerow/widerow/internal/storage/stream"
+	"github.com/widerow/widerow/internal/storage/stream/kafka"
+)
+
+// Connection says how to reach a Backend's servers. It holds no credential, only the names of their files.
+type Connection struct {
+	Cassandra Cassandra `json:"cassandra"`
+	Kafka     Kafka     `json:"kafka"`
+	Tracing   *Tracing  `json:"tracing,omitempty"`
+}
+
+// Tracing is the Backend's field of that name, with a file for the token.
+type Tracing struct {
+	Endpoint   string  `json:"endpoint"`
+	TokenFile  string  `json:"tokenFile,omitempty"`
+	SampleRate float64 `json:"sampleRate"`
+}
+
+// Cassandra is the Backend's field of that name, with files for credentials.
+type Cassandra struct {
+	Hosts           []string       `json:"hosts"`
+	LocalDatacenter string         `json:"localDatacenter,omitempty"`
+	Replication     map[string]int `json:"replication,omitempty"`
+	Access
+}
+
+// Kafka is the Backend's field of that name, with files for credentials.
+type Kafka struct {
+	Brokers           []string `json:"brokers"`
+	ReplicationFactor int16    `json:"replicationFactor,omitempty"`
+	SASLMechanism     string   `json:"saslMechanism,omitempty"`
+	Access
+}
+
+// Access is what both servers take.
+type Access struct {
+	External     bool   `json:"external,omitempty"`
+	UsernameFile string `json:"usernameFile,omitempty"`
+	PasswordFile string `json:"passwordFile,omitempty"`
+	TLS          *TLS   `json:"tls,omitempty"`
+}
+
+// TLS names files of PEM.
+type TLS struct {
+	CAFile     string `json:"caFile,omitempty"`
+	CertFile   string `json:"certFile,omitempty"`
+	KeyFile    string `json:"keyFile,omitempty"`
+	ServerName string `json:"serverName,omitempty"`
+}
+
+// Files reads the file of a credential.
+type Files func(name string) ([]byte, error)
+
+// Settings are a Connection with its credentials read.
+type Settings struct {
+	Cassandra cassandra.Config
+	Kafka     kafka.Config
+	Tracing   telemetry.Config
+}
+
+// Settings reads and checks the credentials. No error quotes one.
+func (c Connection) Settings(files Files) (Settings, error) {
+	if len(c.Cassandra.Hosts) == 0 || len(c.Kafka.Brokers) == 0 {
+		return Settings{}, errors.New("the connection needs cassandra.hosts and kafka.brokers")
+	}
+	toCassandra, err := c.Cassandra.read(files)
+	if err != nil {
+		return Settings{}, fmt.Errorf("cassandra: %w", err)
+	}
+	toKafka, err := c.Kafka.read(files)
+	if err != nil {
+		return Settings{}, fmt.Errorf("kafka: %w", err)
+	}
+	settings := Settings{
+		Cassandra: cassandra.Config{
+			Hosts: c.Cassandra.Hosts, LocalDatacenter: c.Cassandra.LocalDatacenter, Replication: c.Cassandra.Replication,
+			Username: toCassandra.username, Password: toCassandra.password, TLS: toCassandra.tls, External: c.Cassandra.External,
+		},
+		Kafka: kafka.Config{
+			Brokers: c.Kafka.Brokers, ReplicationFactor: c.Kafka.ReplicationFactor, TLS: toKafka.tls, External: c.Kafka.External,
+		},
+	}
+	if c.Kafka.SASLMechanism != "" {
+		settings.Kafka.SASL = &kafka.SASL{Mechanism: c.Kafka.SASLMechanism, Username: toKafka.username, Password: toKafka.password}
+	}
+	if c.Tracing != nil {
+		settings.Tracing, err = c.Tracing.read(files)
+	}
+	return settings, err
+}
+
+func (t Tracing) read(files Files) (config telemetry.Config, err error) {
+	var token []byte
+	if t.TokenFile != "" {
+		token, err = files(t.TokenFile)
+	}
+	return telemetry.Config{Endpoint: t.Endpoint, Token: line(token), SampleRate: t.SampleRate}, err
+}
+
+type credentials struct {
+	username, password string
+	tls                *tls.Config
+}
+
+func (a Access) read(files Files) (c credentials, err error) {
+	if a.UsernameFile != "" || a.PasswordFile != "" {
+		username, usernameErr := files(a.UsernameFile)
+		password, passwordErr := files(a.PasswordFile)
+		if err := errors.Join(usernameErr, passwordErr); err != nil {
+			return c, err
+		}
+		c.username, c.password = line(username), line(password)
+	}
+	if a.TLS != nil {
+		c.tls, err = a.TLS.read(files)
+	}
+	return c, err
+}
+
+// line returns a credential without the line ending that editors and `echo` leave after it.
+func line(credential []byte) string { return strings.TrimRight(string(credential), "\r\n") }
+
+func (t TLS) read(files Files) (*tls.Config, error) {
+	config := &tls.Config{ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
+	if t.CAFile != "" {
+		authorities, err := files(t.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, errors.New("tls.ca holds no certificate in PEM; it should start with -----BEGIN CERTIFICATE-----")
+		}
+	}
+	if t.CertFile != "" || t.KeyFile != "" {
+		cert, certErr := files(t.CertFile)
+		key, keyErr := files(t.KeyFile)
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, err
+		}
+		pair, err := tls.X509KeyPair(cert, key)
+		if err != nil {
+			return nil, fmt.Errorf("tls.cert and tls.key must be a certificate and its key, in PEM: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// Servers are a Backend's store and log.
+type Servers struct {
+	Store store.Store
+	Log   stream.Log
+}
+
+// Open succeeds while the servers are down.
+func (s Settings) Open(ctx context.Context) (Servers, error) {
+	opened, err := cassandra.Open(ctx, s.Cassandra)
+	if err != nil {
+		return Servers{}, err
+	}
+	log, err := kafka.Open(ctx, s.Kafka)
+	if err != nil {
+		return Servers{}, errors.Join(err, opened.Close())
+	}
+	return Servers{Store: opened, Log: log}, nil
+}
+
+// Close closes both.
+func (s Servers) Close() error { return errors.Join(s.Log.Close(), s.Store.Close()) }

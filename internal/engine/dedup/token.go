@@ -1,0 +1,87 @@
+// Package dedup recognizes duplicates: events that a client sent again,
+// and emitted records that a worker produced again.
+package dedup
+
+import (
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+)
+
+// The first byte of a record's token says what follows.
+const (
+	requestToken = 1 // a Request, and the event's index in it (4 bytes)
+	originToken  = 2 // an origin (8 bytes), a version (8) and an ordinal (4)
+
+	tokenBytes = 21
+)
+
+// Request identifies the requests that share an Idempotency-Key.
+type Request [16]byte
+
+// NewRequest hashes an Idempotency-Key.
+func NewRequest(idempotencyKey string) Request { return xxh3.HashString128(idempotencyKey).Bytes() }
+
+// AppendToken appends the token of the request's index-th event, counted from 0 with the rejected ones.
+// A duplicate of that event must go to the same partition.
+func (r Request) AppendToken(dst []byte, index uint32) []byte {
+	return binary.BigEndian.AppendUint32(append(append(dst, requestToken), r[:]...), index)
+}
+
+// bodyAt is where a request's token depends on the body, for eight bytes.
+const bodyAt = 9
+
+// BindToBody changes a request's token by a hash of the request's body, so that another body under that key is no duplicate.
+func BindToBody(token []byte, body uint64) {
+	binary.BigEndian.PutUint64(token[bodyAt:], binary.BigEndian.Uint64(token[bodyAt:])^body)
+}
+
+// Place hashes the Idempotency-Key and the index in a request's token, whatever the body was. It is zero for any other token.
+func Place(token []byte) uint64 {
+	if len(token) != tokenBytes || token[0] != requestToken {
+		return 0
+	}
+	return xxh3.HashSeed(token[:bodyAt], uint64(binary.BigEndian.Uint32(token[bodyAt+8:])))
+}
+
+// Origin identifies a writer that emits records.
+type Origin uint64
+
+// NewOrigin hashes the names of a writer and its keyspace.
+func NewOrigin(keyspace, writer string) Origin {
+	return Origin(xxh3.HashString(keyspace + "/" + writer))
+}
+
+// AppendToken appends the token of an emitted record. Ordinal counts, from 0, the records that the flush
+// of that version sends to one partition.
+func (o Origin) AppendToken(dst []byte, version checkpoint.Version, ordinal uint32) []byte {
+	dst = binary.BigEndian.AppendUint64(append(dst, originToken), uint64(o))
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, uint64(version)), ordinal)
+}
+
+// Emitted returns the place of an emitted record in its origin's output, and false for any other record.
+// Two records of a partition with the same origin and sequence are the same record.
+func Emitted(token []byte) (Origin, Sequence, bool) {
+	if len(token) != tokenBytes || token[0] != originToken {
+		return 0, Sequence{}, false
+	}
+	sequence := Sequence{Version: checkpoint.Version(binary.BigEndian.Uint64(token[9:])), Ordinal: binary.BigEndian.Uint32(token[17:])}
+	return Origin(binary.BigEndian.Uint64(token[1:])), sequence, true
+}
+
+// Sequence is a place in what an origin sends to one partition.
+type Sequence struct {
+	Version checkpoint.Version `json:"version"`
+	Ordinal uint32             `json:"ordinal"`
+}
+
+// follows says whether s comes straight after last. A record after a gap does not: its producer
+// failed, and will send the whole flush again.
+func (s Sequence) follows(last Sequence) bool {
+	if s.Version == last.Version {
+		return s.Ordinal == last.Ordinal+1
+	}
+	return s.Version > last.Version && s.Ordinal == 0
+}

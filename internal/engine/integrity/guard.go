@@ -1,0 +1,50 @@
+package integrity
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/workload"
+)
+
+const (
+	// A Guard looks again after guardAge, and gives up on a store that does not answer within guardTimeout.
+	guardAge     = time.Second
+	guardTimeout = 2 * time.Second
+)
+
+// Guard keeps requests from a workload that has stalled on a Loss. It is safe for concurrent use.
+type Guard struct {
+	Backend    workload.Backend
+	Definition workload.Definition
+
+	mutex   sync.Mutex
+	checked time.Time
+	refusal error
+}
+
+// Check returns a *Loss or ErrSuperseded, or nil. In an outage it holds to what it knew, and the request meets that outage itself.
+func (g *Guard) Check(ctx context.Context) error {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.refusal == nil && time.Since(g.checked) < guardAge {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, guardTimeout)
+	defer cancel()
+	_, err := Check(ctx, g.Backend, g.Definition)
+	if err == nil {
+		var snapshot checkpoint.Snapshot
+		if snapshot, err = checkpoint.Load(ctx, g.Backend.Keyspace); err == nil {
+			err = Stalled(snapshot)
+		}
+	}
+	g.checked = time.Now()
+	if err == nil || errors.As(err, new(*Loss)) || errors.Is(err, ErrSuperseded) {
+		g.refusal = err
+	}
+	return g.refusal
+}

@@ -1,0 +1,55 @@
+// Package reject is the format of a stream's rejects topic.
+package reject
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// Escaping can make text six times as long, and the record must still fit the topic.
+const (
+	envelopeBytes  = 16 << 10
+	maxReasonBytes = 2 << 10
+	alwaysFitBytes = (stream.MaxRecordBytes - envelopeBytes) / 6
+)
+
+// Reject is an event that was left out, with the reason.
+type Reject struct {
+	Time time.Time `json:"time"`
+	// Workload is the one that left the event out, such as "cube/audience". It is empty where the API
+	// refused the event, which then reached no workload.
+	Workload string `json:"workload,omitempty"`
+	Reason   string `json:"reason"`
+	// Tenant is set where the event had one.
+	Tenant string `json:"tenant,omitempty"`
+	// Line is the event's line in its request.
+	Line int `json:"line,omitempty"`
+	// Partition and Offset are the event's place in the stream.
+	Partition *int32         `json:"partition,omitempty"`
+	Offset    *stream.Offset `json:"offset,omitempty"`
+	// Event is the event as text, since it need not be JSON. Bytes that are not UTF-8 are in EventBase64 instead.
+	Event       string `json:"event,omitempty"`
+	EventBase64 []byte `json:"eventBase64,omitempty"`
+	// Truncated says that only the start of the event fitted.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Encode returns the record for a rejected event.
+func (r Reject) Encode(event []byte) []byte {
+	r.Reason = r.Reason[:min(len(r.Reason), maxReasonBytes)]
+	if utf8.Valid(event) {
+		r.Event = string(event)
+	} else {
+		r.EventBase64 = event
+	}
+	encoded, _ := json.Marshal(r) // no field can fail
+	if len(encoded) > stream.MaxRecordBytes && len(event) > alwaysFitBytes {
+		r.Event, r.EventBase64, r.Truncated = "", nil, true
+		return r.Encode(event[:alwaysFitBytes])
+	}
+	return encoded
+}

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/reject"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// apply hands a record on, unless a worker has only produced it again.
+func (w *writer) apply(ctx context.Context, s *source, record *stream.Record) error {
+	switch {
+	case !w.dedup.Admit(record.Token):
+		w.duplicates++
+		return nil
+	case s.Schema != nil:
+		return w.applyEvent(ctx, record, s.Forwards != nil)
+	}
+
+	if fault := w.progress.Fault; fault.After == record.Offset+1 {
+		w.progress.Fault = checkpoint.Fault{}
+		if integrity.Accepts(w.Definition, fault) {
+			w.lose(1, "accepted: "+fault.Cause)
+			return nil
+		}
+	}
+	var err error
+	if s.Forwarded() {
+		first, mine, unreadable := w.unwrap(record)
+		err = unreadable
+		if err == nil && mine {
+			w.progress.Forwarding.Active = true
+			return w.applyEvent(ctx, &first, false)
+		}
+	} else {
+		err = w.applyInternal(ctx, record)
+	}
+	if errors.Is(err, codec.ErrCorrupt) || errors.Is(err, codec.ErrFormat) {
+		w.Logger.Error("an internal record cannot be read", "writer", w.id, "error", err)
+		return w.stall(ctx, w.faultOf(fmt.Sprintf("the record at offset %d of %s cannot be read; if a later release wrote it, run that", record.Offset, w.nameOf(s)), record.Offset+1))
+	}
+	return err
+}
+
+func (w *writer) applyInternal(ctx context.Context, record *stream.Record) error {
+	if string(record.Key) == backlogKey { // wait only for the other writers' parts, which come close together
+		interval := w.Definition.FlushInterval()
+		w.firstArrival = unix.MillisOf(w.now().Add(interval/20 - interval))
+	}
+	return w.processor.Apply(ctx, &event.Event{Raw: record.Value, Arrival: record.Arrival})
+}
+
+// applyEvent gives an event to the processor unless it is another writer's, or a duplicate. A rejected event is not remembered,
+// so it can be corrected and sent again under its id.
+func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForward bool) error {
+	ev, err := w.decoder.Decode(record.Value, record.Arrival)
+	if err == nil && mayForward {
+		if forwarded, err := w.forward(ctx, record, ev); forwarded || err != nil {
+			return err
+		}
+	}
+	if err == nil || len(ev.ID) == 0 {
+		id := w.dedup.Identify(ev, record.Token)
+		seen, lookupErr := w.dedup.Seen(ctx, id)
+		if lookupErr != nil {
+			return lookupErr
+		}
+		if seen {
+			w.progress.Duplicates++
+			w.duplicates++
+			return nil
+		}
+		if err == nil {
+			err = w.processor.Apply(ctx, ev)
+		}
+		if err == nil || len(ev.ID) == 0 {
+			w.dedup.Remember(id)
+		}
+	}
+	if rejection, rejected := errors.AsType[*event.Rejection](err); rejected {
+		w.reject(record, ev, rejection)
+		return nil
+	}
+	return err
+}
+
+func (w *writer) reject(record *stream.Record, ev *event.Event, rejection *event.Rejection) {
+	value := reject.Reject{
+		Time: w.now().UTC(), Workload: w.Definition.String(), Reason: rejection.Error(), Tenant: string(ev.Tenant),
+		Partition: new(record.Partition), Offset: new(record.Offset),
+	}.Encode(record.Value)
+	w.emitted = append(w.emitted, workload.Emitted{Topic: w.input.Rejects, Value: value})
+	w.rejectedBytes += len(value) + emittedOverhead
+	w.rejects++
+	w.progress.Rejected++
+}

@@ -1,0 +1,181 @@
+// Package worker runs a workload's writers: it leases input partitions, feeds their events to processors,
+// and flushes and commits so that each event counts exactly once. docs/architecture.md explains the protocol.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+const (
+	// A worker's writers share bufferBytes equally, and each flushes when it has buffered its budget.
+	bufferBytes          = 128 << 20
+	minBudget, maxBudget = 1 << 20, 32 << 20
+
+	// stopTimeout is how long a writer has to commit once it is told to stop.
+	stopTimeout = 20 * time.Second
+
+	minBackoff, maxBackoff = 100 * time.Millisecond, 5 * time.Second
+)
+
+// Tables returns the tables that the commit protocol needs in every workload's keyspace.
+func Tables() []*store.Table { return append(checkpoint.Tables(), dedup.Table, outbox) }
+
+// Config is what a worker runs, and where.
+type Config struct {
+	Definition workload.Definition
+	Workload   workload.Workload
+	Store      store.Store
+	Log        stream.Log
+	Logger     *slog.Logger
+	// Trigger is optional.
+	Trigger *FlushTrigger
+	// MadeEmpty, if set, says that this process has made a topic, so that it holds no copy of what an earlier one did.
+	MadeEmpty func(topic, id string) bool
+}
+
+// FlushTrigger lets whoever waits for a commit in the same process ask for it early. Its zero value is ready.
+type FlushTrigger struct{ calls atomic.Int64 }
+
+// Fire makes each writer commit what it holds as soon as it has caught up.
+func (h *FlushTrigger) Fire() { h.calls.Add(1) }
+
+type worker struct {
+	Config
+	backend             workload.Backend
+	description         workload.Description
+	owner               string
+	now                 func() time.Time
+	metrics             metrics
+	writers             atomic.Int64
+	maxBudget, maxShare int
+	leave               func()
+}
+
+func newWorker(config Config) *worker {
+	host, _ := os.Hostname() // only for people reading checkpoints
+	config.Logger = cmp.Or(config.Logger, slog.Default()).With("workload", config.Definition.String())
+	return &worker{
+		Config:      config,
+		backend:     config.Definition.Backend(config.Store, config.Log),
+		description: config.Workload.Describe(),
+		owner:       host + "/" + rand.Text()[:8],
+		now:         time.Now,
+		metrics:     newMetrics(config.Definition),
+		maxBudget:   maxBudget,
+		maxShare:    bufferBytes,
+	}
+}
+
+// Run works until ctx ends, and then commits and releases its writers. It rides out outages,
+// and fails only if its clock is far from the store's.
+func Run(ctx context.Context, config Config) error {
+	w, inputs := newWorker(config), config.Workload.Describe().Inputs
+	if len(inputs) == 0 {
+		<-ctx.Done()
+		return nil
+	}
+	var skewed error
+	w.retry(ctx, w.Logger, func() error {
+		err := store.CheckClock(ctx, w.Store)
+		if errors.Is(err, store.ErrClockSkew) {
+			skewed = err
+			return nil
+		}
+		return err
+	})
+	if skewed != nil {
+		return skewed
+	}
+	var topics []string
+	for _, input := range inputs {
+		topics = append(topics, input.Topic)
+	}
+	slices.Sort(topics)
+	// A worker that has outlived its workload leaves the partitions to the workers of the next.
+	member, leave := context.WithCancel(ctx)
+	w.leave = leave
+	defer leave()
+	w.retry(member, w.Logger, func() error {
+		return w.Log.Consume(member, w.Definition.Group(), slices.Compact(slices.Clone(topics)), func(ctx context.Context, claim stream.Claim) {
+			var group sync.WaitGroup
+			for _, input := range inputs {
+				if input.Topic == claim.Topic {
+					group.Go(func() { w.hold(ctx, input, claim) })
+				}
+			}
+			group.Wait()
+		})
+	})
+	<-ctx.Done()
+	return nil
+}
+
+// hold runs one writer for as long as its partition is this worker's, acquiring its lease afresh after every failure.
+func (w *worker) hold(ctx context.Context, input workload.Input, claim stream.Claim) {
+	w.writers.Add(1)
+	defer w.writers.Add(-1)
+	finishing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancel) })()
+
+	w.retry(ctx, w.Logger.With("writer", checkpoint.WriterOf(input.Name, claim.Partition)), func() error {
+		acquired, err := w.acquire(finishing, input, claim)
+		if errors.Is(err, integrity.ErrSuperseded) {
+			w.leave()
+		}
+		if err != nil {
+			return err
+		}
+		defer acquired.close()
+		return acquired.run(ctx, finishing)
+	})
+}
+
+// errTryAgain stands in for an attempt's error, so that nothing inside that can tell package backoff to give up.
+var errTryAgain = errors.New("try again")
+
+// retry calls attempt until it succeeds or ctx ends.
+func (w *worker) retry(ctx context.Context, logger *slog.Logger, attempt func() error) {
+	if ctx.Err() != nil {
+		return
+	}
+	// The jitter keeps the writers that one outage has stopped from all coming back at once.
+	pauses := &backoff.ExponentialBackOff{InitialInterval: minBackoff, MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.5}
+	try := func() (struct{}, error) {
+		began := time.Now()
+		err := attempt()
+		if time.Since(began) > time.Minute {
+			pauses.Reset()
+		}
+		if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			return struct{}{}, nil
+		}
+		w.metrics.failures.Inc()
+		logger.Warn("starting again from the last commit", "error", err)
+		return struct{}{}, errTryAgain
+	}
+	_, _ = backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0)) // it fails only once ctx has ended
+}
+
+// share is each writer's part of bufferBytes, and budget what it may buffer for a flush.
+func (w *worker) share() int { return min(bufferBytes/int(max(w.writers.Load(), 1)), w.maxShare) }
+
+func (w *worker) budget() int { return min(max(w.share(), minBudget), w.maxBudget) }

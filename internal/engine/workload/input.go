@@ -1,0 +1,65 @@
+package workload
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/layout"
+)
+
+// Input compiles an input that is at path in the spec, and says whether the workload keeps its tenants apart.
+// A mistake is a *field.Error or a *MissingStream.
+func (d Definition) Input(name string, input v1alpha1.Input, path *field.Path) (_ Input, perTenant bool, _ error) {
+	s, found := d.Streams[input.StreamRef.Name]
+	if !found {
+		return Input{}, false, &MissingStream{Name: input.StreamRef.Name}
+	}
+	if d.Common.Tenancy == v1alpha1.TenancyPerTenant && s.Spec.TenantField == "" {
+		return Input{}, false, field.Invalid(field.NewPath("spec", "tenancy"), d.Common.Tenancy,
+			"the stream "+s.Name+" has no tenantField; set one there, or remove tenancy")
+	}
+	schema, err := event.NewInputSchema(s.Spec, input, path)
+	compiled := Input{Name: name, Topic: s.Topic().Name, Schema: schema, Rejects: s.Rejects().Name, Retention: s.Topic().Retention}
+	if s.Spec.IDField != "" {
+		compiled.Forwards = d.forwards(s)
+	}
+	return compiled, d.tenantField(s) != "", err
+}
+
+// KeyedInput is Input for a processor that needs all events of a key, whichever partitions their producers chose.
+func (d Definition) KeyedInput(name string, input v1alpha1.Input, path *field.Path) (_ Input, perTenant bool, _ error) {
+	compiled, perTenant, err := d.Input(name, input, path)
+	compiled.Keyed, compiled.Forwards = true, d.forwards(d.Streams[input.StreamRef.Name])
+	return compiled, perTenant, err
+}
+
+// Fingerprint returns the settings, by their place in the spec, that decide which events an input at path gives
+// and whose they are, together with others. Data that is stored under one fingerprint fits no other.
+func (d Definition) Fingerprint(input v1alpha1.Input, path *field.Path, others layout.Fingerprint) layout.Fingerprint {
+	fingerprint := layout.Fingerprint{
+		path.Child("streamRef").String(): input.StreamRef.Name,
+		path.Child("explode").String():   string(input.Explode),
+		path.Child("filter").String():    event.Canonical(input.Filter),
+		"spec.tenancy":                   d.Tenancy(input.StreamRef),
+	}
+	maps.Copy(fingerprint, others)
+	return fingerprint
+}
+
+// Tenancy says in words whose the events of a stream are.
+func (d Definition) Tenancy(ref v1alpha1.Reference) string {
+	if by := d.tenantField(d.Streams[ref.Name]); by != "" {
+		return string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by)
+	}
+	return string(v1alpha1.TenancyShared)
+}
+
+func (d Definition) tenantField(s Stream) v1alpha1.FieldPath {
+	if d.Common.Tenancy == v1alpha1.TenancyShared {
+		return ""
+	}
+	return s.Spec.TenantField
+}

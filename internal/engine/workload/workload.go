@@ -1,0 +1,128 @@
+// Package workload says what a kind provides. The operator, the pods and `widerow dev` all work from that,
+// so a new kind is one API type and one package.
+package workload
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json/v1"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/widerow/widerow/internal/base/telemetry"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// Workload is a resource's spec, compiled. It holds no connection and is safe for concurrent use.
+// What else can be asked of it is up to its kind, whose package offers typed operations.
+type Workload interface {
+	// Describe declares what the workload needs.
+	Describe() Description
+	// Restore returns the processor of one input partition, as it stood at the writer's last commit.
+	Restore(ctx context.Context, writer Writer) (Processor, error)
+}
+
+// Description is what a workload declares.
+type Description struct {
+	// Layout records what the stored data means once this spec is in force. Building the same spec
+	// on it gives the same Layout.
+	Layout json.RawMessage
+	// Tables are the workload's own. Those of the commit protocol come on top.
+	Tables []*store.Table
+	Inputs []Input
+	// Outputs names the topics of the streams that its processors emit to.
+	Outputs []string
+	Jobs    []Job
+	// Discard, if not nil, returns the deletions of what a flush may have written under a version that was aborted.
+	// They are written when the next lease is acquired, before anything is committed.
+	Discard func(writer checkpoint.Writer, aborted checkpoint.Version, timestamp unix.Micros) []store.Mutation
+	// Compaction, if not nil, asks for a scheduled major compaction.
+	Compaction *Compaction
+	// MaxEmitDelay is the longest that an event can wait in the workload before what it causes is emitted.
+	MaxEmitDelay time.Duration
+	// IdleEmitDelay is that wait where no later event prolongs it, as a further fragment does a session.
+	IdleEmitDelay time.Duration
+	// PerTenant says that every read names a tenant.
+	PerTenant bool
+	// Untraced keeps the workload out of Widerow's own traces, because it may be where they are stored.
+	Untraced bool
+	// Cost tells people what one event costs, a sentence a line.
+	Cost []string
+	// Warnings tell people what is valid and probably not what they meant.
+	Warnings []string
+}
+
+// Compaction names tables whose deleted partitions only a major compaction clears. None of them may be Expires.
+type Compaction struct {
+	// Schedule is in the five-field cron format, in UTC.
+	Schedule string
+	Tables   []*store.Table
+}
+
+// Input is a topic that a workload reads. Each of its partitions is a writer.
+type Input struct {
+	// Name is part of the writers' names, so it never changes.
+	Name  string
+	Topic string
+	// Schema decodes the events. It is nil for an internal topic, whose records are passed on raw and have no keys.
+	Schema *event.Schema
+	// Rejects names the topic for the events that are rejected.
+	Rejects string
+	// Internal is nil unless the input comes from Definition.InternalTopic.
+	Internal *stream.Topic
+	// Retention is that of the stream.
+	Retention time.Duration
+
+	// Forwards takes an event that lies in the wrong partition to the writer of the right one. It is nil where that does not matter.
+	// It does for events that have an id and, if the input is Keyed, for those that have a key.
+	Forwards *stream.Topic
+	Keyed    bool
+	// ForwardedFrom marks the part of an input that comes through that topic, and names the input's own. See Sources.
+	ForwardedFrom string
+}
+
+// View is what a processor sees of the servers. It can only read, so all that it writes goes through its Flush.
+type View struct {
+	Keyspace store.Reader
+	// Related opens the keyspace of a workload that this one reads.
+	Related func(keyspace string) store.Reader
+	Topics  stream.Metadata
+}
+
+// View narrows a backend to reading.
+func (b Backend) View() View {
+	return View{Keyspace: b.Keyspace, Related: func(keyspace string) store.Reader { return b.Store.Keyspace(keyspace) }, Topics: b.Log}
+}
+
+// Backend is where a workload's data lives.
+type Backend struct {
+	Keyspace store.Keyspace
+	Log      stream.Log
+	// Store opens the keyspaces of the workloads that this one reads.
+	Store store.Store
+}
+
+// Job is work that runs on a schedule. It must be safe to kill, to skip and to run twice at once.
+type Job struct {
+	// Name is a short word, such as "rollup".
+	Name string
+	// Schedule is in the five-field cron format, in UTC.
+	Schedule string
+	Run      func(ctx context.Context, backend Backend) error
+}
+
+// RunTraced runs the job of a workload as a span.
+func (j Job) RunTraced(ctx context.Context, of Definition, backend Backend) error {
+	ctx, span := telemetry.Start(ctx, true, trace.SpanKindInternal, j.Name, of.String())
+	return span.End(j.Run(ctx, backend))
+}
+
+// FlushInterval is how long the workload's writers combine events before they commit.
+func (d Definition) FlushInterval() time.Duration {
+	interval, _ := d.Common.Workers.FlushInterval.Parse() // checked by Kind.Define
+	return interval
+}

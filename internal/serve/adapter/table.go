@@ -1,0 +1,110 @@
+package adapter
+
+import (
+	"bufio"
+	"encoding/csv"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/serve/protocol"
+)
+
+func writeJSON(w http.ResponseWriter, r *query.Table) error {
+	w.Header().Set("Content-Type", "application/json")
+	columns := r.Columns
+	summary := struct {
+		Columns    []string        `json:"columns"`
+		From       *string         `json:"from"`
+		To         *string         `json:"to"`
+		Truncated  bool            `json:"truncated"`
+		LagSeconds float64         `json:"lagSeconds"`
+		Warnings   []query.Warning `json:"warnings"`
+	}{
+		Columns: []string{}, From: bound(r.Span.From, r.Zone), To: bound(r.Span.To, r.Zone), Truncated: r.Truncated,
+		LagSeconds: r.LagSeconds, Warnings: append([]query.Warning{}, r.Warnings...),
+	}
+	for _, c := range columns {
+		summary.Columns = append(summary.Columns, c.Name)
+	}
+	rest, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	row, cell := []byte(`{"rows":[`), []byte(nil)
+	if r.Listing {
+		row = []byte(`{"slices":[`)
+	}
+	for i, slot := range r.Rows {
+		if i > 0 {
+			row = append(row, ',')
+		}
+		row, cell = appendRow(row, cell, columns, slot)
+		if _, err := out.Write(row); err != nil {
+			return err
+		}
+		row = row[:0]
+	}
+	_, _ = out.Write(append(append(append(row, "],"...), rest[1:]...), '\n')) // Flush reports the error
+	return out.Flush()
+}
+
+func appendRow(row, cell []byte, columns []query.Column, slot uint32) (_, _ []byte) {
+	row = append(row, '{')
+	for i, c := range columns {
+		if i > 0 {
+			row = append(row, ',')
+		}
+		row = append(append(append(row, '"'), c.Name...), `":`...) // a name needs no escapes
+		var present bool
+		switch cell, present = c.Cell(cell[:0], slot); {
+		case !present:
+			row = append(row, "null"...)
+		case c.IsText:
+			row, _ = jsontext.AppendQuote(row, cell) // all text was checked to be UTF-8 on its way in
+		default:
+			row = append(row, cell...)
+		}
+	}
+	return append(row, '}'), cell
+}
+
+func bound(t unix.Seconds, zone *time.Location) *string {
+	if t <= calendar.AllTime.From || t >= calendar.AllTime.To {
+		return nil
+	}
+	return new(t.Time().In(zone).Format(time.RFC3339))
+}
+
+func writeCSV(w http.ResponseWriter, r *query.Table) error {
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Widerow-Truncated", strconv.FormatBool(r.Truncated))
+	for _, warning := range r.Warnings {
+		w.Header().Add("Widerow-Warning", warning.Code+": "+warning.Message)
+	}
+	slots, columns, out := r.Rows, r.Columns, csv.NewWriter(w)
+	record := make([]string, len(columns))
+	for i, c := range columns {
+		record[i] = c.Name
+	}
+	err := out.Write(record)
+	var cell []byte
+	for ; len(slots) > 0 && err == nil; slots = slots[1:] {
+		for i, c := range columns {
+			cell, _ = c.Cell(cell[:0], slots[0])
+			if record[i] = string(cell); c.IsText {
+				record[i] = protocol.Inert(record[i])
+			}
+		}
+		err = out.Write(record)
+	}
+	out.Flush()
+	return out.Error()
+}

@@ -1,0 +1,153 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/widerow/widerow/internal/ingest/files"
+	"github.com/widerow/widerow/internal/serve/protocol"
+)
+
+// startTimeout is for a server that was started a moment ago. A wrong address should fail soon.
+const startTimeout = 3 * time.Second
+
+// StandardInput is what messages call the input of SendPipe.
+const StandardInput = "standard input"
+
+// SendOptions say how files are sent.
+type SendOptions struct {
+	Stream string
+	// Format, if Unknown, follows from each file's extension, or else its content.
+	Format files.Format
+	// Encoding is that of the files. Nil is UTF-8.
+	Encoding encoding.Encoding
+	// Again sends a file whole, whatever was sent of it before.
+	Again bool
+	// RetryFor is how long an outage may last.
+	RetryFor time.Duration
+	// Receipts is the folder that records what has been acknowledged. Without one nothing is recorded.
+	Receipts string
+	// OnReject and OnProgress, if set, are called from the goroutine of Send, in the order of the file.
+	OnReject   func(line int, reason string)
+	OnProgress func(Tally)
+}
+
+// Tally is what has become of a file, or of what was last appended to it, over all the runs that sent that.
+type Tally struct {
+	Accepted, Rejected int
+	// Read and Size are in bytes. Size is zero for a pipe.
+	Read, Size int64
+	// AlreadySent says that an earlier run sent it whole, and this one sent nothing.
+	AlreadySent bool
+}
+
+// Sender sends files to one stream.
+type Sender struct {
+	*Client
+	SendOptions
+	info        protocol.StreamInfo
+	dedupWindow time.Duration
+	// latest is a place in the stream from before anything that is yet to be sent.
+	latest position
+}
+
+// NewSender asks the server about the stream.
+func (c *Client) NewSender(ctx context.Context, options SendOptions) (*Sender, error) {
+	s, began := &Sender{Client: c, SendOptions: options}, time.Now()
+	var failure error
+	err := c.retry(ctx, options.RetryFor, func() error {
+		s.info, failure = c.describe(ctx, options.Stream)
+		if errors.Is(failure, errUnreachable) && time.Since(began) > startTimeout {
+			return nil
+		}
+		return failure
+	})
+	if err = cmp.Or(err, failure); err != nil {
+		return nil, err
+	}
+	if s.info.Spec.Suspend {
+		return nil, fmt.Errorf("stream/%s is suspended, and takes no events until its spec.suspend is false", s.info.Name)
+	}
+	s.latest = position{Cursor: s.info.Cursor, Time: time.Now()}
+	s.dedupWindow, err = s.info.Spec.DedupWindow.Parse()
+	return s, err
+}
+
+// SendFile sends what the stream has not acknowledged of a file.
+func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return Tally{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return Tally{}, err
+	}
+	format := cmp.Or(s.Format, files.FormatOf(name))
+	if !info.Mode().IsRegular() || name == os.Stdin.Name() {
+		return s.transfer(ctx, &upload{name: name, source: file, isPipe: true, format: format, receipt: pipeReceipt()})
+	}
+	path, err := filepath.Abs(name)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return Tally{}, err
+	}
+	f := regularFile{File: file, info: info, path: path, options: s.readOptions(format)}
+	r, err := s.resume(f)
+	if err != nil {
+		return Tally{}, err
+	}
+	if err := s.noteLatest(f, r); err != nil {
+		return Tally{}, err
+	}
+	if r.Whole {
+		return Tally{Accepted: r.Accepted, Rejected: r.Rejected, AlreadySent: true}, nil
+	}
+	return s.transfer(ctx, &upload{name: name, source: f.fromStart(), size: info.Size(), format: format, receipt: r})
+}
+
+// SendPipe sends events as they come. They are always new.
+func (s *Sender) SendPipe(ctx context.Context, source io.Reader) (Tally, error) {
+	return s.transfer(ctx, &upload{name: StandardInput, source: source, isPipe: true, format: s.Format, receipt: pipeReceipt()})
+}
+
+// pipeReceipt is for input that cannot be read twice, so is always new.
+func pipeReceipt() *receipt { return &receipt{addition: addition{Key: rand.Text()}} }
+
+func (s *Sender) readOptions(format files.Format) files.Options {
+	return files.Options{Format: format, Encoding: s.Encoding, Columns: files.NewColumns(s.info.Spec, s.info.Fields)}
+}
+
+// upload is one input on its way.
+type upload struct {
+	name    string
+	source  io.Reader
+	isPipe  bool
+	size    int64
+	format  files.Format
+	receipt *receipt
+	read    atomic.Int64
+}
+
+func (u *upload) Read(buffer []byte) (int, error) {
+	n, err := u.source.Read(buffer)
+	u.read.Add(int64(n))
+	return n, err
+}
+
+func (u *upload) tally() Tally {
+	return Tally{Accepted: u.receipt.Accepted, Rejected: u.receipt.Rejected, Read: u.read.Load(), Size: u.size}
+}

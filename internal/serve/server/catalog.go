@@ -1,0 +1,165 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/ingest"
+	"github.com/widerow/widerow/internal/serve/protocol"
+)
+
+// served is a catalog, compiled. It never changes once requests can see it.
+type served struct {
+	loaded    bool
+	resources []*resource
+	mux       *http.ServeMux
+}
+
+// resource is a stream or a workload.
+type resource struct {
+	kind, name string
+	// path starts its routes' paths, such as "/v1/cubes/audience".
+	path      string
+	perTenant bool
+	suspended bool
+	routes    []route
+	// broken is why it could not be built.
+	broken error
+
+	// Only a stream has this.
+	stream *streamAPI
+
+	// Only a workload has these.
+	definition  *workload.Definition
+	description workload.Description
+	backend     workload.Backend
+	guard       *integrity.Guard
+	outline     json.RawMessage
+}
+
+// String names the resource as tokens do.
+func (r *resource) String() string { return r.kind + "/" + r.name }
+
+// route is one operation on a resource.
+type route struct {
+	method, path string
+	// scopes are those of which a token needs one.
+	scopes []protocol.Scope
+	tenant tenantRule
+	// bodyTenant, if set, finds a tenant that the request names outside its URL.
+	bodyTenant func(*http.Request) string
+	handle     func(w http.ResponseWriter, r *http.Request, call call) error
+}
+
+// call is an authorized request's token and tenant.
+type call struct {
+	token  *bearerToken
+	tenant string
+}
+
+func (s *Server) build(catalog workload.Catalog, previous *served) (*served, error) {
+	var built []*resource
+	for _, definition := range catalog.Workloads {
+		unchanged := slices.IndexFunc(previous.resources, func(r *resource) bool { return reflect.DeepEqual(r.definition, &definition) })
+		if unchanged >= 0 {
+			built = append(built, previous.resources[unchanged])
+		} else {
+			built = append(built, s.buildWorkload(definition))
+		}
+	}
+	var streams []*resource
+	for _, declared := range catalog.Streams {
+		streams = append(streams, s.buildStream(declared, built))
+	}
+	next := &served{loaded: true}
+	var failures []error
+	for _, r := range append(streams, built...) {
+		if slices.ContainsFunc(next.resources, func(other *resource) bool { return other.path == r.path }) {
+			failures = append(failures, fmt.Errorf("%s is declared in two namespaces, and one server has one URL for it; rename one", r))
+			continue
+		}
+		if next.resources = append(next.resources, r); r.broken != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", r, r.broken))
+		}
+	}
+	return next, errors.Join(failures...)
+}
+
+func (s *Server) buildWorkload(definition workload.Definition) *resource {
+	r := &resource{
+		kind: definition.Kind, name: definition.Name, path: "/v1/" + definition.Kind + "/" + definition.Name,
+		suspended: definition.Common.Suspend, definition: &definition, backend: definition.Backend(s.options.Store, s.options.Log),
+	}
+	r.broken = s.openWorkload(r)
+	return r
+}
+
+func (s *Server) openWorkload(r *resource) error {
+	kinds := s.options.Kinds.Workloads()
+	if _, err := kinds.Find(r.kind); err != nil {
+		return err
+	}
+	kind := s.options.Kinds[slices.IndexFunc(kinds, func(k workload.Kind) bool { return k.Short == r.kind })]
+	r.path = "/v1/" + kind.Path + "/" + r.name
+	built, routes, err := kind.Open(*r.definition, kinds, r.backend)
+	if err != nil {
+		return err
+	}
+	r.outline = json.RawMessage("{}")
+	if kind.Outline != nil {
+		if r.outline, err = kind.Outline(r.definition.Spec); err != nil {
+			return err
+		}
+	}
+	r.description = built.Describe()
+	r.perTenant = r.description.PerTenant
+	intake, guard := s.intakeFor(r), &integrity.Guard{Backend: r.backend, Definition: *r.definition}
+	r.guard = guard
+	for _, own := range routes {
+		rule := oneTenant
+		if own.AllTenants {
+			rule = allTenants
+		}
+		r.routes = append(r.routes, route{
+			method: own.Method, path: own.Path, scopes: []protocol.Scope{own.Scope}, tenant: rule, bodyTenant: own.BodyTenant,
+			handle: func(w http.ResponseWriter, r *http.Request, call call) error {
+				if own.Scope != protocol.ScopeWrite && own.Scope != protocol.ScopeErase {
+					if err := guard.Check(r.Context()); err != nil {
+						return err
+					}
+				}
+				return own.Serve(w, r, call.tenant, intake)
+			},
+		})
+	}
+	return nil
+}
+
+func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
+	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, intake: s.intakeFor(built...)}
+	topic := declared.Topic().Name
+	for _, w := range built {
+		for _, input := range w.description.Inputs {
+			if input.Topic == topic && input.Schema != nil {
+				api.fields = append(api.fields, input.Schema.Fields()...)
+			}
+		}
+	}
+	slices.Sort(api.fields)
+	api.fields = slices.Compact(api.fields)
+	r := &resource{
+		kind: "stream", name: declared.Name, path: "/v1/streams/" + declared.Name, stream: api,
+		perTenant: declared.Spec.TenantField != "", suspended: declared.Spec.Suspend,
+	}
+	if api.stream, r.broken = ingest.New(s.options.Log, s.memory, declared, api.fields); r.broken == nil {
+		r.routes = api.routes()
+	}
+	return r
+}

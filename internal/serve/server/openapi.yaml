@@ -1,0 +1,344 @@
+openapi: 3.1.0
+info:
+  title: Widerow
+  version: v1
+  description: >-
+    The API of one Backend. Any body may be gzipped. A token with the scope admin opens every route,
+    and under `widerow dev` none is needed.
+servers: [{url: .}]
+tags: [{name: Server}, {name: Streams}, {name: Tracking}]
+paths:
+  /:
+    get:
+      operationId: console
+      tags: [Server]
+      summary: The console
+      security: []
+      responses:
+        "200": {description: The answer, content: {text/html: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /console/{file}:
+    get:
+      operationId: consoleFile
+      tags: [Server]
+      summary: One of the console's scripts, styles and images
+      security: []
+      parameters:
+      - {name: file, in: path, required: true, schema: {type: string}, example: app.js}
+      responses:
+        "200": {description: The answer, content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /tracker.js:
+    get:
+      operationId: tracker
+      tags: [Tracking]
+      summary: The browser tracker
+      security: []
+      responses:
+        "200": {description: The answer, content: {text/javascript: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.json:
+    get:
+      operationId: description
+      tags: [Server]
+      summary: This description
+      security: []
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: health
+      tags: [Server]
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: readiness
+      tags: [Server]
+      summary: Whether it knows its resources
+      security: []
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [Server]
+      summary: Prometheus metrics, under widerow dev. An API pod has them on another port
+      security: []
+      responses:
+        "200": {description: The answer, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/resources:
+    get:
+      operationId: listResources
+      tags: [Server]
+      summary: What is declared, and its state
+      security: [{token: []}]
+      parameters:
+      - {name: state, in: query, description: "False asks no database", schema: {type: boolean, default: true}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Resources"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/streams/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    get:
+      operationId: describeStream
+      tags: [Streams]
+      summary: A stream's spec and its present end
+      security: [{token: [write]}, {token: [readRaw]}]
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/streams/{name}/events:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: sendEvents
+      tags: [Streams]
+      summary: Send events
+      security: [{token: [write]}]
+      parameters:
+      - {$ref: "#/components/parameters/wait"}
+      - {name: Idempotency-Key, in: header, description: "Makes a repeat of the request count once", schema: {type: string}}
+      - {name: since, in: query, description: "A cursor from before the first try, for a retry after the dedupWindow", schema: {type: string}}
+      requestBody: {$ref: "#/components/requestBodies/Events"}
+      responses:
+        "200": {description: The accepted events are durable, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listEvents
+      tags: [Streams]
+      summary: The latest events
+      security: [{token: [readRaw]}]
+      parameters:
+      - {$ref: "#/components/parameters/limit"}
+      - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Listing"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/streams/{name}/rejects:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    get:
+      operationId: listRejects
+      tags: [Streams]
+      summary: The latest rejects
+      security: [{token: [readRaw]}]
+      parameters:
+      - {$ref: "#/components/parameters/limit"}
+      - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Listing"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batch:
+    post:
+      operationId: batch
+      tags: [Tracking]
+      summary: Send messages, as to Segment
+      <<: &batch
+        security: [{writeKey: []}, {token: [write]}, {}]
+        requestBody: {$ref: "#/components/requestBodies/Batch"}
+        responses:
+          "200": {$ref: "#/components/responses/Tracked"}
+          default: {$ref: "#/components/responses/Problem"}
+  /v1/track:
+    post:
+      operationId: track
+      tags: [Tracking]
+      summary: Send one track message
+      <<: &message
+        security: [{writeKey: []}, {token: [write]}, {}]
+        requestBody: {$ref: "#/components/requestBodies/Message"}
+        responses:
+          "200": {$ref: "#/components/responses/Tracked"}
+          default: {$ref: "#/components/responses/Problem"}
+  /v1/identify:
+    post:
+      operationId: identify
+      tags: [Tracking]
+      summary: Send one identify message
+      <<: *message
+  /v1/page:
+    post:
+      operationId: page
+      tags: [Tracking]
+      summary: Send one page message
+      <<: *message
+  /v1/screen:
+    post:
+      operationId: screen
+      tags: [Tracking]
+      summary: Send one screen message
+      <<: *message
+  /v1/group:
+    post:
+      operationId: group
+      tags: [Tracking]
+      summary: Send one group message
+      <<: *message
+  /v1/alias:
+    post:
+      operationId: alias
+      tags: [Tracking]
+      summary: Send one alias message
+      <<: *message
+  /v1/import: {post: {operationId: batchAtImport, tags: [Tracking], summary: The same as /v1/batch, <<: *batch}}
+  /v1/b: {post: {operationId: batchAtB, tags: [Tracking], summary: The same as /v1/batch, <<: *batch}}
+  /v1/t: {post: {operationId: trackAtT, tags: [Tracking], summary: The same as /v1/track, <<: *message}}
+  /v1/i: {post: {operationId: identifyAtI, tags: [Tracking], summary: The same as /v1/identify, <<: *message}}
+  /v1/p: {post: {operationId: pageAtP, tags: [Tracking], summary: The same as /v1/page, <<: *message}}
+  /v1/s: {post: {operationId: screenAtS, tags: [Tracking], summary: The same as /v1/screen, <<: *message}}
+  /v1/g: {post: {operationId: groupAtG, tags: [Tracking], summary: The same as /v1/group, <<: *message}}
+  /v1/a: {post: {operationId: aliasAtA, tags: [Tracking], summary: The same as /v1/alias, <<: *message}}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    writeKey: {type: http, scheme: basic, description: The user name is a write token for one stream. It may instead be writeKey in the body.}
+  parameters:
+    name: {name: name, in: path, required: true, description: The resource's name, schema: {type: string}}
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    tenant: {name: tenant, in: query, description: "Needed to read per-tenant data, unless the token has a tenant", schema: {type: string}}
+    wait: {name: wait, in: query, description: Also wait until the workloads have committed, schema: {type: boolean, default: false}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    cursor: {name: cursor, in: query, description: That of an earlier answer, schema: {type: string}}
+    from: {name: from, in: query, schema: {$ref: "#/components/schemas/Time"}}
+    to: {name: to, in: query, description: Excluded, schema: {$ref: "#/components/schemas/Time"}}
+    by: {name: by, in: query, description: The dimensions to group by, explode: false, schema: {type: array, items: {type: string}}}
+    metrics: {name: metrics, in: query, description: By default all, explode: false, schema: {type: array, items: {type: string}}}
+    order: {name: order, in: query, description: Columns. A minus sign reverses one, explode: false, schema: {type: array, items: {type: string}}}
+    where:
+      name: filters
+      in: query
+      description: Parameters named where.DIMENSION. Repeat one for "or"
+      schema: {type: object, propertyNames: {pattern: '^where\.'}, additionalProperties: {type: string}}
+    grain: {name: grain, in: query, description: "hour, day, week or month for a cube, and a duration for a series", schema: {type: string}}
+    rows: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000000, default: 10000}}
+    format: {name: format, in: query, schema: {enum: [json, csv]}}
+  requestBodies:
+    Events:
+      content:
+        application/json: {schema: {type: [object, array], items: {type: object}}}
+        application/x-ndjson: {schema: {type: string}}
+        text/csv: {schema: {type: string}}
+        text/tab-separated-values: {schema: {type: string}}
+    Query: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}}
+    Message: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+    Batch:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [batch]
+            properties:
+              batch: {type: array, maxItems: 50000, items: {$ref: "#/components/schemas/Message"}}
+              context: {type: object}
+              integrations: {type: object}
+              writeKey: {type: string}
+  responses:
+    Problem:
+      description: An RFC 9457 problem, whose detail names the cause and the remedy. A 503 has Retry-After
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            required: [type, title, status, detail]
+            properties: {type: {type: string}, title: {type: string}, status: {type: integer}, detail: {type: string}}
+    Report: {description: The rows, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}, text/csv: {schema: {type: string}}}}
+    Tracked: {description: The accepted messages are durable, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+  schemas:
+    Time: {type: string, description: "RFC 3339, a date, epoch milliseconds, now, or such as now-7d", examples: [now-7d]}
+    Instant: {type: string, format: date-time}
+    Warnings: {type: array, items: {type: object, required: [code, message], properties: {code: {type: string}, message: {type: string}}}}
+    Resources:
+      type: object
+      required: [resources]
+      properties:
+        tenants: {type: array, items: {type: string}}
+        resources:
+          type: array
+          items:
+            type: object
+            required: [kind, name, path, perTenant, routes]
+            properties:
+              kind: {enum: [stream, cube, series, session, attribution, graph, document, trace]}
+              name: {type: string}
+              path: {type: string}
+              perTenant: {type: boolean}
+              suspended: {type: boolean}
+              routes: {type: array, items: {type: string}}
+              streams: {type: array, items: {type: string}}
+              reads: {type: array, items: {type: string}}
+              emits: {type: array, items: {type: string}}
+              uses: {type: array, items: {type: string}}
+              outline: {type: object, description: The part of the spec that it takes to ask a question}
+              volume: {type: object, properties: {events: {type: integer}, rejects: {type: integer}}}
+              state:
+                type: object
+                properties: {lagEvents: {type: integer}, lagSeconds: {type: number}, duplicateEvents: {type: integer}, rejectedEvents: {type: integer}, lostEvents: {type: integer}, lastLoss: {type: string}}
+              error: {type: string}
+    Stream:
+      type: object
+      required: [name, spec, topicId, cursor]
+      properties: {name: {type: string}, spec: {type: object}, fields: {type: array, items: {type: string}}, topicId: {type: string}, cursor: {type: string}}
+    Receipt:
+      type: object
+      required: [accepted, rejected, errors]
+      properties:
+        accepted: {type: integer}
+        rejected: {type: integer}
+        errors: {type: array, items: {type: object, required: [line, reason], properties: {line: {type: integer}, reason: {type: string}}}}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+        success: {type: boolean, description: Only from the tracking API}
+    Listing:
+      type: object
+      required: [cursor, truncated]
+      properties: {events: {type: array}, rejects: {type: array, items: {type: object}}, cursor: {type: string}, truncated: {type: boolean}}
+    Message:
+      type: object
+      description: Every member but writeKey is kept
+      properties: {type: {type: string}, messageId: {type: string}, timestamp: {$ref: "#/components/schemas/Instant"}, writeKey: {type: string}}
+    Query:
+      type: object
+      additionalProperties: false
+      properties:
+        by: {type: array, items: {type: string}}
+        metrics: {type: array, items: {type: string}}
+        order: {type: array, items: {type: string}}
+        where: {type: object, additionalProperties: {$ref: "#/components/schemas/Condition"}}
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+        grain: {type: string}
+        fill: {enum: [none, "null", zero, previous]}
+        limit: {type: integer, minimum: 1, maximum: 1000000}
+        format: {enum: [json, csv]}
+        tenant: {type: string}
+    Value: {type: [string, number, boolean, "null"]}
+    Condition:
+      anyOf:
+      - {$ref: "#/components/schemas/Value"}
+      - {type: array, items: {$ref: "#/components/schemas/Value"}}
+      - type: object
+        additionalProperties: false
+        properties:
+          in: {type: array, items: {$ref: "#/components/schemas/Value"}}
+          prefix: {type: string}
+          gt: {type: number}
+          gte: {type: number}
+          lt: {type: number}
+          lte: {type: number}
+          not: {description: Another condition}
+    Report:
+      type: object
+      required: [rows, columns, from, to, truncated, lagSeconds, warnings]
+      properties:
+        rows: {type: array, items: {type: object, additionalProperties: {type: [string, number, "null"]}}}
+        columns: {type: array, items: {type: string}}
+        from: {type: [string, "null"]}
+        to: {type: [string, "null"]}
+        truncated: {type: boolean}
+        lagSeconds: {type: number}
+        warnings: {$ref: "#/components/schemas/Warnings"}

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/ingest"
+	"github.com/widerow/widerow/internal/ingest/files"
+	"github.com/widerow/widerow/internal/serve/adapter"
+	"github.com/widerow/widerow/internal/serve/protocol"
+)
+
+const defaultLimit = 100
+
+// streamAPI is the routes of one stream.
+type streamAPI struct {
+	options  Options
+	declared workload.Stream
+	stream   *ingest.Stream
+	fields   []string
+	intake   *intake
+}
+
+func (a *streamAPI) routes() []route {
+	write, read := []protocol.Scope{protocol.ScopeWrite}, []protocol.Scope{protocol.ScopeReadRaw}
+	return []route{
+		{method: http.MethodGet, path: "", scopes: slices.Concat(write, read), tenant: anyTenant, handle: a.describe},
+		{method: http.MethodPost, path: "/events", scopes: write, tenant: anyTenant, handle: a.write},
+		{method: http.MethodGet, path: "/events", scopes: read, tenant: oneTenant, handle: a.events},
+		{method: http.MethodGet, path: "/rejects", scopes: read, tenant: oneTenant, handle: a.rejects},
+	}
+}
+
+func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) error {
+	if _, err := adapter.Parameters(r); err != nil {
+		return err
+	}
+	topic, err := a.options.Log.Describe(r.Context(), a.declared.Topic().Name)
+	if err != nil {
+		return err
+	}
+	return adapter.Answer(w, protocol.StreamInfo{
+		Name: a.declared.Name, Spec: a.declared.Spec, Fields: a.fields, TopicID: topic.ID, Cursor: ingest.EndOf(topic).String(),
+	})
+}
+
+func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) error {
+	query, err := adapter.Parameters(r, "wait", "since")
+	if err != nil {
+		return err
+	}
+	wait, err := adapter.Boolean(query, "wait", false)
+	if err != nil {
+		return err
+	}
+	request, err := readRequest(r, query)
+	if err != nil {
+		return err
+	}
+	if a.declared.Spec.Suspend && r.ContentLength != 0 {
+		return a.suspended()
+	}
+	request.Tenant = call.tenant
+	result, err := a.stream.Write(r.Context(), request)
+	if err != nil {
+		return err
+	}
+	if a.count(result); wait {
+		if err := a.intake.Await(r.Context(), a.declared.Topic().Name, result.Accepted); err != nil {
+			return err
+		}
+	}
+	return adapter.Answer(w, result)
+}
+
+func (a *streamAPI) suspended() error {
+	return problem.Unavailable.Errorf("stream/%s is suspended, and takes no events until its spec.suspend is false", a.declared.Name)
+}
+
+func (a *streamAPI) count(result ingest.Result) {
+	ingestedTotal.WithLabelValues(a.declared.Name, "accepted").Add(float64(result.Accepted))
+	ingestedTotal.WithLabelValues(a.declared.Name, "rejected").Add(float64(result.Rejected))
+}
+
+func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
+	request := ingest.Request{Body: r.Body, IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	if r.ContentLength > ingest.MaxBodyBytes {
+		return request, ingest.ErrBodyTooLarge
+	}
+	if _, err := adapter.Gzipped(r); err != nil { // the reader knows gzip by its first bytes
+		return request, err
+	}
+	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // what it cannot read counts as absent
+	request.HeaderFirst = options["header"] == "present"
+	switch mediaType {
+	case "text/csv", "application/csv":
+		request.Format = files.CSV
+	case "text/tab-separated-values", "text/tsv":
+		request.Format = files.TSV
+	case "", "text/plain", "application/octet-stream", "application/gzip", "application/x-www-form-urlencoded": // tools' defaults
+		request.Format = files.JSON
+	default:
+		if request.Format = files.JSON; !strings.Contains(mediaType, "json") {
+			return request, problem.Unsupported.Errorf("Content-Type is %.100q; send the events as the body itself, "+
+				"as application/json, application/x-ndjson, text/csv or text/tab-separated-values", mediaType)
+		}
+	}
+	var err error
+	if request.Since, err = ingest.ParseCursor(query.Get("since")); request.Since != nil && request.IdempotencyKey == "" {
+		return request, problem.Invalid.Errorf("since= finds the events of an earlier try by its Idempotency-Key; send that header too")
+	}
+	return request, err
+}
+
+func (a *streamAPI) events(w http.ResponseWriter, r *http.Request, call call) error {
+	page, err := list(r, call, a.stream.Events)
+	if err != nil {
+		return err
+	}
+	return adapter.Answer(w, protocol.Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+}
+
+func (a *streamAPI) rejects(w http.ResponseWriter, r *http.Request, call call) error {
+	page, err := list(r, call, a.stream.Rejects)
+	if err != nil {
+		return err
+	}
+	return adapter.Answer(w, protocol.Listing{Rejects: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+}
+
+func list(r *http.Request, call call, read func(context.Context, ingest.Listing) (ingest.Page, error)) (ingest.Page, error) {
+	query, err := adapter.Parameters(r, "limit", "cursor")
+	if err != nil {
+		return ingest.Page{}, err
+	}
+	listing := ingest.Listing{Tenant: call.tenant, Unowned: call.token.Tenant == ""}
+	if listing.Limit, err = adapter.Count(query, "limit", defaultLimit, ingest.MaxLimit); err != nil {
+		return ingest.Page{}, err
+	}
+	if listing.After, err = ingest.ParseCursor(query.Get("cursor")); err != nil {
+		return ingest.Page{}, err
+	}
+	return read(r.Context(), listing)
+}

@@ -1,0 +1,43 @@
+package cassandra
+
+import (
+	"context"
+
+	"github.com/widerow/widerow/internal/storage/store"
+)
+
+// Load is a quorum read. A serial one would contend with swaps, and a swap is committed to a quorum before it returns.
+func (k keyspace) Load(ctx context.Context, table *store.Table, key store.Key) (loaded store.Register, err error) {
+	if err := table.CheckLoad(key); err != nil {
+		return loaded, err
+	}
+	cql := `SELECT "version", "value" FROM ` + qualified(k.name, table) + where(table.Partition)
+	err = k.retry(ctx, 0, k.routed(func(s *session) error {
+		iter := s.Query(cql, bind(nil, key...)...).WithContext(ctx).Iter()
+		iter.Scan(&loaded.Version, &loaded.Value)
+		return iter.Close()
+	}))
+	return loaded, err
+}
+
+func (k keyspace) Swap(ctx context.Context, table *store.Table, key store.Key, expected store.Revision, next store.Register) (applied bool, err error) {
+	if err := table.CheckSwap(key, next); err != nil {
+		return false, err
+	}
+	cql := insertInto(k.name, table) + " IF NOT EXISTS"
+	args := append(bind(nil, key...), next.Version, string(next.Value))
+	if expected != 0 {
+		cql = "UPDATE " + qualified(k.name, table) + ` SET "version" = ?, "value" = ?` + where(table.Partition) + ` IF "version" = ?`
+		args = append(bind([]any{next.Version, string(next.Value)}, key...), expected)
+	}
+	err = k.once(ctx, len(next.Value), func(s *session) error {
+		iter := s.Query(cql, args...).NoSkipMetadata().WithContext(ctx).Iter()
+		// The columns after [applied] vary with the outcome. Nil targets skip them.
+		if targets := make([]any, len(iter.Columns())); len(targets) > 0 {
+			targets[0] = &applied
+			iter.Scan(targets...)
+		}
+		return iter.Close()
+	})
+	return applied && err == nil, err
+}

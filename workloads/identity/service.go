@@ -1,0 +1,130 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
+)
+
+// DefaultLimit and MaxLimit are for the neighbours or the nodes of one result.
+const DefaultLimit, MaxLimit = 1000, 10_000
+
+// Service is a graph's operations on one backend. A tenant is empty unless the graph is PerTenant. It is safe for concurrent use.
+type Service struct {
+	graph   *Graph
+	backend workload.Backend
+}
+
+// Open does no I/O.
+func (g *Graph) Open(backend workload.Backend) *Service { return &Service{g, backend} }
+
+// Neighbors returns up to limit of a node's neighbours, by id.
+func (s *Service) Neighbors(ctx context.Context, tenant string, of Node, limit int) (Neighbors, error) {
+	if err := problem.CheckCount("limit", limit, MaxLimit); err != nil {
+		return Neighbors{}, err
+	}
+	g := s.graph
+	n, err := g.resolve(tenant, of)
+	if err != nil {
+		return Neighbors{}, err
+	}
+	reader, err := g.newReader(ctx, s.backend.Keyspace)
+	if err != nil {
+		return Neighbors{}, err
+	}
+	found, err := reader.neighborhoods(ctx, n)
+	if err != nil {
+		return Neighbors{}, err
+	}
+	near := found[0]
+	edges := near.edges[:min(limit, len(near.edges))]
+	sortByNeighbor(edges)
+	return Neighbors{showAll(edges, g.showNeighbor), near.overflows || len(near.edges) > limit, near.hub, g.blocks(n.id)}, nil
+}
+
+// Cluster returns up to maxNodes of a node's cluster.
+func (s *Service) Cluster(ctx context.Context, tenant string, of Node, maxNodes int) (Cluster, error) {
+	if err := problem.CheckCount("maxNodes", maxNodes, MaxLimit); err != nil {
+		return Cluster{}, err
+	}
+	g := s.graph
+	start, err := g.resolve(tenant, of)
+	if err != nil {
+		return Cluster{}, err
+	}
+	walked, err := g.walk(ctx, s.backend.Keyspace, start, node{}, maxNodes)
+	if err != nil {
+		return Cluster{}, err
+	}
+	edges := showAll(walked.edges, g.showEdge)
+	slices.SortFunc(edges, func(a, b Edge) int {
+		return cmp.Or(strings.Compare(a.Left.ID, b.Left.ID), strings.Compare(a.Right.ID, b.Right.ID))
+	})
+	slices.SortFunc(walked.hubs, node.compare)
+	truncated := walked.truncated || slices.Contains(walked.hubs, start)
+	return Cluster{showAll(walked.sortedMembers(), g.showNode), edges, showAll(walked.hubs, g.showNode), truncated}, nil
+}
+
+// Chain looks among up to maxNodes for a way from one node to another.
+func (s *Service) Chain(ctx context.Context, tenant string, from, to Node, maxNodes int) (Chain, error) {
+	if err := problem.CheckCount("maxNodes", maxNodes, MaxLimit); err != nil {
+		return Chain{}, err
+	}
+	g := s.graph
+	start, err := g.resolve(tenant, from)
+	if err != nil {
+		return Chain{}, err
+	}
+	goal, err := g.resolve(tenant, to)
+	if err != nil {
+		return Chain{}, problem.Invalid.Errorf("to names the other end, as in to=%s/ID: %v", g.sides[right].name, err)
+	}
+	walked, err := g.walk(ctx, s.backend.Keyspace, start, goal, maxNodes)
+	if err != nil {
+		return Chain{}, err
+	}
+	var nodes []node
+	var edges []adjacency
+	if walked.has(goal) {
+		nodes, edges = walked.chain(goal)
+	}
+	return Chain{walked.has(goal), showAll(nodes, g.showNode), showAll(edges, g.showEdge), walked.truncated}, nil
+}
+
+// Erase hides a node's edges at once, and has its owner remove them.
+func (s *Service) Erase(ctx context.Context, tenant string, named Node) error {
+	n, err := s.graph.resolve(tenant, named)
+	if err != nil {
+		return err
+	}
+	if _, err := erasure.Erase(ctx, s.backend, n.subject(), s.graph.input); err != nil {
+		return err
+	}
+	out := s.graph.newPost()
+	out.purge(n, 0)
+	return out.Append(ctx, s.backend.Log)
+}
+
+func (g *Graph) sideNamed(name string) (side, error) {
+	names := g.Sides()
+	if i := slices.Index(names[:], name); i >= 0 {
+		return side(i), nil
+	}
+	return 0, problem.NotFound.Errorf("the graph has no side %.80q; its sides are %s and %s", name, names[left], names[right])
+}
+
+func storable(id string) bool { return id != "" && len(id) <= maxIDBytes && utf8.ValidString(id) }
+
+func (g *Graph) resolve(tenant string, named Node) (node, error) {
+	s, err := g.sideNamed(named.Side)
+	if err == nil && !storable(named.ID) {
+		err = problem.Invalid.Errorf("%.80q is no id; give one of 1 to %d bytes of UTF-8, percent-encoded", named.ID, maxIDBytes)
+	}
+	return node{tenant, s, named.ID}, err
+}

@@ -1,0 +1,97 @@
+package timeseries
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/storage/store"
+)
+
+// epochScan is where one resolution has points within a span.
+type epochScan struct {
+	resolution *resolution
+	// span is whole steps that are still kept.
+	span calendar.Span
+
+	mutex      sync.Mutex
+	partitions []*partition
+	// oldest is the oldest revision that an event in the span was counted under.
+	oldest aggregate.Revision
+}
+
+// partition is one shape in one epoch.
+type partition struct {
+	shapeEpoch
+	aggregate.Shape
+	shards, slices int
+	// whole says that all its points are within the span.
+	whole bool
+}
+
+func (q *seriesQuery) scanEpochs(ctx context.Context, r *resolution, span calendar.Span) (*epochScan, error) {
+	span = widen(span, r.step)
+	span.From = max(span.From, r.horizon(q.asked))
+	s := &epochScan{resolution: r, span: span, oldest: math.MaxInt}
+	var eras []unix.Seconds
+	for _, c := range q.snapshot {
+		state, err := stateFormat.Decode(c.State)
+		if err != nil {
+			return nil, err
+		}
+		eras = append(eras, state.Eras[r.ID]...)
+	}
+	slices.Sort(eras)
+	eras = slices.DeleteFunc(slices.Compact(eras), func(era unix.Seconds) bool { return span.From >= span.To || era < r.eraOf(span.From) || era >= span.To })
+	return s, parallel.Each(ctx, parallelReads, eras, func(ctx context.Context, era unix.Seconds) error { return s.readEra(ctx, q.keyspace, era) })
+}
+
+func (s *epochScan) readEra(ctx context.Context, keyspace store.Reader, era unix.Seconds) error {
+	r := s.resolution
+	var partitions []*partition
+	oldest, first := aggregate.Revision(math.MaxInt), 0 // first is the first partition of the epoch that is being read
+	rows := store.Query{Table: epochs, Partition: epochKey{r, era}.partition(), From: store.Int(r.epochOf(s.span.From)), To: store.Int(s.span.To)}
+	err := keyspace.Read(ctx, rows, func(row store.Row) error {
+		u, err := usageFormat.Decode(row.Value)
+		if err != nil {
+			return err
+		}
+		epoch := unix.Seconds(row.Clustering[0].Int)
+		if first < len(partitions) && partitions[first].epoch != epoch {
+			first = len(partitions)
+		}
+		for _, c := range u.Contents {
+			i := slices.IndexFunc(partitions[first:], func(known *partition) bool { return known.Equal(c.Shape) })
+			if i < 0 {
+				i, partitions = len(partitions)-first, append(partitions, &partition{shapeEpoch: shapeEpoch{shapeName(c.Shape), r, epoch}, Shape: c.Shape, whole: true})
+			}
+			at := partitions[first+i]
+			at.whole = at.whole && c.First >= s.span.From && c.Last < s.span.To
+			if c.overlaps(s.span, r.step) {
+				at.shards, at.slices, oldest = max(at.shards, u.Shard+1), at.slices+c.Slices, min(oldest, c.Revision)
+			}
+		}
+		return nil
+	})
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.partitions = append(s.partitions, slices.DeleteFunc(partitions, func(at *partition) bool { return at.shards == 0 })...)
+	s.oldest = min(s.oldest, oldest)
+	return err
+}
+
+// stored tells what the scan has of a grouping.
+func (s *epochScan) stored(g *aggregate.Grouping) (stored query.Stored) {
+	for _, at := range s.partitions {
+		if at.Grouping == g.ID {
+			stored.Add(at.Shape, at.slices)
+		}
+	}
+	return stored
+}

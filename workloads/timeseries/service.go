@@ -1,0 +1,45 @@
+package timeseries
+
+import (
+	"context"
+
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+)
+
+// Service is a series' operations on one backend. It is safe for concurrent use.
+type Service struct {
+	series   *Series
+	keyspace store.Reader
+	meter    *progress.Meter
+}
+
+// Open does no I/O.
+func (s *Series) Open(backend workload.Backend) *Service {
+	return &Service{series: s, keyspace: backend.Keyspace, meter: progress.NewMeter(backend.Log, s.inputs())}
+}
+
+// Query is the query.Operation that reads points.
+func (s *Service) Query(ctx context.Context, tenant string, request *query.Request, budget *query.Budget) (*query.Table, error) {
+	return s.answer(ctx, tenant, request, &seriesQuery{budget: budget})
+}
+
+// Slices is the query.Operation that lists the slices that have points.
+func (s *Service) Slices(ctx context.Context, tenant string, request *query.Request, budget *query.Budget) (*query.Table, error) {
+	return s.answer(ctx, tenant, request, &seriesQuery{budget: budget, listing: true})
+}
+
+func (s *Service) answer(ctx context.Context, tenant string, request *query.Request, q *seriesQuery) (*query.Table, error) {
+	q.Series, q.keyspace, q.asked = s.series, s.keyspace, s.series.now()
+	if err := q.read(request, tenant); err != nil {
+		return nil, err
+	}
+	result, err := q.answer(ctx, request.Fill)
+	if err != nil {
+		return nil, err
+	}
+	result.LagSeconds = s.meter.LagSeconds(ctx, q.snapshot)
+	return result.Table(ctx)
+}
