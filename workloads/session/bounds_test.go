@@ -94,15 +94,26 @@ func TestAnAutoscalerSeesALagWhileASessionIsOpen(t *testing.T) {
 	}
 }
 
-func TestAnEndlessKeyAtOneInstantClosesEarlyAndAlone(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", "fields: [{name: note, type: last}]"))
-	r.Send("fragments", fragment("quiet", 0), strings.Repeat(fragment("endless", 1, `"note":"`+strings.Repeat("x", 100_000)+`"`)+"\n", 450))
-	if closedBy, fragments := tally(t, r); closedBy["memory"] != 1 || fragments["quiet"] > 0 {
-		t.Fatalf("closed by %v, with fragments %v", closedBy, fragments)
+func TestAHotKeyKeepsItsSessionsWhole(t *testing.T) {
+	r := embedded(t).Apply(manifests("partitions: 1", "allowedLateness: 10h\nfields: [{name: note, type: last}]"))
+	var lines []string
+	for i := range 450 {
+		lines = append(lines, fragment("hot", i+i/100*3600, `"note":"`+strings.Repeat("x", 100_000)+`"`))
+	}
+	r.Send("fragments", lines...)
+	r.Kill("session/visits")
+	r.Restart()
+	r.Send("fragments", fragment("quiet", 0), fragment("hot", 50), fragment("hot", 14_810))
+	if c, _ := committed(t, r); c.Rejected != 1 {
+		t.Fatalf("%d fragments were rejected, where one is before the key's horizon", c.Rejected)
 	}
 	tick(t, r, later)
-	if _, fragments := tally(t, r); !maps.Equal(fragments, map[string]int{"quiet": 1, "endless": 450}) {
-		t.Fatal(fragments)
+	closedBy, fragments := tally(t, r)
+	if !maps.Equal(closedBy, map[string]int{"inactivityGap": 6}) || !maps.Equal(fragments, map[string]int{"quiet": 1, "hot": 451}) {
+		t.Fatalf("closed by %v, with fragments %v", closedBy, fragments)
+	}
+	if c, _ := committed(t, r); strings.Contains(string(c.State), `"hot"`) {
+		t.Fatalf("the key is remembered: %s", c.State)
 	}
 }
 

@@ -25,7 +25,6 @@ const (
 	byMaxFragments reason = "maxFragments"
 	byCloseWhen    reason = "closeWhen"
 	bySize         reason = "size"
-	byMemory       reason = "memory"
 )
 
 // A session that has reached maxSessionBytes closes. With the fragment that took it there, it still fits an event.

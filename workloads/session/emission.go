@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math"
-	"math/rand/v2"
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -23,11 +22,11 @@ type emission struct {
 }
 
 func (h *emission) run(ctx context.Context) error {
-	for e, early := range h.work {
+	for e, hot := range h.work {
 		if h.flush.Unfinished = h.room <= 0; h.flush.Unfinished {
 			break
 		}
-		if err := h.advance(ctx, e, early); err != nil {
+		if err := h.advance(ctx, e, hot); err != nil {
 			return err
 		}
 	}
@@ -35,34 +34,36 @@ func (h *emission) run(ctx context.Context) error {
 }
 
 // work yields the entries that are due, and then those that are too large to wait any longer.
-func (h *emission) work(yield func(_ *entry, early bool) bool) {
+func (h *emission) work(yield func(_ *entry, hot bool) bool) {
 	for len(h.queue) > 0 && h.queue[0].due < h.Watermark.Horizon {
 		if !yield(h.queue[0], false) {
 			return
 		}
 	}
 	for _, e := range h.changed {
-		if e.weight() > maxKeyBytes && !yield(e, false) || e.weight() > maxKeyBytes && !yield(e, true) {
-			return
+		for hot := false; e.weight() > maxKeyBytes && e.waiting > 0; hot = true {
+			if !yield(e, hot) {
+				return
+			}
 		}
 	}
 }
 
-// advance joins an entry's parts that are past the watermark, or all of them if it must close early, and emits the sessions that are over.
+// advance joins an entry's parts that are past the watermark, or the older half if it is hot, and emits the sessions that are over.
 // It stops at the start of a session if the flush has no room.
-func (h *emission) advance(ctx context.Context, e *entry, early bool) (err error) {
+func (h *emission) advance(ctx context.Context, e *entry, hot bool) (err error) {
 	if h.parts, err = readParts(h.parts[:0], e.parts); err != nil {
 		return err
 	}
-	if early {
-		h.logger.Warn("one key has too many fragments within allowedLateness, so its sessions close early; leave robots out with the input's filter", "fragments", len(h.parts))
+	if hot {
+		h.Hot.raise(e.key, h.parts)
 	}
-	rest, emitted := h.parts, len(h.flush.Emitted)
-	pastWatermark := func() bool { return len(rest) > 0 && (early || rest[0].head || rest[0].start < h.Watermark.Horizon) }
+	rest, emitted, horizon := h.parts, len(h.flush.Emitted), h.Hot.horizon(e.key, h.Watermark.Horizon)
+	pastWatermark := func() bool { return len(rest) > 0 && (rest[0].head || rest[0].start < horizon) }
 	h.draft.reset(0)
 	for full := false; pastWatermark() && !full; rest = rest[1:] {
 		if deadline, closedBy := h.deadline(h.draft.extent); rest[0].start > deadline {
-			if err := h.emit(ctx, e, blame(closedBy, early), rest[0].start); err != nil {
+			if err := h.emit(ctx, e, closedBy, rest[0].start); err != nil {
 				return err
 			}
 			full = h.room <= 0
@@ -70,26 +71,14 @@ func (h *emission) advance(ctx context.Context, e *entry, early bool) (err error
 		if err := h.draft.add(&rest[0]); err != nil {
 			return err
 		}
-		if early {
-			// A fragment that is still to come can start a session at the same time, and must get another id.
-			h.draft.ordinal = rand.Uint64()
-		}
 	}
-	if deadline, closedBy := h.deadline(h.draft.extent); !pastWatermark() && (early || deadline < h.Watermark.Horizon) {
-		if err := h.emit(ctx, e, blame(closedBy, early), math.MinInt64); err != nil {
+	if deadline, closedBy := h.deadline(h.draft.extent); !pastWatermark() && deadline < horizon {
+		if err := h.emit(ctx, e, closedBy, math.MinInt64); err != nil {
 			return err
 		}
 	}
-	h.keep(e, rest, len(h.flush.Emitted) > emitted || early)
+	h.keep(e, rest, len(h.flush.Emitted) > emitted || hot)
 	return nil
-}
-
-// blame names memory for a session that closes early, since a fragment that is still to come might have belonged to it.
-func blame(closedBy reason, early bool) reason {
-	if early && closedBy != byMaxFragments {
-		return byMemory
-	}
-	return closedBy
 }
 
 // emit adds the draft to the flush, and starts one whose first fragment is at next.

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/widerow/widerow/internal/data/event"
@@ -12,14 +11,12 @@ import (
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
-// maxKeyBytes bounds an entry's weight, since a key is joined in memory.
-const maxKeyBytes = 32 << 20
-
 // state is what a writer commits.
 type state struct {
 	Watermark watermark `json:"watermark"`
 	Log       log       `json:"log"`
 	Spill     spill     `json:"spill,omitzero"`
+	Hot       hotKeys   `json:"hot,omitempty"`
 }
 
 var stateFormat = codec.JSON[state]{Name: "session state", Format: 2, Extends: 1}
@@ -32,7 +29,6 @@ type processor struct {
 	writer   checkpoint.Writer
 	keyspace store.Reader
 	merge    workload.Merge
-	logger   *slog.Logger
 	emitter  *workload.Emitter
 	budget   int
 	// grown is the memory that has been added since the last flush.
@@ -52,7 +48,7 @@ func (a *Assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 		return nil, err
 	}
 	p := &processor{
-		Assembler: a, table: table{entries: map[string]*entry{}}, writer: writer.ID, keyspace: writer.Keyspace, merge: writer.Merge, logger: writer.Logger,
+		Assembler: a, table: table{entries: map[string]*entry{}}, writer: writer.ID, keyspace: writer.Keyspace, merge: writer.Merge,
 		emitter: a.output.NewEmitter(writer.Topics), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
 	}
 	p.state, err = stateFormat.Decode(writer.Checkpoint.State)
@@ -109,6 +105,7 @@ func (p *processor) extract(ev *event.Event) (fragments uint32, closes bool, err
 	return fragments, closes, ev.Err()
 }
 
+// admit leaves the fragments' tenant and key in key.
 func (p *processor) admit(ev *event.Event) error {
 	if len(ev.Key) == 0 {
 		return event.Reject("the fragment has no key, so it belongs to no session; add the stream's keyField, or leave such events out with the input's filter")
@@ -117,16 +114,22 @@ func (p *processor) admit(ev *event.Event) error {
 		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times "+
 			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", event.AppendTime(nil, ev.Time), event.AppendTime(nil, horizon), p.lateness)
 	}
-	return nil
-}
-
-// hold adds the parts in scratch to their key. They are joined at a flush, once they are past the watermark.
-func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	var tenant []byte
 	if p.perTenant {
 		tenant = ev.Tenant
 	}
 	p.key = appendKey(p.key[:0], tenant, ev.Key)
+	if len(p.Hot) > 0 {
+		if horizon := p.Hot.horizon(string(p.key), ev.Time); ev.Time < horizon {
+			return event.Reject("the fragment's key has had over %d MiB of fragments within allowedLateness, so it takes none before %s; "+
+				"send its fragments in the order of their times, or leave robots out with the input's filter", maxKeyBytes>>20, event.AppendTime(nil, horizon))
+		}
+	}
+	return nil
+}
+
+// hold adds the parts in scratch to their key. They are joined at a flush, once they are past the watermark.
+func (p *processor) hold(ev *event.Event, fragments uint32, closes bool) {
 	if b := p.Spill.bucketOf(p.key); b != nil {
 		p.grown += b.add(p.key, p.scratch, p.closesAt(extent{start: ev.Time, end: ev.Time, fragments: uint64(fragments), closes: closes}))
 		return
@@ -167,6 +170,7 @@ func (p *processor) Flush(ctx context.Context, f *workload.Flush) (err error) {
 	if err := p.Log.append(ctx, p.writer, f, &p.table); err != nil {
 		return err
 	}
+	p.Hot.expire(p.Watermark.Horizon)
 	p.grown, p.full = 0, false
 	open := len(p.entries) > 0 || len(p.Spill.Buckets) > 0
 	if p.Spill.earliestDue() >= p.Watermark.Horizon {
