@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -143,10 +144,33 @@ func TestSendLeavesAnEditedFileToTheIDs(t *testing.T) {
 	t.Parallel()
 	u := newEmbeddedUser(t)
 	u.dev("-f " + u.sales("dedupWindow: 1ms, idField: amount", ""))
-	for _, content := range []string{manySales(10, 20), manySales(0, 20), manySales(0, 5) + manySales(20, 30)} {
+	for _, content := range []string{manySales(10, 20), manySales(0, 15), manySales(5, 7) + manySales(20, 22) + manySales(7, 15) + manySales(22, 30)} {
 		u.expect("send sales --wait "+u.write("log.json", content), "", 0)
 	}
 	u.equal("query sales -o csv", totalOf(30))
+
+	table := func(shops ...string) string {
+		content := "timestamp,amount,shop\n"
+		for i, shop := range shops {
+			content += fmt.Sprintf("2024-03-09,%d,%s\n", 100+i, shop)
+		}
+		return u.write("a.csv", content)
+	}
+	u.expect("send sales "+table("a", "a", "a,a", "a", "a", "a", "a"), "", 1, "6 accepted, 1 rejected")
+	u.expect("send sales "+table("a", "a", "a", "a", "a", "a", "a"), "", 0, "7 accepted")
+	for corrected := range 7 {
+		shops := slices.Repeat([]string{"a"}, 7)
+		shops[corrected] = "b"
+		u.expect("send sales "+table(shops...), "", 1, "cannot correct")
+	}
+}
+
+func TestSendRefusesAnOnlyRowThatWasCutShort(t *testing.T) {
+	t.Parallel()
+	u := newEmbeddedUser(t)
+	u.dev("-f " + u.sales("", ""))
+	u.expect("send sales "+u.write("a.csv", "timestamp,shop,amount\n2024-03-09,a,1"), "", 0, "1 accepted")
+	u.expect("send sales "+u.write("a.csv", "timestamp,shop,amount\n2024-03-09,a,12\n"), "", 1, "might count twice")
 }
 
 func TestAFileAndItsCopyCountOnceWithoutReceipts(t *testing.T) {

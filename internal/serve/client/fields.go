@@ -52,20 +52,31 @@ func (s fieldSet) isLike(other fieldSet) bool {
 }
 
 // firstEvents returns the first few events of a file that the stream would accept.
-func (s *Sender) firstEvents(f regularFile) (first []fieldSet, _ error) {
+func (s *Sender) firstEvents(f regularFile) (first []fieldSet) {
 	const wanted, among = 3, 100
-	schema, err := event.NewSchema(s.info.Spec)
-	if err != nil {
-		return nil, err
-	}
-	decoder, now, read := schema.NewDecoder(), unix.MillisOf(time.Now()), 0
-	_ = f.each(func(reader *files.Reader, item files.Item) bool { // a fault of the file is reported when it is sent
-		text, _ := reader.Event(item)
-		if _, rejected := decoder.Decode(text, now); rejected == nil {
-			first = append(first, fieldSet{}.of(text))
+	read := 0
+	_ = s.eachEvent(f, func(_ files.Item, ev *event.Event) bool { // a fault of the file is reported when it is sent
+		if read++; ev != nil {
+			first = append(first, fieldSet{}.of(ev.Raw))
 		}
-		read++
 		return len(first) < wanted && read < among
 	})
-	return first, nil
+	return first
+}
+
+// eachEvent visits a file's events as the stream reads them, with nil for one that it would reject.
+func (s *Sender) eachEvent(f regularFile, visit func(files.Item, *event.Event) bool) error {
+	schema, err := event.NewSchema(s.info.Spec)
+	if err != nil {
+		return err
+	}
+	decoder, now := schema.NewDecoder(), unix.MillisOf(time.Now())
+	return f.each(func(reader *files.Reader, item files.Item) bool {
+		text, _ := reader.Event(item)
+		ev, rejected := decoder.Decode(text, now)
+		if rejected != nil {
+			ev = nil
+		}
+		return visit(item, ev)
+	})
 }

@@ -1,15 +1,14 @@
 package client
 
 import (
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/v1"
+	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/ingest/files"
 )
@@ -28,17 +27,23 @@ type latest struct {
 	Receipt string `json:"receipt"`
 	// First are its first events, which show them in a file of another layout.
 	First []fieldSet `json:"first"`
+	// Hash is that of its first Size bytes. They show a file whose only event was cut short, and has been completed.
+	Size int64  `json:"size"`
+	Hash uint64 `json:"hash"`
+}
+
+func (f regularFile) hashOfStart(size int64) uint64 {
+	hash := xxh3.New()
+	_, _ = io.CopyN(hash, f.fromStart(), size) // a shorter file has another hash
+	return hash.Sum64()
 }
 
 func (s *Sender) noteLatest(f regularFile, r *receipt) error {
 	if r.path == "" {
 		return nil
 	}
-	first, err := s.firstEvents(f)
-	if err != nil {
-		return err
-	}
-	content, err := json.Marshal(latest{r.path, first})
+	size := min(f.info.Size(), event.MaxBytes)
+	content, err := json.Marshal(latest{r.path, s.firstEvents(f), size, f.hashOfStart(size)})
 	if os.MkdirAll(s.Receipts, 0o700) == nil {
 		_ = os.WriteFile(s.latestPath(f), content, 0o600) // a cache that cannot be written is reported with the receipt
 	}
@@ -57,6 +62,9 @@ func (s *Sender) overlapped(f regularFile) (*receipt, error) {
 	samples, length, err := r.samples()
 	if err != nil || len(samples) == 0 {
 		return nil, err
+	}
+	if r.Sent == 1 && f.hashOfStart(held.Size) == held.Hash {
+		return r, nil
 	}
 	var run []byte
 	var fields fieldSet
@@ -104,36 +112,4 @@ func (r *receipt) samples() (samples map[string]bool, length int, _ error) {
 		samples[string(sample)] = true
 	}
 	return samples, len(sample), nil
-}
-
-// refuseOverlap lets a file be sent whole only if the workloads will know by their ids the events that they have.
-func (s *Sender) refuseOverlap(f regularFile, earlier *receipt, cause string) error {
-	retention, err := s.info.Spec.Retention.Parse()
-	if err != nil {
-		return err
-	}
-	if s.info.Spec.IDField != "" && time.Since(earlier.Began) < retention-retention/16 {
-		if identified, err := s.hasIDs(f); identified || err != nil {
-			s.notify("%s: %s; all of it is sent, and an event with the key, id and time of one that was counted is skipped. "+
-				"So a corrected value has no effect, and an event whose key or time was corrected counts as another", f.Name(), cause)
-			return err
-		}
-	}
-	return fmt.Errorf("%s, so some events might count twice; put those that are new in a file of their own, or use --again to send all of it", cause)
-}
-
-// hasIDs says whether each event that the stream would accept has an id.
-func (s *Sender) hasIDs(f regularFile) (all bool, _ error) {
-	schema, err := event.NewSchema(s.info.Spec)
-	if err != nil {
-		return false, err
-	}
-	decoder, now := schema.NewDecoder(), unix.MillisOf(time.Now())
-	err = f.each(func(reader *files.Reader, item files.Item) bool {
-		text, _ := reader.Event(item)
-		ev, rejected := decoder.Decode(text, now)
-		all = rejected != nil || len(ev.ID) > 0 && ev.Time != now.Nanos() // one with no time of its own gets another at each arrival
-		return all
-	})
-	return all, err
 }
