@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/widerow/widerow/internal/data/aggregate"
 )
@@ -31,6 +32,8 @@ type dimension struct {
 
 type metric struct{ name, kind, path string }
 
+type derived struct{ name, expression string }
+
 // cube is what is made of a sample's fields.
 type cube struct {
 	dimensions []dimension
@@ -38,15 +41,19 @@ type cube struct {
 	// flawed are the columns of numbers that also have other text.
 	flawed []*field
 	// typed are the columns that must be declared numbers.
-	typed     []string
+	typed   []string
+	derived []derived
+	// mixed is a column of amounts in several units.
+	mixed     *field
+	sample    *sample
 	notes     []string
 	separator string
 
 	columns columns
 }
 
-func designCube(s *sample, times []timing, separator string) *cube {
-	c := &cube{separator: separator, columns: columns{"time": true, "tenant": true, "events": true}, metrics: []metric{{name: "events", kind: "count"}}}
+func designCube(s *sample, times []timing, separator string) (*cube, error) {
+	c := &cube{sample: s, separator: separator, columns: columns{"time": true, "tenant": true, "events": true}, metrics: []metric{{name: "events", kind: "count"}}}
 	for _, f := range s.fields {
 		switch at := slices.IndexFunc(times, func(t timing) bool { return t.field == f || slices.Contains(t.parts, f) }); {
 		case at > 0:
@@ -57,6 +64,9 @@ func designCube(s *sample, times []timing, separator string) *cube {
 	}
 	// A metric on such a column costs the other metrics its bad rows. That is worth it only if there is no other number.
 	hasNumber := slices.ContainsFunc(c.metrics, func(m metric) bool { return m.kind == "sum" })
+	if c.mixed != nil && !hasNumber {
+		return nil, fmt.Errorf("%q cannot be a metric: %s", c.mixed.path, c.mixed.mixedUnits())
+	}
 	for _, f := range c.flawed {
 		flaw := fmt.Sprintf("it is mostly numbers, but line %d has %.40q", f.firstTextLine, f.firstText)
 		if hasNumber {
@@ -66,7 +76,7 @@ func designCube(s *sample, times []timing, separator string) *cube {
 		c.addNumber(f)
 		c.notes = append(c.notes, fmt.Sprintf("%q makes some events rejects: %s", f.path, flaw))
 	}
-	return c
+	return c, nil
 }
 
 func (c *cube) leaveOut(f *field, why string) {
@@ -92,20 +102,21 @@ func (c *cube) add(f *field) {
 	case f.present == 0: // an object, or always null
 	case f.all(timeOfDay.MatchString):
 		c.leaveOut(f, "it holds times of day, or durations")
+	case quantity && len(f.units) > 1 && 2*numbers > f.present:
+		c.mixed = f
+		c.leaveOut(f, f.mixedUnits())
 	case quantity && (c.separator == "," && f.onlyPoint > 0 || c.separator == "." && f.onlyComma > 0):
 		c.leaveOut(f, "its numbers have another decimal separator than the stream")
 	case quantity && numbers+f.absences == f.present:
 		c.addNumber(f)
 	case quantity && 2*numbers > f.present:
 		c.flawed = append(c.flawed, f)
-	case !identifies && f.dressedUp():
-		c.leaveOut(f, fmt.Sprintf("it has amounts such as %.40q; for a metric, write them like -1234.5, with no unit", f.firstText))
 	case f.longest > aggregate.MaxValueBytes || f.longest > proseBytes && 2*f.distinct() > f.present && !endsWith(f.path, "url", "path", "page", "title"):
 		c.leaveOut(f, "it is free text")
 	case identifies && f.unique() && f.present > 1:
 		c.leaveOut(f, "no value repeats; if it identifies an event, make it the stream's idField, so that a duplicate counts once")
 	case identifies && f.distinct() > fewValues:
-		c.addMetric(f, "distinct", "Count")
+		c.addMetric(f, f.path, "distinct", "Count")
 	case len(c.dimensions) == maxDimensions:
 		c.leaveOut(f, "there are many dimensions already")
 	default:
@@ -114,16 +125,23 @@ func (c *cube) add(f *field) {
 }
 
 func (c *cube) addNumber(f *field) {
-	if f.numbers < f.present {
+	path := f.path
+	if f.unit != "" {
+		path = strings.NewReplacer(".", "_", "-", "_").Replace(c.columns.name(f.path, "Number"))
+		for c.sample.byPath[path] != nil {
+			path += "_"
+		}
+		c.derived = append(c.derived, derived{path, c.sample.withoutUnit(f)})
+	} else if f.numbers < f.present {
 		c.typed = append(c.typed, f.path)
 	}
-	c.addMetric(f, "sum", "")
-	c.addMetric(f, "avg", "Avg")
+	c.addMetric(f, path, "sum", "")
+	c.addMetric(f, path, "avg", "Avg")
 }
 
-func (c *cube) addMetric(f *field, kind, suffix string) {
+func (c *cube) addMetric(f *field, path, kind, suffix string) {
 	if len(c.metrics) < maxMetrics {
-		c.metrics = append(c.metrics, metric{c.columns.name(f.path, suffix), kind, f.path})
+		c.metrics = append(c.metrics, metric{c.columns.name(f.path, suffix), kind, path})
 	} else if kind != "avg" {
 		c.leaveOut(f, "there are many metrics already")
 	}

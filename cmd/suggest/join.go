@@ -11,6 +11,7 @@ import (
 
 var (
 	timeOfDay  = regexp.MustCompile(`^(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: [AP]M)?$`)
+	partOfDay  = regexp.MustCompile(`^0(?:[.,]\d+)?$`)
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 	clockWords    = []string{"time", "clock", "hour", "zeit", "uhrzeit", "heure", "hora", "tid"}
@@ -23,11 +24,14 @@ func (s *sample) withTimeOfDay(date timing) (timing, error) {
 		return !strings.Contains(text, ":") && (date.format != "auto" || len(text) == len("2006-01-02") && text[4] == '-')
 	}
 	clock := s.clockOf(date.field)
+	if at := slices.IndexFunc(s.fields, (*field).holdsPartsOfDays); clock == nil && at >= 0 && date.format == "spreadsheet" {
+		clock = s.fields[at]
+	}
 	if clock == nil || !date.field.all(isDate) || date.format == "spreadsheet" && date.field.fractions > 0 {
 		return date, nil
 	}
 	if date.format == "spreadsheet" {
-		return date, fmt.Errorf("%q has a spreadsheet's day numbers, and %q their times; format the days as dates, and export the file again", date.field.path, clock.path)
+		return date, fmt.Errorf("%q has a spreadsheet's day numbers, and %q their times; format the days as dates and the times as times, and export the file again", date.field.path, clock.path)
 	}
 	parts, tried, layout := []*field{date.field, clock}, []string{}, date.format
 	if zone := slices.IndexFunc(s.fields, s.holdsZones); zone >= 0 {
@@ -45,6 +49,11 @@ func (s *sample) withTimeOfDay(date timing) (timing, error) {
 			date.field.path, clock.path, joined.field.example())
 	}
 	return joined, err
+}
+
+// holdsPartsOfDays knows times of day as a spreadsheet keeps them.
+func (f *field) holdsPartsOfDays() bool {
+	return len(wordsOf(f.path)) == 1 && endsWith(f.path, clockWords...) && f.all(partOfDay.MatchString)
 }
 
 // holdsZones goes by the name alone where that leaves no doubt, so that zones which cannot be read are reported.

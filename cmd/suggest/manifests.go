@@ -47,7 +47,11 @@ func Manifests(source io.Reader, options Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	c, w := designCube(s, times, separator), &writer{name: cmp.Or(options.Name, resourceName(options.File))}
+	c, err := designCube(s, times, separator)
+	if err != nil {
+		return "", err
+	}
+	w := &writer{name: cmp.Or(options.Name, resourceName(options.File))}
 	w.preface(s, c)
 	w.stream(s, c, times)
 	w.cube(c)
@@ -109,6 +113,16 @@ func (w *writer) head(kind string) {
 
 func (w *writer) stream(s *sample, c *cube, times []timing) {
 	w.head("EventStream")
+	fields := c.derived
+	if len(times) > 0 && len(times[0].parts) > 0 {
+		fields = append(fields, derived{times[0].field.path, s.joining(times[0].parts)})
+	}
+	if len(fields) > 0 {
+		w.line("  derive:")
+	}
+	for _, d := range fields {
+		w.line("  - name: %s\n    expression: %s", scalar(d.name), scalar(d.expression))
+	}
 	if len(times) == 0 {
 		w.line("  # An event's time is when it is sent. See --time-field and --time-format.")
 		if s.byPath["timestamp"] != nil { // it would be read, and reject every event
@@ -119,9 +133,6 @@ func (w *writer) stream(s *sample, c *cube, times []timing) {
 		t := times[0]
 		if t.read < t.all || t.field.present < s.events {
 			w.line("  # Some events lack a time that can be read, and will be rejected.")
-		}
-		if len(t.parts) > 0 {
-			w.line("  derive:\n  - name: %s\n    expression: %s", t.field.path, scalar(s.joining(t.parts)))
 		}
 		if w.line("  timeField: %s", scalar(t.field.path)); t.format != "auto" {
 			w.line("  timeFormat: %s", scalar(t.format))

@@ -17,6 +17,9 @@ type numerals struct {
 	onlyPoint, onlyComma int
 	// doubtfulPoint is an example such as 1.234, and doubtfulComma one such as 1,234.
 	doubtfulPoint, doubtfulComma string
+	// units are up to two that they are in, and unit is one that must be cut off.
+	units []string
+	unit  string
 }
 
 // count returns false for a value that is neither a number nor a placeholder.
@@ -34,6 +37,7 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 	if !plain && (len(text) > keptBytes || !bytes.ContainsFunc(text, unicode.IsDigit)) {
 		return false
 	}
+	text, unit := cutUnit(text)
 	point, notPoint := number.Separator(".").Read(text)
 	comma, notComma := number.Separator(",").Read(text)
 	switch {
@@ -48,6 +52,7 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 	case point != comma:
 		n.doubtfulComma = string(text)
 	}
+	n.noteUnit(text, unit)
 	if plain {
 		n.numbers++
 	} else {
@@ -80,7 +85,7 @@ func (s *sample) findSeparator(given string) (string, error) {
 			return "", fmt.Errorf("%q has values such as %q, and the file does not show whether that separates decimals or thousands; "+
 				"give --decimal-separator '.' or ','", f.path, doubtful)
 		}
-		if doubtful != "" || point && !comma && f.typed > 0 {
+		if doubtful != "" || (point || f.unit != "") && !comma && f.typed > 0 {
 			return ".", nil
 		}
 	}

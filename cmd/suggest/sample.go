@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -187,17 +186,3 @@ func (f *field) unique() bool {
 }
 
 func (f *field) scalar() bool { return f.present > 0 && f.arrays+f.objects == 0 }
-
-// amount matches a number that has a unit, such as 10% or 1 200 kr.
-var amount = regexp.MustCompile(`^[-+(]?\p{Sc}? ?\d[\d.,' \x{a0}]*(\p{Sc}|%|kr|[A-Z]{3}|ms|s|kg|km)?\)?$`)
-
-// dressedUp says that most values are amounts, and no dates or addresses.
-func (f *field) dressedUp() bool {
-	var amounts int
-	for _, v := range f.values {
-		if amount.MatchString(v.text) && strings.Count(v.text, ".") < 2 && strings.Trim(v.text, "+0123456789 ") != "" {
-			amounts++
-		}
-	}
-	return f.firstText != "" && 2*amounts > len(f.values)
-}

@@ -37,7 +37,7 @@ var dateLike = regexp.MustCompile(`^(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-
 // formats are those that are tried, in order of preference.
 var formats = func() []string {
 	all := []string{"auto", "02/Jan/2006:15:04:05 -0700", time.RFC1123Z, time.RFC1123, time.UnixDate, time.RubyDate, time.ANSIC, "2006-01-02 15:04:05 -0700 MST", "2006-01", "20060102", "20060102150405"}
-	for _, date := range []string{"2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2.1.2006", "2.1.06", "2-1-2006", "1-2-2006", "2006/1/2", "2006-1-2", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006"} {
+	for _, date := range []string{"2/1/2006", "1/2/2006", "2/1/06", "1/2/06", "2.1.2006", "2.1.06", "06/1/2", "06.1.2", "2-1-2006", "1-2-2006", "2006/1/2", "2006-1-2", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006"} {
 		for _, clock := range slices.Concat([]string{""}, clocks, []string{", 15:04:05", ", 3:04:05 PM"}) {
 			all = append(all, date+clock)
 		}
@@ -97,9 +97,14 @@ func (s *sample) bestTiming(f *field, tried []string) (timing, error) {
 		if err != nil {
 			return best, err
 		}
-		if read > best.read {
+		// A year taken for the day, or the reverse, scatters the events over decades.
+		swapsYear := read == best.read && strings.HasPrefix(format, "06") && !strings.HasPrefix(best.format, "06")
+		if swapsYear && spread(times) > 10*spread(bestTimes) {
+			continue
+		}
+		if read > best.read || swapsYear && spread(bestTimes) > 10*spread(times) {
 			best.format, best.read, best.rival, bestTimes = format, read, "", times
-		} else if read == best.read && read > 0 && best.format != "auto" && !maps.Equal(times, bestTimes) {
+		} else if read == best.read && read > 0 && best.format != "auto" && best.rival == "" && !maps.Equal(times, bestTimes) {
 			best.rival = format
 		}
 		if best.read == best.all && best.format == "auto" {
@@ -107,6 +112,14 @@ func (s *sample) bestTiming(f *field, tried []string) (timing, error) {
 		}
 	}
 	return best, nil
+}
+
+func spread(times map[uint64]unix.Nanos) float64 {
+	if len(times) == 0 {
+		return 0
+	}
+	all := slices.Collect(maps.Values(times))
+	return float64(slices.Max(all)) - float64(slices.Min(all))
 }
 
 func (t timing) works() bool { return t.read > 0 && float64(t.read) >= readShare*float64(t.all) }
@@ -196,6 +209,10 @@ func (s *sample) doubt(found []timing, options Options) error {
 		return fmt.Errorf("%q has values such as %s, which are not times in the past in a known format; %s, or do without times by --arrival-time", f.path, f.example(), remedy)
 	case len(found) > 0 && s.reader.Header() != nil && s.isTime(found[0].field.path, found[0].format):
 		return fmt.Errorf("the table seems to have no header, as its first row has the time %q; add a row of names", found[0].field.path)
+	case len(found) > 0 && strings.HasPrefix(found[0].rival, "06"):
+		t := found[0]
+		return fmt.Errorf("%q has values such as %s, and none shows where the year is; give --time-format %q (year last) or %q (year first)",
+			t.field.path, t.field.example(), t.format, t.rival)
 	case len(found) > 0 && found[0].rival != "":
 		t := found[0]
 		return fmt.Errorf("%q has values such as %s, and none shows whether the day or the month is first; give --time-format %q (day first) or %q (month first)",

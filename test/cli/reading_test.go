@@ -10,14 +10,18 @@ func TestUntidyFilesGiveRightAnswersThroughInit(t *testing.T) {
 	t.Parallel()
 	const request = ` - - [09/Mar/2024:10:00:00 -0100] "GET /a HTTP/1.1" `
 	cases := map[string]struct{ content, flags, metric, want string }{
-		"german":  {"Datum;Umsatz;Menge\n13.03.2024 10:00;1.234,50;2\n13.03.2024 10:30;19,90;1.200\n", "", "Menge", "2024-03-13T10:00:00Z,1202"},
-		"dollars": {"time,total\n2024-03-13 10:00,\"$6,795.00\"\n2024-03-13 10:30,-\n2024-03-13 10:40,($5)\n", "", "total", "2024-03-13T10:00:00Z,6790"},
-		"joined":  {"Paid Date,Paid Time,Time Zone,sum\n3/13/2024,1:05 PM,PDT,2\n3/13/2024,3:10 PM,America/Chicago,3\n", "", "sum", "2024-03-13T20:00:00Z,5"},
-		"days":    {"time,sum\n45360.4166666667,2\n45360.4375,3\n", "", "sum", "2024-03-09T10:00:00Z,5"},
-		"dotted":  {`{"time":"2024-03-08 22:30:00 PST","attributes":{"http.body.size":7}}`, "", "attributes.http.body.size", "2024-03-09T06:00:00Z,7"},
-		"access":  {"192.0.2.1" + request + "200 30\n192.0.2.1" + request + "304 -\n", "", "bytes", "2024-03-09T11:00:00Z,30"},
-		"w3c":     {"#Version: 1.0\n#Fields: date time sc-bytes\n2024-03-09\t23:59:59\t9\n", "", "sc-bytes", "2024-03-09T23:00:00Z,9"},
-		"latin":   {"time;city;sum\n2024-03-13 10:00;Malm\xf6;4\n", " --encoding windows-1252", "sum", "2024-03-13T10:00:00Z,4"},
+		"german":     {"Datum;Umsatz;Menge\n13.03.2024 10:00;1.234,50;2\n13.03.2024 10:30;19,90;1.200\n", "", "Menge", "2024-03-13T10:00:00Z,1202"},
+		"dollars":    {"time,total\n2024-03-13 10:00,\"$6,795.00\"\n2024-03-13 10:30,-\n2024-03-13 10:40,($5)\n", "", "total", "2024-03-13T10:00:00Z,6790"},
+		"kronor":     {"time;summa\n2024-03-13 10:00;1 200,50 kr\n2024-03-13 10:30;\n2024-03-13 10:40;-5 kr\n", "", "summa", "2024-03-13T10:00:00Z,1195.5"},
+		"reais":      {`{"time":"2024-03-13 10:00","order":{"total":"R$ 5"}} {"time":"2024-03-13 10:00","order":{"total":7}}`, "", "order.total", "2024-03-13T10:00:00Z,12"},
+		"year-first": {"date,sum\n26/01/13 10:00,2\n26/01/14 10:00,0\n", "", "sum", "2026-01-13T10:00:00Z,2\n2026-01-14T10:00:00Z,0"},
+		"year-last":  {"date,sum\n13/01/24 10:00,2\n14/01/24 10:00,0\n", "", "sum", "2024-01-13T10:00:00Z,2\n2024-01-14T10:00:00Z,0"},
+		"joined":     {"Paid Date,Paid Time,Time Zone,sum\n3/13/2024,1:05 PM,PDT,2\n3/13/2024,3:10 PM,America/Chicago,3\n", "", "sum", "2024-03-13T20:00:00Z,5"},
+		"days":       {"time,sum\n45360.4166666667,2\n45360.4375,3\n", "", "sum", "2024-03-09T10:00:00Z,5"},
+		"dotted":     {`{"time":"2024-03-08 22:30:00 PST","attributes":{"http.body.size":7}}`, "", "attributes.http.body.size", "2024-03-09T06:00:00Z,7"},
+		"access":     {"192.0.2.1" + request + "200 30\n192.0.2.1" + request + "304 -\n", "", "bytes", "2024-03-09T11:00:00Z,30"},
+		"w3c":        {"#Version: 1.0\n#Fields: date time sc-bytes\n2024-03-09\t23:59:59\t9\n", "", "sc-bytes", "2024-03-09T23:00:00Z,9"},
+		"latin":      {"time;city;sum\n2024-03-13 10:00;Malm\xf6;4\n", " --encoding windows-1252", "sum", "2024-03-13T10:00:00Z,4"},
 	}
 	u, manifests := newEmbeddedUser(t), ""
 	for name, c := range cases {
