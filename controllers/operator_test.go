@@ -214,6 +214,11 @@ func lagAndRejects(s *shop) {
 	stop := s.startWorker("sales")
 	s.awaitStatus(0, 1)
 	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
+	served.expect(served.admin, ordersPath, strings.Repeat(`{"total": "many"}`+"\n", 2), http.StatusOK, `"accepted":2`)
+	s.awaitStatus(0, 3)
+	if got := get[v1alpha1.CubeDefinition](s.namespace, "sales").Status.Warning; !strings.Contains(got, "most of the recent events were rejected") {
+		s.t.Errorf("the warning is %q", got)
+	}
 	stop()
 
 	awaitLoss := func(events int64, cause string) {

@@ -61,6 +61,7 @@ const (
 	reasonScaled         = "Scaled"
 	reasonStorageAltered = "StorageAltered"
 	reasonStorageDiffers = "StorageDiffers"
+	reasonInputWarning   = "InputWarning"
 	reasonSpecWarning    = "SpecWarning"
 )
 

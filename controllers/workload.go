@@ -217,11 +217,16 @@ func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, li
 	if err != nil {
 		return nil, fmt.Errorf("measuring the lag: %w", err)
 	}
-	const maxLossBytes = 1024
+	const maxLossBytes, maxWarningBytes = 1024, 2048
 	report.LastLoss = clip(report.LastLoss, maxLossBytes)
 	if report.LastLoss != "" && report.LastLoss != status.LastLoss {
 		w.event(resource, corev1.EventTypeWarning, reasonEventsLost, report.LastLoss)
 	}
+	warning := clip(strings.Join(report.Messages(), "\n"), maxWarningBytes)
+	if warning != "" && warning != status.Warning {
+		w.event(resource, corev1.EventTypeWarning, reasonInputWarning, warning)
+	}
+	status.Warning = warning
 	status.LagEvents, status.LagSeconds = report.LagEvents, int64(math.Ceil(report.LagSeconds))
 	status.DuplicateEvents = report.Duplicates
 	status.RejectedEvents, status.LostEvents, status.LastLoss = report.Rejected, report.Lost, report.LastLoss

@@ -70,6 +70,11 @@ type WorkloadStatus struct {
 	// +optional
 	LastLoss string `json:"lastLoss,omitempty"`
 
+	// Warning names the fields that the workload reads and none of its recent events has, and says if most of those events were rejected.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	Warning string `json:"warning,omitempty"`
+
 	// Jobs says how each scheduled job last ended.
 	// +listType=map
 	// +listMapKey=name

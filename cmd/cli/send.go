@@ -171,6 +171,9 @@ func (s *sendRun) await(ctx context.Context, c *client.Client, before map[string
 		if more := after[name].RejectedEvents - before[name].RejectedEvents; more > 0 {
 			s.status.say("warning: %s rejected %s meanwhile; see `widerow tail %s --rejects`", name, countOf(int(more), "event"), s.Stream)
 		}
+		for _, warning := range after[name].Warnings {
+			s.status.say("warning: %s: %s", name, warning)
+		}
 	}
 	return nil
 }

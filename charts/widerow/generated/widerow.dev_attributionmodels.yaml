@@ -1799,6 +1799,12 @@ spec:
                   is declared, where the operator may not change it, and what to do.
                 maxLength: 2048
                 type: string
+              warning:
+                description: Warning names the fields that the workload reads and
+                  none of its recent events has, and says if most of those events
+                  were rejected.
+                maxLength: 2048
+                type: string
             type: object
         required:
         - spec

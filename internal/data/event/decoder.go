@@ -2,6 +2,7 @@ package event
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/v1"
@@ -10,11 +11,14 @@ import (
 )
 
 // Decoder reads the events of one schema. It is not safe for concurrent use.
-type Decoder struct{ event Event }
+type Decoder struct {
+	event    Event
+	observed bool
+}
 
 // NewDecoder returns a decoder of the schema's events.
 func (s *Schema) NewDecoder() *Decoder {
-	return &Decoder{Event{schema: s, scanner: scanner{spans: make([]span, s.spans)}}}
+	return &Decoder{event: Event{schema: s, scanner: scanner{spans: make([]span, s.spans)}, unseen: slices.Clone(s.watched)}}
 }
 
 // Decode validates an event that arrived at a time in Unix milliseconds. Its error is a *Rejection.
@@ -32,6 +36,8 @@ func (d *Decoder) Decode(raw []byte, arrival unix.Millis) (*Event, error) {
 			return e, err
 		}
 	}
+	d.observed = true
+	e.observe()
 	if schema.tenant != nil {
 		if e.Tenant, err = e.bounded(schema.tenant, "tenant", MaxTenantBytes); err != nil {
 			return e, err

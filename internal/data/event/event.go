@@ -27,6 +27,8 @@ type Event struct {
 	extended   []byte
 	isExtended bool
 	date       date
+	// unseen are the watched fields that no event has had since Presence was called.
+	unseen []*Source
 
 	elements int   // the calls of Next so far
 	exploded *node // where array stood
@@ -96,6 +98,7 @@ func (e *Event) advance() bool {
 	if len(e.schema.typed) > 0 {
 		e.err = e.convertElement()
 	}
+	e.observe()
 	return e.err == nil
 }
 

@@ -39,9 +39,10 @@ func Reject(format string, args ...any) error { return &Rejection{fmt.Sprintf(fo
 // Schema says what to find in a stream's events. Declare every source before the first NewDecoder;
 // from then on it is safe for concurrent use.
 type Schema struct {
-	root   *node
-	spans  int
-	fields []string
+	root    *node
+	spans   int
+	fields  []string
+	watched []*Source
 
 	clock                 clock
 	time, tenant, key, id *Source
@@ -85,6 +86,9 @@ func NewSchema(spec v1alpha1.EventStreamSpec) (*Schema, error) {
 		return nil, err
 	}
 	s.time, s.tenant, s.key, s.id = s.Field(spec.TimeField), s.Field(spec.TenantField), s.Field(spec.KeyField), s.Field(spec.IDField)
+	s.watched = nil
+	s.watch(s.key)
+	s.watch(s.id)
 	return s, nil
 }
 
@@ -130,6 +134,7 @@ func (s *Schema) Field(path v1alpha1.FieldPath) *Source {
 			source.mixed = append(source.mixed, s.descend(keys))
 		}
 	}
+	s.watch(source)
 	return source
 }
 

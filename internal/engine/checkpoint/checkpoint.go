@@ -129,7 +129,8 @@ type Progress struct {
 	LastLoss string `json:"lastLoss,omitempty"`
 
 	// Duplicates counts the events that a client had sent before.
-	Duplicates int64 `json:"duplicates,omitempty"`
+	Duplicates int64  `json:"duplicates,omitempty"`
+	Recent     Recent `json:"recent,omitzero"`
 	// Dedup belongs to package dedup, and State to the workload.
 	Dedup json.RawMessage `json:"repeats,omitempty"`
 	State json.RawMessage `json:"state,omitempty"`

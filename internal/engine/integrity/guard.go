@@ -21,17 +21,26 @@ type Guard struct {
 	Backend    workload.Backend
 	Definition workload.Definition
 
-	mutex   sync.Mutex
-	checked time.Time
-	refusal error
+	mutex    sync.Mutex
+	checked  time.Time
+	refusal  error
+	snapshot checkpoint.Snapshot
 }
 
-// Check returns a *Loss or ErrSuperseded, or nil. In an outage it holds to what it knew, and the request meets that outage itself.
-func (g *Guard) Check(ctx context.Context) error {
+// Expire makes the next Check look again.
+func (g *Guard) Expire() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.checked = time.Time{}
+}
+
+// Check returns the checkpoints as they were a moment ago, and a *Loss or ErrSuperseded, or nil.
+// In an outage it holds to what it knew, and the request meets that outage itself.
+func (g *Guard) Check(ctx context.Context) (checkpoint.Snapshot, error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.refusal == nil && time.Since(g.checked) < guardAge {
-		return nil
+		return g.snapshot, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, guardTimeout)
 	defer cancel()
@@ -39,12 +48,12 @@ func (g *Guard) Check(ctx context.Context) error {
 	if err == nil {
 		var snapshot checkpoint.Snapshot
 		if snapshot, err = checkpoint.Load(ctx, g.Backend.Keyspace); err == nil {
-			err = Stalled(snapshot)
+			g.snapshot, err = snapshot, Stalled(snapshot)
 		}
 	}
 	g.checked = time.Now()
 	if err == nil || errors.As(err, new(*Loss)) || errors.Is(err, ErrSuperseded) {
 		g.refusal = err
 	}
-	return g.refusal
+	return g.snapshot, g.refusal
 }

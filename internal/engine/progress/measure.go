@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -22,8 +23,17 @@ type Report struct {
 
 	Duplicates, Rejected, Lost int64
 	LastLoss                   string
+	Warnings                   []query.Warning
 	// Stalled is a *integrity.Loss if a writer has met one.
 	Stalled error
+}
+
+// Messages returns those of the Warnings.
+func (r *Report) Messages() (messages []string) {
+	for _, warning := range r.Warnings {
+		messages = append(messages, warning.Message)
+	}
+	return messages
 }
 
 // Measure reads a workload's checkpoints and the bounds of its inputs.
@@ -32,7 +42,7 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Stalled: integrity.Stalled(snapshot)}
+	report := Report{Stalled: integrity.Stalled(snapshot), Warnings: Warnings(snapshot, inputs)}
 	for _, input := range workload.Sources(inputs...) {
 		topic, err := input.Describe(ctx, backend.Log)
 		if err != nil {

@@ -66,6 +66,7 @@ func (w *writer) flush(ctx context.Context) error {
 		w.progress.Watermark = max(w.progress.Watermark, flush.Watermark)
 	}
 	w.markBacklog(flush.Emitted)
+	w.noteRecent()
 	own, seen, err := w.dedup.Flush(flush.Version)
 	if err != nil {
 		return err
@@ -91,6 +92,14 @@ func (w *writer) flush(ctx context.Context) error {
 		return nil
 	}
 	return telemetry.Step(ctx, "emit", func(ctx context.Context) error { return w.drain(ctx, flush.Emitted) })
+}
+
+// noteRecent leaves out the events that were duplicates, or that another writer will count.
+func (w *writer) noteRecent() {
+	forwarded := len(w.emitted) - w.rejects
+	if events := w.records - w.duplicates - forwarded; events > 0 && w.decoder != nil {
+		w.progress.Recent = w.progress.Recent.Add(max(w.watermark, w.firstArrival), events, w.rejects, w.decoder.Presence())
+	}
 }
 
 // newStages traces each stage as a step of the flush, also one that a processor writes while it prepares.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/serve/protocol"
 	"github.com/widerow/widerow/internal/storage/codec"
@@ -18,6 +19,12 @@ import (
 func Answer[T any](w http.ResponseWriter, body T) error {
 	w.Header().Set("Content-Type", "application/json")
 	return codec.WriteJSON(w, body)
+}
+
+func warn(w http.ResponseWriter, warnings []query.Warning) {
+	for _, warning := range warnings {
+		w.Header().Add("Widerow-Warning", warning.Code+": "+warning.Message)
+	}
 }
 
 var statuses = map[problem.Code]int{

@@ -38,6 +38,7 @@ func Queries(path string, operation query.Operation) []Route {
 		if err != nil {
 			return err
 		}
+		table.Warnings = append(table.Warnings, r.warnings...)
 		return write(w, table)
 	}
 	return []Route{

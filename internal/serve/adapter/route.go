@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/serve/protocol"
 )
 
@@ -24,6 +25,14 @@ type Route struct {
 	// BodyTenant, if not nil, finds a tenant that the request names elsewhere than in `tenant=`. It leaves the body readable.
 	BodyTenant func(r *http.Request) string
 	Handle     Handler
+
+	warnings []query.Warning
+}
+
+// WithWarnings returns the route with warnings about its workload, to go beside its answer.
+func (route Route) WithWarnings(warnings []query.Warning) Route {
+	route.warnings = warnings
+	return route
 }
 
 // On returns a route for one tenant's data.
@@ -45,7 +54,7 @@ func WithIDs(routes ...Route) []Route {
 
 // Serve answers a request that has been authorized for a tenant. The caller reports its error through Explain.
 func (route Route) Serve(w http.ResponseWriter, r *http.Request, tenant string, intake Intake) (err error) {
-	request := &Request{Request: r, Tenant: tenant, Intake: intake}
+	request := &Request{Request: r, Tenant: tenant, Intake: intake, warnings: route.warnings}
 	if !route.AnyParameters {
 		if request.Query, err = Parameters(r, route.Parameters...); err != nil {
 			return err
@@ -62,6 +71,8 @@ type Request struct {
 	// Query is nil under AnyParameters.
 	Query  url.Values
 	Intake Intake
+
+	warnings []query.Warning
 }
 
 // ID returns the id in the path of a route that came from WithIDs.
@@ -90,6 +101,7 @@ func JSON[T any](operation func(*Request) (T, error)) Handler {
 		if err != nil {
 			return err
 		}
+		warn(w, r.warnings)
 		return Answer(w, result)
 	}
 }
@@ -115,6 +127,7 @@ func Raw(operation func(*Request) (Response, error)) Handler {
 		if err != nil {
 			return err
 		}
+		warn(w, r.warnings)
 		if response.ContentType != "" {
 			w.Header().Set("Content-Type", response.ContentType)
 		}

@@ -35,12 +35,13 @@ type Resource struct {
 
 // State is how far a workload has come.
 type State struct {
-	LagEvents       int64   `json:"lagEvents"`
-	LagSeconds      float64 `json:"lagSeconds"`
-	DuplicateEvents int64   `json:"duplicateEvents"`
-	RejectedEvents  int64   `json:"rejectedEvents"`
-	LostEvents      int64   `json:"lostEvents"`
-	LastLoss        string  `json:"lastLoss,omitempty"`
+	LagEvents       int64    `json:"lagEvents"`
+	LagSeconds      float64  `json:"lagSeconds"`
+	DuplicateEvents int64    `json:"duplicateEvents"`
+	RejectedEvents  int64    `json:"rejectedEvents"`
+	LostEvents      int64    `json:"lostEvents"`
+	LastLoss        string   `json:"lastLoss,omitempty"`
+	Warnings        []string `json:"warnings,omitempty"`
 }
 
 // Volume counts the records that a stream and its rejects have ever taken, with any duplicates.

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/serve/protocol"
@@ -120,8 +121,8 @@ func (s *Server) openWorkload(r *resource) error {
 	}
 	r.description = built.Describe()
 	r.perTenant = r.description.PerTenant
-	intake, guard := s.intakeFor(r), &integrity.Guard{Backend: r.backend, Definition: *r.definition}
-	r.guard = guard
+	r.guard = &integrity.Guard{Backend: r.backend, Definition: *r.definition}
+	intake, guard, inputs := s.intakeFor(r), r.guard, r.description.Inputs
 	for _, own := range routes {
 		rule := oneTenant
 		if own.AllTenants {
@@ -130,12 +131,17 @@ func (s *Server) openWorkload(r *resource) error {
 		r.routes = append(r.routes, route{
 			method: own.Method, path: own.Path, scopes: []protocol.Scope{own.Scope}, tenant: rule, bodyTenant: own.BodyTenant,
 			handle: func(w http.ResponseWriter, r *http.Request, call call) error {
-				if own.Scope != protocol.ScopeWrite && own.Scope != protocol.ScopeErase {
-					if err := guard.Check(r.Context()); err != nil {
-						return err
-					}
+				if own.Scope == protocol.ScopeWrite || own.Scope == protocol.ScopeErase {
+					return own.Serve(w, r, call.tenant, intake)
 				}
-				return own.Serve(w, r, call.tenant, intake)
+				snapshot, err := guard.Check(r.Context())
+				if err != nil {
+					return err
+				}
+				if call.token.Tenant != "" { // the warnings are about all tenants' events
+					snapshot = nil
+				}
+				return own.WithWarnings(progress.Warnings(snapshot, inputs)).Serve(w, r, call.tenant, intake)
 			},
 		})
 	}

@@ -278,7 +278,7 @@ components:
               volume: {type: object, properties: {events: {type: integer}, rejects: {type: integer}}}
               state:
                 type: object
-                properties: {lagEvents: {type: integer}, lagSeconds: {type: number}, duplicateEvents: {type: integer}, rejectedEvents: {type: integer}, lostEvents: {type: integer}, lastLoss: {type: string}}
+                properties: {lagEvents: {type: integer}, lagSeconds: {type: number}, duplicateEvents: {type: integer}, rejectedEvents: {type: integer}, lostEvents: {type: integer}, lastLoss: {type: string}, warnings: {type: array, items: {type: string}}}
               error: {type: string}
     Stream:
       type: object

@@ -69,10 +69,12 @@ func (res *resource) measure(ctx context.Context, entry *protocol.Resource) (err
 	}
 	report, err := progress.Measure(ctx, res.backend, res.description.Inputs)
 	if err == nil {
-		err = cmp.Or(report.Stalled, res.guard.Check(ctx))
+		_, err = res.guard.Check(ctx)
+		err = cmp.Or(report.Stalled, err)
 		entry.State = &protocol.State{
 			LagEvents: report.LagEvents, LagSeconds: report.LagSeconds,
 			DuplicateEvents: report.Duplicates, RejectedEvents: report.Rejected, LostEvents: report.Lost, LastLoss: report.LastLoss,
+			Warnings: report.Messages(),
 		}
 	}
 	return err

@@ -69,7 +69,7 @@ function figures({error, suspended, volume, state}, rate) {
   else if (volume) lines.push(`${compact(volume.events)} events${rate ? `, ${compact(rate < 10 ? Math.round(10 * rate) / 10 : Math.round(rate))}/s` : ""}`);
   else if (state) lines.push(state.lagEvents ? `lag ${compact(state.lagEvents)}, ${duration(1e6 * state.lagSeconds)}` : "no lag");
   if (rejects !== undefined) lines.push(`${compact(rejects)} rejected${state?.lostEvents ? `, ${compact(state.lostEvents)} lost` : ""}`);
-  return {lines, tone: state?.lostEvents ? "bad" : rejects || suspended || state?.lagSeconds > BEHIND_SECONDS ? "warn" : "good"};
+  return {lines, tone: state?.lostEvents ? "bad" : rejects || suspended || state?.warnings || state?.lagSeconds > BEHIND_SECONDS ? "warn" : "good"};
 }
 
 function box(place, resource, {x, y}, rate) {
@@ -100,6 +100,7 @@ export async function pipeline(place) {
         resources.map((r) => box(place, r, nodes.get(nameOf(r)), rate(nameOf(r)))))),
       muted("Events move from left to right, and a dotted line is a look-up. Open any box.")),
       resources.filter((r) => r.error || r.state?.lastLoss).map((r) => failure({title: nameOf(r), message: r.error ?? `Events were lost: ${r.state.lastLoss}`})),
+      resources.flatMap((r) => r.state?.warnings?.map((warning) => h("p", {class: "warning"}, `${nameOf(r)}: ${warning}`)) ?? []),
     ];
   });
   return [h("h1", {}, "Pipeline"), graph];
