@@ -62,7 +62,7 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 }
 
 // findSeparator returns the decimal separator that the file's quantities show, if the stream needs one.
-func (s *sample) findSeparator(given string) (string, error) {
+func (s *sample) findSeparator(given string) (needed string, _ error) {
 	var quantities []*field
 	point, comma := false, false
 	for _, f := range s.fields {
@@ -86,8 +86,8 @@ func (s *sample) findSeparator(given string) (string, error) {
 				"give --decimal-separator '.' or ','", f.path, doubtful)
 		}
 		if doubtful != "" || (point || f.unit != "") && !comma && f.typed > 0 {
-			return ".", nil
+			needed = "."
 		}
 	}
-	return "", nil
+	return needed, nil
 }

@@ -38,7 +38,7 @@ func TestWhatAFileSuggests(t *testing.T) {
 		"a stray word among numbers":   {"date,price\n2024-03-09,1\n2024-03-09,2\n2024-03-09,free\n", []string{`line 4 has "free"`, "{name: price, type: sum}"}},
 		"a broken line":                {"{\"time\":\"2024-03-09\"}\n{oops\n", []string{"cannot be read: 1. The first is at line 2"}},
 		"names that are YAML":          {`{"time":"2024-03-09","a: b\n---\n#":"x","東京":"y","no":"z","x\u2028y":[1]}`, []string{`field: "a: b\n---\n#"`, `{name: field, field: "東京"}`}},
-		"units":                        {"date,weight\n2024-03-09,12 kg\n", []string{`"weight" is left out: it has amounts`}},
+		"units":                        {"date,weight\n2024-03-09,12 kg\n", []string{`{name: weight, type: sum, field: weightNumber}`}},
 		"the time of receipt":          {`{"received_timestamp":"2024-03-09","happened":"2024-03-08"}`, []string{"timeField: happened"}},
 		"a duration beside a date":     {"date,duration\n2024-03-09,01:10:00\n", []string{"timeField: date"}},
 		"an offset":                    {"Date,Time,UTC Offset\n2024-03-09,13:05,-05:00\n", []string{`event[\"UTC Offset\"]`}},
