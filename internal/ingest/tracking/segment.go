@@ -52,15 +52,24 @@ func unreadable(err error) error {
 
 type object map[string]json.RawMessage
 
+// Request is what is known of a call beside its body.
+type Request struct {
+	Call     string
+	Received time.Time
+	// Browser says that a page sent it, and Retry that the sender has tried before.
+	Browser, Retry bool
+}
+
 // Messages returns the events of a call's body. It tells charge of the memory that they take.
-func Messages(call string, body []byte, received time.Time, charge func(bytes int) error) ([]ingest.Message, error) {
-	sent, err := readEnvelope(call, body)
+func Messages(request Request, body []byte, charge func(bytes int) error) ([]ingest.Message, error) {
+	sent, err := readEnvelope(request.Call, body)
 	if err != nil {
 		return nil, err
 	}
+	sent.Request, sent.library = request, libraryOf(encode(sent.Context))
 	messages, total := make([]ingest.Message, len(sent.Batch)), 0
 	for i, raw := range sent.Batch {
-		messages[i] = sent.complete(raw, call, received)
+		messages[i] = sent.complete(raw)
 		if total += len(messages[i].JSON); total > maxMessageBytes {
 			return nil, problem.TooLarge.Errorf(
 				"with the batch's context in each, the messages have more than %d MiB; send fewer at once", maxMessageBytes>>20)
@@ -74,9 +83,13 @@ func Messages(call string, body []byte, received time.Time, charge func(bytes in
 
 // envelope is some messages, and what they share.
 type envelope struct {
-	Batch        list   `json:"batch"`
-	Context      object `json:"context"`
-	Integrations object `json:"integrations"`
+	Request `json:"-"`
+	library string
+
+	Batch        list            `json:"batch"`
+	SentAt       json.RawMessage `json:"sentAt"`
+	Context      object          `json:"context"`
+	Integrations object          `json:"integrations"`
 }
 
 // list stops at its limit, where a plain slice would first hold millions of empty messages.
@@ -117,18 +130,18 @@ func readEnvelope(call string, body []byte) (sent envelope, err error) {
 }
 
 // complete adds what a message leaves to its request, and drops the write key, which readers of events must not learn.
-// It never corrects a time by sentAt: libraries retry with the same bytes, so that would move events by the length of an outage.
-func (e envelope) complete(raw []byte, call string, received time.Time) ingest.Message {
+func (e envelope) complete(raw []byte) ingest.Message {
 	var m object
 	if len(raw) > event.MaxBytes || json.Unmarshal(raw, &m) != nil || m == nil {
 		return ingest.Message{JSON: withoutKey(raw)} // to be rejected, with the usual reason
 	}
 	maps.DeleteFunc(m, func(name string, _ json.RawMessage) bool { return strings.EqualFold(name, "writeKey") }) // as WriteKey finds it
-	if call != Batch {
-		m.fill("type", encode(call))
+	if e.Call != Batch {
+		m.fill("type", encode(e.Call))
 	}
+	e.correctClock(m)
 	m.fill("timestamp", m["originalTimestamp"])
-	m.fill("timestamp", encode(received.UTC()))
+	m.fill("timestamp", encode(e.Received.UTC()))
 	m.inherit("context", e.Context)
 	m.inherit("integrations", e.Integrations)
 	message := ingest.Message{JSON: encode(m)}

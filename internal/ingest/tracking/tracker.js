@@ -3,12 +3,22 @@
   const script = document.currentScript;
   if (window.widerow || !script) return;
 
-  const TICK = 5000, IDLE_AFTER = 15000, MAX_QUEUED = 500;
+  const TICK = 5000, IDLE_AFTER = 15000, MAX_QUEUED = 500, LEAP = 1000;
   const BATCH_BYTES = 30000; // all that a closing page has in flight must fit 64 KiB
-  const skew = SERVER_TIME - Date.now();
   const endpoint = new URL("v1/batch", script.src);
   const {writeKey, ...declared} = script.dataset;
   const newID = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (b) => b.toString(16).padStart(2, "0")).join("");
+
+  // The server's time, whatever the visitor's clock says. That clock may be set while the page is open. A leap back can only be
+  // that, and is undone here. A leap ahead may instead be sleep, so from then on batches carry sentAt, and the server settles it.
+  let skew = SERVER_TIME - Date.now(), epoch = Date.now() - performance.now(), leapt = false;
+  function serverTime() {
+    const leap = Math.round(Date.now() - performance.now() - epoch);
+    epoch += leap;
+    if (leap < -LEAP) skew -= leap;
+    leapt ||= leap > LEAP;
+    return Date.now() + skew;
+  }
 
   let visitor = declared.visitor || newID();
   try {
@@ -22,7 +32,7 @@
   let view, pageFields, lastTime = 0, lastInput, moved, idle, depth;
 
   function record(type, more) {
-    lastTime = Math.max(Date.now() + skew, lastTime + 1); // fragments of one time would be ordered by their content
+    lastTime = Math.max(serverTime(), lastTime + 1); // fragments of one time would be ordered by their content
     const timestamp = new Date(lastTime).toISOString();
     if (queue.size < MAX_QUEUED) queue.add(JSON.stringify({...view, type, messageId: newID(), timestamp, scrollDepth: depth, ...more}));
   }
@@ -37,7 +47,8 @@
     }
     for (const batch of batches) {
       batch.forEach((message) => inFlight.add(message));
-      const body = `{"writeKey":${JSON.stringify(writeKey ?? "")},"batch":[${batch}]}`;
+      const now = new Date(serverTime());
+      const body = `{"writeKey":${JSON.stringify(writeKey ?? "")},"sentAt":${JSON.stringify(leapt ? now : null)},"batch":[${batch}]}`;
       fetch(endpoint, {method: "POST", body, keepalive: true, credentials: "omit"}).then(async (answer) => {
         if (answer.status >= 500 || answer.status === 429) return;
         batch.forEach((message) => queue.delete(message));
@@ -94,7 +105,7 @@
 
   function wake() {
     if (!view || document.hidden) return;
-    lastInput = Date.now();
+    lastInput = serverTime();
     moved = !idle;
     measureDepth();
     if (idle) record("scroll");
@@ -106,11 +117,11 @@
     if (moved) record("scroll");
     moved = false;
     reportAds();
-    if (!idle && (document.hidden || Date.now() - lastInput >= IDLE_AFTER)) {
+    if (!idle && (document.hidden || serverTime() - lastInput >= IDLE_AFTER)) {
       idle = true;
       record("idle");
     }
-    send(document.hidden && Date.now() - lastInput < IDLE_AFTER);
+    send(document.hidden && serverTime() - lastInput < IDLE_AFTER);
   }
 
   function start(fields) {
@@ -119,7 +130,7 @@
     const referrer = document.referrer ? new URL(document.referrer).hostname : undefined;
     pageFields = fields;
     view = {site: location.hostname, url: location.pathname, device, referrer, ...declared, ...fields, visitor, pageViewId: newID()};
-    [lastInput, moved, idle, depth] = [Date.now(), false, false, 0];
+    [lastInput, moved, idle, depth] = [serverTime(), false, false, 0];
     measureDepth();
     findAds();
     timeAds();

@@ -37,6 +37,16 @@ paths:
       responses:
         "200": {description: The answer, content: {text/javascript: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/projects/{key}/settings:
+    get:
+      operationId: settings
+      tags: [Tracking]
+      summary: The settings that point Segment's analytics.js at this server
+      security: []
+      parameters: [{name: key, in: path, required: true, description: The write key, schema: {type: string}}]
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object, required: [integrations]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /openapi.json:
     get:
       operationId: description

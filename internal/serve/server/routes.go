@@ -45,13 +45,16 @@ func (s *Server) fixedRoutes(c *served) map[string]handler {
 		"/readyz":         c.ready,
 		"/metrics":        s.metrics,
 		"/v1/resources":   s.authenticated(func(w http.ResponseWriter, r *http.Request, token *bearerToken) error { return s.list(c, w, r, token) }),
+		settingsPath:      trackingAPI{server: s, served: c}.settings,
 	}
 }
 
 // newMux registers paths without their methods, so that a wrong method is a problem like any other.
 func (s *Server) newMux(c *served) *http.ServeMux {
 	mux := http.NewServeMux()
-	for path, get := range s.fixedRoutes(c) {
+	fixed := s.fixedRoutes(c)
+	fixed["/v1/projects/{key...}"] = fixed[settingsPath] // analytics.js does not escape the slashes of a key
+	for path, get := range fixed {
 		mux.Handle(path, s.observed(strings.TrimSuffix(path, "{$}"), func(w http.ResponseWriter, r *http.Request) error {
 			if method(r) != http.MethodGet {
 				return wrongMethod(w, r, []string{http.MethodGet})

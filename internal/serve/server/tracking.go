@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/widerow/widerow/internal/serve/adapter"
 	"github.com/widerow/widerow/internal/serve/protocol"
 )
+
+const settingsPath = "/v1/projects/{key}/settings"
 
 // trackingAPI is one call of Segment's tracking API. Its path names no stream: the write key does.
 type trackingAPI struct {
@@ -26,12 +30,8 @@ func (a trackingAPI) serve(w http.ResponseWriter, r *http.Request) error {
 	if !a.served.loaded {
 		return errNotLoaded
 	}
-	// The key may be in the body, which a preflight lacks. So any stream's origins get an answer that their pages can read.
 	origin := r.Header.Get("Origin")
-	known := slices.ContainsFunc(a.served.resources, func(res *resource) bool { return res.allows(origin) })
-	if w.Header().Set("Vary", "Origin"); known {
-		w.Header().Set("Access-Control-Allow-Origin", origin)
-	}
+	known := a.shareWith(w, origin)
 	switch {
 	case r.Method == http.MethodPost:
 		return a.receive(w, r)
@@ -40,10 +40,47 @@ func (a trackingAPI) serve(w http.ResponseWriter, r *http.Request) error {
 	case !known:
 		return wrongOrigin(origin, "any stream")
 	}
-	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Encoding, Content-Type")
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Encoding, Content-Type, X-Retry-Count")
 	w.Header().Set("Access-Control-Max-Age", "7200")
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+// shareWith lets a page read the answer if any stream allows its origin. The key may be in the body, which a preflight lacks.
+func (a trackingAPI) shareWith(w http.ResponseWriter, origin string) (known bool) {
+	known = slices.ContainsFunc(a.served.resources, func(res *resource) bool { return res.allows(origin) })
+	if w.Header().Set("Vary", "Origin"); known {
+		w.Header().Set("Access-Control-Allow-Origin", origin)
+	}
+	return known
+}
+
+// settings answers the first request of analytics.js.
+func (a trackingAPI) settings(w http.ResponseWriter, r *http.Request) error {
+	if !a.served.loaded {
+		return errNotLoaded
+	}
+	a.shareWith(w, r.Header.Get("Origin"))
+	key := strings.TrimSuffix(r.PathValue("key"), "/settings")
+	if _, _, err := a.open(w, key); err != nil {
+		return err
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	return adapter.Answer(w, tracking.NewSettings(key, addressOf(r)))
+}
+
+// addressOf returns this server as a request's sender knows it. Only that sender is told, so its headers need no trust.
+func addressOf(r *http.Request) url.URL {
+	forwarded := func(name string) string {
+		first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-"+name), ",")
+		return strings.TrimSpace(first)
+	}
+	address := url.URL{Scheme: "http", Host: cmp.Or(forwarded("Host"), r.Host)}
+	// A secure page can have reached us only securely, whether or not a proxy says so.
+	if r.TLS != nil || forwarded("Proto") == "https" || strings.HasPrefix(r.Header.Get("Origin"), "https:") {
+		address.Scheme = "https"
+	}
+	return address
 }
 
 func (res *resource) allows(origin string) bool {
@@ -55,6 +92,9 @@ func wrongOrigin(origin, where string) error {
 }
 
 func (a trackingAPI) receive(w http.ResponseWriter, r *http.Request) error {
+	retries, _ := strconv.Atoi(r.Header.Get("X-Retry-Count")) // none, unless it is a number
+	// The time is taken before the body, since a slow upload says nothing about the sender's clock.
+	request := tracking.Request{Call: a.call, Received: time.Now(), Browser: r.Header.Get("Origin") != "", Retry: retries > 0}
 	charge, release := a.server.memory.Reserve(r.Context())
 	defer release()
 	key, body, err := a.read(r, charge)
@@ -69,7 +109,7 @@ func (a trackingAPI) receive(w http.ResponseWriter, r *http.Request) error {
 		return wrongOrigin(origin, res.String())
 	}
 	store := func(w http.ResponseWriter, r *http.Request, _ call) error {
-		messages, err := tracking.Messages(a.call, body, time.Now(), charge)
+		messages, err := tracking.Messages(request, body, charge)
 		if err != nil {
 			return err
 		}

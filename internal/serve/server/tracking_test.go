@@ -95,3 +95,18 @@ func TestOnlyAllowedOriginsMaySend(t *testing.T) {
 		f.expect(f.call("POST /v1/track", "{}", "Origin: "+origin, basic("plain")), http.StatusForbidden, "allowedOrigins of stream/plain")
 	}
 }
+
+func TestSettingsPointALibraryAtTheAddressThatItUsed(t *testing.T) {
+	f := embedded(t, false, siteStream)
+	f.server.SetTokens([]protocol.Token{{Name: "key", Secret: "a/b+c=", Scopes: []protocol.Scope{protocol.ScopeWrite}, Resources: []string{"stream/site"}}})
+	const settings = "GET /v1/projects/a/b+c=/settings"
+	for header, want := range map[string]string{
+		"Accept: */*":                            `"apiKey":"a/b+c=","apiHost":"events.example.com/v1","protocol":"http"`,
+		"X-Forwarded-Proto: https":               `"apiHost":"events.example.com/v1","protocol":"https"`,
+		"Origin: https://news.example.com":       `"apiHost":"events.example.com/v1","protocol":"https"`,
+		"X-Forwarded-Host: t.example.com, proxy": `"apiHost":"t.example.com/v1"`,
+	} {
+		f.expect(f.call(settings, "", "Host: events.example.com", header), http.StatusOK, want)
+	}
+	f.expect(f.call("GET /v1/projects/site/settings", ""), http.StatusUnauthorized, "write key")
+}
