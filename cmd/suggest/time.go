@@ -73,6 +73,9 @@ func (s *sample) readWith(f *field, format string) (times map[uint64]unix.Nanos,
 	}
 	times, decoder, now := map[uint64]unix.Nanos{}, schema.NewDecoder(), unix.MillisOf(time.Now())
 	for hash, v := range f.values {
+		if format != "auto" && !strings.HasPrefix(format, "2006-") && event.IsISO([]byte(v.text)) { // any stream reads it, so it shows no format
+			continue
+		}
 		raw, _ := json.Marshal(map[string]string{"time": v.text})
 		if ev, err := decoder.Decode(raw, now); err == nil {
 			times[hash], events = ev.Time, events+v.count

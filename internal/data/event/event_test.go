@@ -146,6 +146,7 @@ func TestTimes(t *testing.T) {
 		{"unix", `0`, "1970-01-01T00:00:00Z"}, {"unix", `-1.5`, "1969-12-31T23:59:58.5Z"}, {"unix", `1709996645000`, rejected},
 		{"unixMilli", `1000.5`, "1970-01-01T00:00:01.0005Z"}, {"unixMicro", `1709996645000000`, instant}, {"unixNano", `"1709996645000000000"`, instant},
 		{"02/01/2006 15:04:05", `"09/03/2024 16:04:05"`, instant}, {"02/01/2006", `1709996645`, rejected},
+		{"unixMilli", `"2024-03-09T15:04:05Z"`, instant}, {"02/01/2006", `"2024-03-09T16:04:05"`, instant}, {"spreadsheet", `"2024-03-09"`, "2024-03-08T23:00:00Z"},
 	} {
 		ev, err := schemaOf(t, c[0], "Europe/Stockholm").NewDecoder().Decode([]byte(`{"t":`+c[1]+`}`), unix.Millis(arrival))
 		got := rejected

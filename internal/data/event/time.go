@@ -105,7 +105,17 @@ func (c *clock) parse(text []byte, last *date) (unix.Nanos, bool) {
 	if t, ok := c.parseIn(text, c.zone); ok {
 		return t, true
 	}
-	return c.parseBeforeZone(text)
+	if t, ok := c.parseBeforeZone(text); ok || c.isAuto || !IsISO(text) {
+		return t, ok
+	}
+	return parseISO(text, c.zone)
+}
+
+// IsISO says whether text is shaped like 2024-03-09, or starts like 2024-03-09T15:04:05. The dates and times of typed formats,
+// such as Parquet, are written so, and are read whatever the timeFormat.
+func IsISO(text []byte) bool {
+	const date, whole = len(time.DateOnly), len(time.DateTime)
+	return (len(text) == date || len(text) >= whole && text[date] == 'T') && text[4] == '-' && text[7] == '-'
 }
 
 // parseIn reads a time, which is in a zone unless it names its own.
