@@ -20,7 +20,7 @@ import (
 type fileFlags struct{ format, encoding string }
 
 func (f *fileFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.format, "format", "", "json, csv, tsv or log (default: by the extension, else by the content)")
+	cmd.Flags().StringVar(&f.format, "format", "", "json, csv, tsv, parquet or log (default: by the extension, else by the content)")
 	cmd.Flags().StringVar(&f.encoding, "encoding", "utf-8", "the `name` of the text's encoding, such as windows-1252 or shift_jis")
 }
 
@@ -30,7 +30,7 @@ func (f *fileFlags) parse() (files.Format, encoding.Encoding, error) {
 		format = files.Log
 	}
 	if format == files.Unknown && f.format != "" {
-		return format, nil, fmt.Errorf("--format is %q; write json, csv, tsv or log", f.format)
+		return format, nil, fmt.Errorf("--format is %q; write json, csv, tsv, parquet or log", f.format)
 	}
 	named, err := htmlindex.Get(f.encoding)
 	if err != nil || named == encoding.Replacement {
@@ -46,13 +46,15 @@ func (f *fileFlags) parse() (files.Format, encoding.Encoding, error) {
 type inputFile struct {
 	name string
 	size int64
+	// named says that it is an argument, and was not found by one.
+	named bool
 }
 
 // findFiles expands the patterns that a shell has not, and lists folders to any depth, in order of name.
 func findFiles(arguments []string) (found []inputFile, _ error) {
 	for _, argument := range arguments {
 		if argument == "-" {
-			found = append(found, inputFile{name: argument})
+			found = append(found, inputFile{name: argument, named: true})
 			continue
 		}
 		names, before := []string{argument}, len(found)
@@ -71,15 +73,59 @@ func findFiles(arguments []string) (found []inputFile, _ error) {
 			}
 			found = append(found, below...)
 		}
-		if len(found) == before {
+		if len(found) == before+1 && found[before].name == argument {
+			found[before].named = true
+		} else if len(found) == before {
 			return nil, fmt.Errorf("%s has no files, other than those whose names start with . or _; name a file to send it", argument)
 		}
 	}
 	return found, nil
 }
 
-// isAuxiliary knows hidden files, and those such as _SUCCESS that exports leave beside their data.
-func isAuxiliary(name string) bool { return strings.IndexAny(filepath.Base(name), "._") == 0 }
+// isAuxiliary knows hidden files, and those such as _SUCCESS that exports leave beside their data. A partition's column may be named _day.
+func isAuxiliary(name string) bool {
+	base := filepath.Base(name)
+	return base[0] == '.' || base[0] == '_' && !strings.Contains(base, "=")
+}
+
+// checkPlainFolder refuses a table whose log says which of its files count. The others hold rows that were deleted or rewritten.
+func checkPlainFolder(folder string) error {
+	for _, table := range []struct{ kind, pattern string }{{"Delta Lake", "_delta_log"}, {"Hudi", ".hoodie"}, {"Iceberg", "metadata/*.metadata.json"}} {
+		if found, _ := fs.Glob(os.DirFS(folder), table.pattern); len(found) > 0 {
+			return fmt.Errorf("%s is a table of %s, whose files may hold rows that were deleted or rewritten; export it as plain Parquet", folder, table.kind)
+		}
+	}
+	return nil
+}
+
+// withoutStrays leaves out, and names, the files that hold no events, such as a README. A shell's pattern makes
+// arguments of them, so of several arguments each is judged, unless their format is given.
+func withoutStrays(inputs []inputFile, options files.Options, status *statusLine) (kept []inputFile, _ error) {
+	for _, input := range inputs {
+		if input.name == "-" || input.named && (len(inputs) == 1 || options.Format != files.Unknown) || !isStray(input.name, options) {
+			kept = append(kept, input)
+		} else {
+			status.say("%s: skipped, as it does not look like events; if it has some, name it alone", input.name)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, errors.New("none of the files looks like events; give JSON, CSV, TSV, Parquet or access logs")
+	}
+	return kept, nil
+}
+
+// isStray leaves a pipe unread, and a file that cannot be opened for its reader to report.
+func isStray(name string, options files.Options) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || name == os.Stdin.Name() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return files.IsStray(name, file, options)
+}
 
 func filesAt(root string) (found []inputFile, _ error) {
 	info, err := os.Stat(root)
@@ -87,7 +133,10 @@ func filesAt(root string) (found []inputFile, _ error) {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return []inputFile{{root, info.Size()}}, nil
+		return []inputFile{{name: root, size: info.Size()}}, nil
+	}
+	if err := checkPlainFolder(root); err != nil {
+		return nil, err
 	}
 	entries, err := os.ReadDir(root)
 	if err != nil {

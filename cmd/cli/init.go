@@ -1,11 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,7 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init FILE",
 		Short: "Print a stream and a cube that fit a file of events",
-		Long: `Look at a file of events, in any format that send takes, and print a stream and a cube that work on it.
+		Long: `Look at a file or a folder of events, in any format that send takes, and print a stream and a cube that work on it.
 Both are named after the file, and - is standard input. Comments tell what was left out, and why.`,
 		Example: `  widerow init orders.csv > orders.yaml
   widerow init export.csv --name orders --time-field 'Order Date' --time-format 02/01/2006`,
@@ -30,16 +31,15 @@ Both are named after the file, and - is standard input. Comments tell what was l
 			if options.Format, options.Encoding, err = written.parse(); err != nil {
 				return err
 			}
-			options.File, options.Format = args[0], cmp.Or(options.Format, files.FormatOf(args[0]))
-			source := os.Stdin
-			if options.File != "-" {
-				if source, err = os.Open(options.File); err != nil {
-					return err
-				}
-				defer source.Close()
+			options.File = args[0]
+			if options.Files, err = sampledFiles(cmd, options); err != nil {
+				return err
 			}
 			defer context.AfterFunc(cmd.Context(), func() { os.Exit(1) })() // a read of standard input cannot be interrupted
-			manifests, err := suggest.Manifests(source, options)
+			if len(options.Files) > 0 && options.Files[0] != options.File {
+				options.File = folderOf(options.File)
+			}
+			manifests, err := suggest.Manifests(os.Stdin, options)
 			if err != nil {
 				return fmt.Errorf("%s: %w", options.File, err)
 			}
@@ -56,4 +56,30 @@ Both are named after the file, and - is standard input. Comments tell what was l
 	cmd.Flags().StringVar(&options.DecimalSeparator, "decimal-separator", "", "the `character` before the decimals of numbers, . or , (default: what the numbers show)")
 	written.addTo(cmd)
 	return cmd
+}
+
+// sampledFiles returns the files that an argument stands for, and none for standard input.
+func sampledFiles(cmd *cobra.Command, options suggest.Options) (names []string, _ error) {
+	if options.File == "-" {
+		return nil, nil
+	}
+	inputs, err := findFiles([]string{options.File})
+	if err == nil {
+		inputs, err = withoutStrays(inputs, files.Options{Format: options.Format, Encoding: options.Encoding}, newStatusLine(cmd))
+	}
+	for _, input := range inputs {
+		names = append(names, input.name)
+	}
+	return names, err
+}
+
+// folderOf returns the folder that a pattern looks in, by a path that ends in its name.
+func folderOf(pattern string) string {
+	for strings.ContainsAny(pattern, "*?[") {
+		pattern = filepath.Dir(pattern)
+	}
+	if absolute, err := filepath.Abs(pattern); err == nil && strings.Trim(filepath.Base(pattern), ".") == "" {
+		return absolute
+	}
+	return filepath.Clean(pattern)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/widerow/widerow/internal/ingest/files"
 	"github.com/widerow/widerow/internal/serve/client"
 	"github.com/widerow/widerow/internal/serve/protocol"
 )
@@ -37,8 +38,8 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send STREAM FILE...",
 		Short: "Load files of events into a stream",
-		Long: `Load JSON Lines, JSON arrays, CSV, TSV or access logs into a stream. Files may be compressed with gzip or zstd.
-A folder stands for the files in it, and - is standard input.
+		Long: `Load JSON Lines, JSON arrays, CSV, TSV, Parquet or access logs into a stream. Files may be compressed with gzip or zstd.
+A folder stands for the files of events in it, and - is standard input.
 
 If the command or the server is stopped, run it once more, without --again: it resumes, and counts nothing twice.
 Of a file that has grown, it sends only the new events, and of a copy nothing.
@@ -95,6 +96,9 @@ func (s *sendRun) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	if inputs, err = s.sendable(sender, inputs); err != nil {
+		return err
+	}
 	var before map[string]protocol.State
 	if s.wait {
 		before = c.States(ctx, s.Stream)
@@ -121,14 +125,33 @@ func (s *sendRun) run(ctx context.Context, names []string) error {
 	return nil
 }
 
+// sendable leaves out stray files, and refuses all the others if one of them cannot be opened.
+func (s *sendRun) sendable(sender *client.Sender, inputs []inputFile) ([]inputFile, error) {
+	inputs, err := withoutStrays(inputs, files.Options{Format: s.Format, Encoding: s.Encoding, Columns: sender.Columns()}, s.status)
+	if err != nil || len(inputs) == 1 {
+		return inputs, err
+	}
+	for _, input := range inputs {
+		if err := s.cmd.Context().Err(); err != nil {
+			return nil, err
+		} else if input.name == "-" {
+			continue
+		}
+		if err := sender.Check(input.name); err != nil {
+			return nil, fmt.Errorf("%s: %w. No file was sent; to send the others, move this one away", input.name, err)
+		}
+	}
+	return inputs, nil
+}
+
 func (s *sendRun) sendOne(ctx context.Context, sender *client.Sender, name string) (tally client.Tally, err error) {
 	label, shown := name, 0
 	if name == "-" {
 		label = client.StandardInput
 	}
-	sender.OnReject = func(line int, reason string) {
+	sender.OnReject = func(place, reason string) {
 		if shown++; shown <= shownRejects {
-			s.status.say("%s: line %d: %s", label, line, reason)
+			s.status.say("%s: %s: %s", label, place, reason)
 		}
 	}
 	sender.OnProgress = func(t client.Tally) {

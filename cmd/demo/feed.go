@@ -89,7 +89,7 @@ func (t *traffic) send(ctx context.Context, c *client.Client, events []byte) err
 	}
 	var reason string
 	sender, err := c.NewSender(ctx, client.SendOptions{
-		Stream: t.Stream.Name, RetryFor: time.Hour, OnReject: func(_ int, why string) { reason = why },
+		Stream: t.Stream.Name, RetryFor: time.Hour, OnReject: func(_, why string) { reason = why },
 	})
 	if err != nil {
 		return err

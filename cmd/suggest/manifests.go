@@ -26,6 +26,8 @@ type Options struct {
 	Encoding                        encoding.Encoding
 	// ArrivalTime ignores any times in the events.
 	ArrivalTime bool
+	// Files, if any, are read in turn, in place of the source.
+	Files []string
 }
 
 // Manifests reads events, and returns a stream and a cube for them in YAML.

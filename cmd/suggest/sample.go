@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,6 +30,7 @@ const (
 
 // sample is what the first maxEvents of a file hold.
 type sample struct {
+	// reader is that of the first file that has events.
 	reader *files.Reader
 	zone   v1alpha1.TimeZone
 	// fields are in order of first appearance.
@@ -61,24 +63,51 @@ type value struct {
 }
 
 func readSample(source io.Reader, options Options) (*sample, error) {
-	reader, err := files.Open(source, files.Options{Format: options.Format, Encoding: options.Encoding})
+	s := &sample{zone: v1alpha1.TimeZone(cmp.Or(options.TimeZone, "UTC")), byPath: map[string]*field{}}
+	if len(options.Files) == 0 {
+		return s, s.read(source, files.Options{Format: options.Format, Encoding: options.Encoding})
+	}
+	for _, name := range options.Files {
+		err := s.readFile(name, options)
+		if err != nil && name != options.File {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		} else if err != nil || s.cutShort {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+func (s *sample) readFile(name string, options Options) error {
+	file, err := os.Open(name)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	defer file.Close()
+	return s.read(file, files.Options{Format: cmp.Or(options.Format, files.FormatOf(name)), Encoding: options.Encoding, Path: name})
+}
+
+func (s *sample) read(source io.Reader, options files.Options) error {
+	reader, err := files.Open(source, options)
+	if err != nil {
+		return err
 	}
 	if name, repeated := reader.RepeatedName(); repeated {
-		return nil, fmt.Errorf("two columns are named %q; rename or remove one", name)
+		return fmt.Errorf("two columns are named %q; rename or remove one", name)
 	}
-	s, decoder := &sample{reader: reader, zone: v1alpha1.TimeZone(cmp.Or(options.TimeZone, "UTC")), byPath: map[string]*field{}}, new(jsontext.Decoder)
+	if s.events == 0 {
+		s.reader = reader
+	}
 	schema, err := event.NewSchema(s.streamSpec("", "auto"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for checker := schema.NewDecoder(); ; {
+	for checker, decoder := schema.NewDecoder(), new(jsontext.Decoder); ; {
 		item, err := reader.Next()
 		if s.cutShort = err == nil && s.events == maxEvents; s.cutShort || errors.Is(err, io.EOF) {
-			return s, nil
+			return nil
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		text, err := reader.Event(item)
 		if err == nil {
@@ -86,14 +115,14 @@ func readSample(source io.Reader, options Options) (*sample, error) {
 		}
 		if err != nil {
 			if s.skipped++; s.skipped == 1 {
-				s.firstSkipped = fmt.Sprintf("line %d: %v", item.Line, err)
+				s.firstSkipped = fmt.Sprintf("%s %d: %v", reader.Unit(), item.Line, err)
 			}
 			continue
 		}
 		s.events++
 		decoder.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 		if err := s.readObject(decoder, "", item.Line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", item.Line, err)
+			return fmt.Errorf("%s %d: %w", reader.Unit(), item.Line, err)
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (b *batch) warn(format files.Format, notes []string) {
 	for _, note := range notes {
 		b.result.Warnings = append(b.result.Warnings, Warning{Code: "table", Message: note})
 	}
-	if format == files.JSON && b.result.Rejected > 1 && !b.sawObject {
+	if (format == files.JSON || format == files.JSONOrLog) && b.result.Rejected > 1 && !b.sawObject {
 		b.result.Warnings = append(b.result.Warnings, Warning{
 			Code: "format", Message: "nothing here is a JSON object; for a table, send Content-Type: text/csv, or give `widerow send` --format csv",
 		})

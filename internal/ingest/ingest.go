@@ -2,6 +2,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -32,7 +33,7 @@ const (
 )
 
 // ErrBodyTooLarge refuses a body above MaxBodyBytes.
-var ErrBodyTooLarge = problem.TooLarge.Errorf("the body has more than %d MiB, after any decompression, "+
+var ErrBodyTooLarge = problem.TooLarge.Errorf("the body has more than %d MiB, after any decompression or as JSON, "+
 	"and no event was stored; send it in smaller requests, as `widerow send` does", MaxBodyBytes>>20)
 
 // Stream is one EventStream. It is safe for concurrent use.
@@ -80,7 +81,7 @@ type Result struct {
 	Warnings []Warning   `json:"warnings,omitempty"`
 }
 
-// LineError is why the event at a line of the body was rejected.
+// LineError is why the event at a line of the body, or a row of Parquet, was rejected.
 type LineError struct {
 	Line   int    `json:"line"`
 	Reason string `json:"reason"`
@@ -127,11 +128,16 @@ func (s *Stream) store(ctx context.Context, rejects, events []stream.Record) err
 }
 
 func (s *Stream) read(ctx context.Context, request Request, b *batch) error {
+	var refusal error
 	reader, err := files.Open(request.Body, files.Options{
 		Format: request.Format, Columns: s.columns, HeaderFirst: request.HeaderFirst, MaxBytes: MaxBodyBytes,
+		Charge: func(bytes int) error {
+			refusal = b.arena.charge(ctx, bytes)
+			return refusal
+		},
 	})
 	if err != nil {
-		return unreadable(err)
+		return cmp.Or(refusal, unreadable(err))
 	}
 	for {
 		item, err := reader.Next()
@@ -142,7 +148,7 @@ func (s *Stream) read(ctx context.Context, request Request, b *batch) error {
 			return nil
 		}
 		if err != nil {
-			return unreadable(err)
+			return cmp.Or(refusal, unreadable(err))
 		}
 		if b.tokenBytes > 0 {
 			_, _ = b.body.Write(item.Text)

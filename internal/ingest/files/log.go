@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/widerow/widerow/internal/data/event"
 )
 
 var (
@@ -56,12 +58,17 @@ func (l *accessLog) next() (Item, error) {
 			continue
 		}
 		item, err := l.takeLine(0)
+		if err == nil && item.Err != nil && bytes.HasPrefix(item.Text, []byte("#Fields:")) {
+			err = tooManyFields(item.Line)
+		}
 		if err != nil || item.Err != nil {
 			return item, err
 		}
 		line := strings.Trim(strings.TrimPrefix(string(item.Text), byteOrderMark), " \r")
 		if names, declares := strings.CutPrefix(line, "#Fields:"); declares {
-			l.names = strings.Fields(names)
+			if l.names = strings.Fields(names); len(l.names) > maxColumns {
+				return Item{}, tooManyFields(item.Line)
+			}
 		}
 		if strings.TrimSpace(line) == "" || line[0] == '#' {
 			continue
@@ -81,6 +88,11 @@ func (l *accessLog) next() (Item, error) {
 		return item, nil
 	}
 	return Item{}, cmp.Or(l.failure(), io.EOF)
+}
+
+// tooManyFields ends the log, since the lines below would be read by the wrong names.
+func tooManyFields(line int) error {
+	return fmt.Errorf("line %d: #Fields has more than %d names or %d bytes, which is the limit; log fewer fields", line, maxColumns, event.MaxBytes)
 }
 
 // add leaves out a value that is absent, which logs write as a dash.

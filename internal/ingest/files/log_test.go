@@ -2,6 +2,7 @@ package files_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -31,9 +32,22 @@ func TestLogs(t *testing.T) {
 	})
 }
 
+func TestLogLimits(t *testing.T) {
+	for _, names := range []string{strings.Repeat(" a", 16_385), " " + strings.Repeat("a", 1<<20)} {
+		if got, err := read(strings.NewReader("#Fields: x\n1\n#Fields:"+names+"\n2\n"), files.Log); len(got) != 1 || !strings.Contains(fmt.Sprint(err), "line 3: #Fields has more") {
+			t.Errorf("got %q, %v", got, err)
+		}
+	}
+	long := commonLine + ` "-" "` + strings.Repeat("a", 1<<20) + "\"\n"
+	check(t, files.Log, []example{{"a long line", long + commonLine, []string{"1 bad: the event has more than", "2 " + commonEvent}}})
+}
+
 func FuzzLog(f *testing.F) {
 	f.Add(combinedLine + "\n" + w3cLines)
+	f.Add(w3cLines)
+	f.Add("example.com:80 " + strings.Replace(commonLine, ".1 ", ".1, 192.0.2.9 ", 1))
 	f.Fuzz(func(t *testing.T, input string) {
+		_, _ = files.Open(strings.NewReader(input), files.Options{Format: files.JSONOrLog})
 		reader, err := files.Open(strings.NewReader(input), files.Options{Format: files.Log})
 		for err == nil {
 			var item files.Item

@@ -1,5 +1,5 @@
-// Package files reads events as people have them: JSON Lines, JSON arrays, CSV, TSV and web servers' logs, from a file
-// or a request body. Memory follows the size of one event, and a bad event never harms its neighbours.
+// Package files reads events as people have them: JSON Lines, JSON arrays, CSV, TSV, web servers' logs and Parquet, from
+// a file or a request body. Memory follows the size of one event, or of Parquet's pages, and a bad event never harms its neighbours.
 package files
 
 import (
@@ -19,6 +19,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/widerow/widerow/internal/ingest/files/parquet"
 )
 
 // Format is how events are written.
@@ -32,6 +34,10 @@ const (
 	TSV     Format = "tsv"
 	// Log is an access log in the common or the combined format, or a W3C log.
 	Log Format = "log"
+	// Parquet is also known by its first bytes, whatever the format is said to be.
+	Parquet Format = "parquet"
+	// JSONOrLog is whichever of the two the content shows, and never a table.
+	JSONOrLog Format = "json or log"
 )
 
 // FormatOf reads the format from a file's extension.
@@ -43,6 +49,8 @@ func FormatOf(name string) Format {
 		return CSV
 	case ".tsv", ".tab":
 		return TSV
+	case ".parquet", ".parq", ".pq":
+		return Parquet
 	}
 	return Unknown
 }
@@ -67,14 +75,18 @@ type Options struct {
 	HeaderFirst bool
 	// MaxBytes, if above zero, bounds the text after decompression. Past it, reading fails with ErrTooLarge.
 	MaxBytes int64
+	// Charge, if set, is asked before memory is taken for Parquet. Its error is returned as it is.
+	Charge func(bytes int) error
+	// Path, if set, is the file's. Its folders may name fields of a Parquet file's rows.
+	Path string
 }
 
 // ErrTooLarge marks input above Options.MaxBytes.
-var ErrTooLarge = errors.New("the input is too large")
+var ErrTooLarge = parquet.ErrTooLarge
 
 // Item is the text of one event.
 type Item struct {
-	// Line is where it starts in the input, from 1.
+	// Line is where it starts in the input, from 1. In Parquet it is the row.
 	Line int
 	// Text is valid until the next call of Next. It may span lines.
 	Text []byte
@@ -88,6 +100,7 @@ type Reader struct {
 	json   jsonFramer
 	table  *table
 	log    *accessLog
+	rows   *parquet.Reader
 }
 
 // Open reads the start of source, which may be compressed, and a table's header.
@@ -96,6 +109,26 @@ func Open(source io.Reader, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if isParquet(content, options.Format) {
+		return openParquet(source, content, options)
+	} else if options.Format == Parquet && (content.Buffered() > 0 || options.MaxBytes == 0) { // an empty request only waits
+		return nil, errors.New("it does not start as Parquet does, with PAR1; copy or export it again, or name its real format")
+	}
+	r, err := openText(content, options)
+	if err != nil {
+		return nil, err
+	}
+	switch format := options.Format; {
+	case format == Log || (format == Unknown || format == JSONOrLog) && looksLikeLog(&r.window):
+		r.log = &accessLog{window: &r.window}
+	case format == CSV || format == TSV || format == Unknown && !looksLikeJSON(r.window.rest()):
+		r.table, err = openTable(&r.window, options)
+	}
+	return r, err
+}
+
+// openText returns a reader of JSON that has fetched the start of its content.
+func openText(content io.Reader, options Options) (*Reader, error) {
 	// The decoder asks for only decodedBytes at a time, which would be a system call each.
 	arrived := bufio.NewReaderSize(content, readBytes)
 	// Nop leaves invalid UTF-8 as it is, so that its event is rejected with the bytes that were sent.
@@ -110,22 +143,14 @@ func Open(source io.Reader, options Options) (*Reader, error) {
 		r.window.fetch()
 	}
 	r.window.findLineEnding()
-	if options.Format == Log || options.Format == Unknown && looksLikeLog(&r.window) {
-		r.log = &accessLog{window: &r.window}
-		return r, nil
-	}
-	if options.Format == JSON || options.Format == Unknown && looksLikeJSON(r.window.rest()) {
-		return r, nil
-	}
-	r.table, err = openTable(&r.window, options)
-	return r, err
+	return r, nil
 }
 
 // zstd's window is held in memory. A request may have what RFC 9659 allows, and a file what zstd --long makes.
 const maxRequestWindow, maxFileWindow = 8 << 20, 128 << 20
 
 // decompress undoes gzip or zstd, if source has it.
-func decompress(source io.Reader, options Options) (io.Reader, error) {
+func decompress(source io.Reader, options Options) (*bufio.Reader, error) {
 	content := bufio.NewReaderSize(source, 16) // larger reads pass straight through
 	start, err := content.Peek(2)
 	if bytes.Equal(start, []byte{0x1f, 0x8b}) {
@@ -172,7 +197,27 @@ func (r *Reader) Next() (Item, error) {
 	if r.log != nil {
 		return r.log.next()
 	}
+	if r.rows != nil {
+		row, err := r.rows.Next()
+		return Item{Line: row.Number, Text: row.JSON, Err: row.Err}, err
+	}
 	return r.json.next()
+}
+
+// Unit is what an Item's Line counts: "line" or "row".
+func (r *Reader) Unit() string {
+	if r.rows != nil {
+		return "row"
+	}
+	return "line"
+}
+
+// Progress is the share of Parquet's rows that has been read. It is zero for other input, whose bytes tell that.
+func (r *Reader) Progress() float64 {
+	if r.rows == nil {
+		return 0
+	}
+	return r.rows.Progress()
 }
 
 // Event returns the latest item as JSON, which is yet to be validated, and is valid until the next call of Next.
@@ -208,8 +253,11 @@ func (r *Reader) RepeatedName() (name string, repeated bool) {
 	return r.table.repeated, r.table.repeated != ""
 }
 
-// Notes tells what may surprise in how a table has been read so far.
+// Notes tells what may surprise in how a table or Parquet has been read so far.
 func (r *Reader) Notes() []string {
+	if r.rows != nil {
+		return r.rows.Notes()
+	}
 	if r.table == nil {
 		return nil
 	}

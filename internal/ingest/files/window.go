@@ -40,10 +40,10 @@ type window struct {
 func (w *window) start() error {
 	w.has(3)
 	for magic, name := range map[string]string{
-		"PK\x03\x04": "a zip archive or a spreadsheet", "\xd0\xcf\x11\xe0": "a spreadsheet", "PAR1": "Parquet",
+		"PK\x03\x04": "a zip archive or a spreadsheet", "\xd0\xcf\x11\xe0": "a spreadsheet",
 	} {
 		if bytes.HasPrefix(w.rest(), []byte(magic)) {
-			return fmt.Errorf("this is %s; unpack it, or export it as CSV or JSON Lines", name)
+			return fmt.Errorf("this is %s; unpack it, or export it as CSV, JSON Lines or Parquet", name)
 		}
 	}
 	for i := 0; i < event.MaxBytes && w.has(i) && w.rest()[i] != '\n'; i++ {

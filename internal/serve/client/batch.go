@@ -34,6 +34,9 @@ type batch struct {
 	fingerprints []byte
 	// unsendable are the events that were too large or cut short.
 	unsendable []ingest.LineError
+	// notes and progress are the reader's, at the batch's end.
+	notes    []string
+	progress float64
 }
 
 var spareBatches = sync.Pool{New: func() any { return &batch{body: make([]byte, 0, batchBytes+64<<10)} }}
@@ -44,9 +47,9 @@ type batcher struct {
 	// skip is how many events to leave out at the start.
 	skip   int
 	header []byte
-	// contentType and notes are set before the first batch is sent.
-	contentType string
-	notes       []string
+	reader *files.Reader
+	// contentType and unit, which is what lines count, are set before the first batch is sent.
+	contentType, unit string
 
 	current *batch
 	began   time.Time
@@ -63,7 +66,7 @@ func (b *batcher) run(source io.Reader, isPipe bool, options files.Options) erro
 	if err != nil {
 		return err
 	}
-	b.header, b.notes, b.contentType = reader.Header(), reader.Notes(), "application/x-ndjson"
+	b.reader, b.header, b.unit, b.contentType = reader, reader.Header(), reader.Unit(), "application/x-ndjson"
 	if b.header != nil {
 		b.contentType = "text/csv; header=present"
 		if options.Format == files.TSV {
@@ -135,6 +138,7 @@ func (b *batcher) flush() error {
 	if b.current == nil {
 		return nil
 	}
+	b.current.notes, b.current.progress = b.reader.Notes(), b.reader.Progress()
 	if err := b.emit(b.current); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ type SendOptions struct {
 	// Receipts is the folder that records what has been acknowledged. Without one nothing is recorded.
 	Receipts string
 	// OnReject and OnProgress, if set, are called from the goroutine of Send, in the order of the file.
-	OnReject   func(line int, reason string)
+	// A place is such as "line 7" or "row 7".
+	OnReject   func(place, reason string)
 	OnProgress func(Tally)
 }
 
@@ -94,9 +95,9 @@ func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
 	if err != nil {
 		return Tally{}, err
 	}
-	format := cmp.Or(s.Format, files.FormatOf(name))
+	options := s.readOptions(name)
 	if !info.Mode().IsRegular() || name == os.Stdin.Name() {
-		return s.transfer(ctx, &upload{name: name, source: file, isPipe: true, format: format, receipt: pipeReceipt()})
+		return s.transfer(ctx, &upload{name: name, source: file, isPipe: true, options: options, receipt: pipeReceipt()})
 	}
 	path, err := filepath.Abs(name)
 	if err == nil {
@@ -105,7 +106,7 @@ func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
 	if err != nil {
 		return Tally{}, err
 	}
-	f := regularFile{File: file, info: info, path: path, options: s.readOptions(format)}
+	f := regularFile{File: file, info: info, path: path, options: options}
 	r, err := s.resume(f)
 	if err != nil {
 		return Tally{}, err
@@ -116,19 +117,37 @@ func (s *Sender) SendFile(ctx context.Context, name string) (Tally, error) {
 	if r.Whole {
 		return Tally{Accepted: r.Accepted, Rejected: r.Rejected, AlreadySent: true}, nil
 	}
-	return s.transfer(ctx, &upload{name: name, source: f.fromStart(), size: info.Size(), format: format, receipt: r})
+	return s.transfer(ctx, &upload{name: name, source: f.fromStart(), size: info.Size(), options: options, receipt: r})
 }
 
 // SendPipe sends events as they come. They are always new.
 func (s *Sender) SendPipe(ctx context.Context, source io.Reader) (Tally, error) {
-	return s.transfer(ctx, &upload{name: StandardInput, source: source, isPipe: true, format: s.Format, receipt: pipeReceipt()})
+	return s.transfer(ctx, &upload{name: StandardInput, source: source, isPipe: true, options: s.readOptions(""), receipt: pipeReceipt()})
 }
 
 // pipeReceipt is for input that cannot be read twice, so is always new.
 func pipeReceipt() *receipt { return &receipt{addition: addition{Key: rand.Text()}} }
 
-func (s *Sender) readOptions(format files.Format) files.Options {
-	return files.Options{Format: format, Encoding: s.Encoding, Columns: files.NewColumns(s.info.Spec, s.info.Fields)}
+// readOptions takes a file's name, if it has one.
+func (s *Sender) readOptions(name string) files.Options {
+	return files.Options{Format: cmp.Or(s.Format, files.FormatOf(name)), Encoding: s.Encoding, Columns: s.Columns(), Path: name}
+}
+
+// Columns is what the stream and its workloads expect of a table.
+func (s *Sender) Columns() files.Columns { return files.NewColumns(s.info.Spec, s.info.Fields) }
+
+// Check reads a file's header or its footer, and returns what would keep it from being sent. It leaves a pipe unread.
+func (s *Sender) Check(name string) error {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || name == os.Stdin.Name() {
+		return err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = files.Open(file, s.readOptions(name))
+	return err
 }
 
 // upload is one input on its way.
@@ -137,10 +156,27 @@ type upload struct {
 	source  io.Reader
 	isPipe  bool
 	size    int64
-	format  files.Format
+	options files.Options
 	receipt *receipt
 	read    atomic.Int64
+	// progress is that of the latest batch to be acknowledged.
+	progress float64
 }
+
+// input counts what is read in order. Parquet is read from all over a regular file.
+func (u *upload) input() io.Reader {
+	if section, isRegular := u.source.(*io.SectionReader); isRegular {
+		return regularUpload{section, u}
+	}
+	return u
+}
+
+type regularUpload struct {
+	*io.SectionReader
+	upload *upload
+}
+
+func (r regularUpload) Read(buffer []byte) (int, error) { return r.upload.Read(buffer) }
 
 func (u *upload) Read(buffer []byte) (int, error) {
 	n, err := u.source.Read(buffer)
@@ -149,5 +185,9 @@ func (u *upload) Read(buffer []byte) (int, error) {
 }
 
 func (u *upload) tally() Tally {
-	return Tally{Accepted: u.receipt.Accepted, Rejected: u.receipt.Rejected, Read: u.read.Load(), Size: u.size}
+	read := u.read.Load()
+	if u.progress > 0 {
+		read = int64(u.progress * float64(u.size))
+	}
+	return Tally{Accepted: u.receipt.Accepted, Rejected: u.receipt.Rejected, Read: read, Size: u.size}
 }

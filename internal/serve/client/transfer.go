@@ -67,7 +67,7 @@ func (s *Sender) transfer(ctx context.Context, u *upload) (Tally, error) {
 	var readErr error
 	go func() {
 		defer close(batches)
-		readErr = t.batcher.run(u, u.isPipe, s.readOptions(u.format))
+		readErr = t.batcher.run(u.input(), u.isPipe, u.options)
 	}()
 	if err := t.pump(ctx, batches); err != nil {
 		return u.tally(), err
@@ -125,9 +125,9 @@ func (t *transfer) launch(ctx context.Context, b *batch) {
 	}
 	if t.receipt.Since.Cursor == "" {
 		t.receipt.Since = f.since
-		for _, note := range t.batcher.notes {
-			t.note(note)
-		}
+	}
+	for _, note := range b.notes {
+		t.note(note)
 	}
 	t.save(t.receipt.record(b))
 	t.flights = append(t.flights, f)
@@ -174,7 +174,7 @@ func (t *transfer) land() error {
 	if f.err != nil {
 		return f.err
 	}
-	t.flights = t.flights[1:]
+	t.flights, t.progress = t.flights[1:], f.progress
 	t.receipt.Batches, t.receipt.Since = f.number+1, f.since
 	t.receipt.Accepted += f.result.Accepted
 	t.receipt.Rejected += f.result.Rejected + len(f.unsendable)
@@ -192,7 +192,7 @@ func (t *transfer) land() error {
 	slices.SortStableFunc(rejected, func(a, b ingest.LineError) int { return cmp.Compare(a.Line, b.Line) })
 	for _, mistake := range rejected {
 		if t.OnReject != nil {
-			t.OnReject(mistake.Line, mistake.Reason)
+			t.OnReject(t.batcher.unit+" "+strconv.Itoa(mistake.Line), mistake.Reason)
 		}
 	}
 	if t.OnProgress != nil {

@@ -234,6 +234,8 @@ components:
         application/x-ndjson: {schema: {type: string}}
         text/csv: {schema: {type: string}}
         text/tab-separated-values: {schema: {type: string}}
+        text/x-log: {schema: {type: string, description: "An access log in the common or the combined format, or a W3C log"}}
+        application/vnd.apache.parquet: {schema: {type: string, format: binary}}
     Query: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}}
     Message: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
     Batch:

@@ -103,12 +103,16 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 		request.Format = files.CSV
 	case "text/tab-separated-values", "text/tsv":
 		request.Format = files.TSV
+	case "application/vnd.apache.parquet", "application/x-parquet", "application/parquet":
+		request.Format = files.Parquet
+	case "text/x-log":
+		request.Format = files.Log
 	case "", "text/plain", "application/octet-stream", "application/gzip", "application/x-www-form-urlencoded": // tools' defaults
-		request.Format = files.JSON
+		request.Format = files.JSONOrLog
 	default:
 		if request.Format = files.JSON; !strings.Contains(mediaType, "json") {
 			return request, problem.Unsupported.Errorf("Content-Type is %.100q; send the events as the body itself, "+
-				"as application/json, application/x-ndjson, text/csv or text/tab-separated-values", mediaType)
+				"as application/json, application/x-ndjson, text/csv, text/tab-separated-values, text/x-log or application/vnd.apache.parquet", mediaType)
 		}
 	}
 	var err error
