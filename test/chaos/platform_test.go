@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/config/samples"
 	"github.com/widerow/widerow/internal/engine/connection"
@@ -92,6 +94,7 @@ func publisher(t *testing.T, namespace string) *manifest.Set {
 		switch w := w.(type) {
 		case *v1alpha1.SessionAssembler:
 			w.Spec.InactivityGap, w.Spec.AllowedLateness = v1alpha1.Duration(inactivityGap.String()), v1alpha1.Delay(allowedLateness.String())
+			w.Spec.PartitionMemory = new(resource.MustParse("64Ki"))
 		case *v1alpha1.AttributionModel:
 			w.Spec.SettleDelay, w.Spec.Lookback = "3s", v1alpha1.Duration(lookback.String())
 		case *v1alpha1.CubeDefinition:

@@ -26,6 +26,18 @@ import (
 	"github.com/widerow/widerow/workloads"
 )
 
+const counter = `kind: EventStream
+metadata: {name: events}
+spec: {partitions: 1, useArrivalTime: true}
+---
+kind: CubeDefinition
+metadata: {name: report}
+spec:
+  input: {streamRef: {name: events}}
+  metrics: [{name: events, type: count}]
+  workers: {flushInterval: 1s}
+`
+
 // changeStorage empties a table of one workload and replaces the topic of another. Both must then refuse to answer.
 func (p *platform) changeStorage() {
 	t, catalog := p.t, p.provision()
@@ -67,17 +79,7 @@ func TestALogThatWasCutBackAndHasGrownAgain(t *testing.T) {
 	must(t, err)
 	defer tables.Close()
 
-	const manifests = `kind: EventStream
-metadata: {name: events}
-spec: {partitions: 1, useArrivalTime: true}
----
-kind: CubeDefinition
-metadata: {name: report}
-spec:
-  input: {streamRef: {name: events}}
-  metrics: [{name: events, type: count}]
-`
-	r := rig.New(t, tables, log).Apply(manifests)
+	r := rig.New(t, tables, log).Apply(counter)
 	defer r.Stop()
 	r.Send("events", "{}", "{}")
 	segment := filepath.Join(s.folder, "kafka0", "logs", r.Catalog.Streams[0].Topic().Name+"-0", strings.Repeat("0", 20)+".log")
@@ -101,7 +103,7 @@ spec:
 		refusal = regexp.MustCompile(`cut back.*acceptLoss to \\"([^\\]+)`).FindStringSubmatch(answer)
 		return refusal != nil
 	})
-	r.Apply(manifests + fmt.Sprintf("  acceptLoss: %q\n", refusal[1]))
+	r.Apply(counter + fmt.Sprintf("  acceptLoss: %q\n", refusal[1]))
 	r.Eventually("the new events count, beside the five from before", func() bool {
 		_, answer := r.Do(http.MethodGet, "/v1/cubes/report/query?format=csv", "")
 		return strings.HasSuffix(strings.TrimSpace(answer), "\n15")

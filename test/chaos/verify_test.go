@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -81,7 +82,7 @@ func (p *platform) await(what string, want figures, read func() (figures, error)
 func (p *platform) settled() error {
 	all, err := fetch[protocol.Resources](p.t, "/v1/resources")
 	for _, r := range all.Resources {
-		if r.Error != "" || r.State != nil && *r.State != (protocol.State{DuplicateEvents: r.State.DuplicateEvents}) { // clients retry
+		if r.Error != "" || r.State != nil && !reflect.DeepEqual(*r.State, protocol.State{DuplicateEvents: r.State.DuplicateEvents}) { // clients retry
 			return fmt.Errorf("%s/%s: %+v %s", r.Kind, r.Name, r.State, r.Error)
 		}
 	}
