@@ -2,6 +2,7 @@ package demo
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -42,6 +43,12 @@ func newTraffic(catalog workload.Catalog, seed uint64) ([]*traffic, error) {
 		zone, err := time.LoadLocation(string(s.Spec.TimeZone))
 		if err != nil {
 			return nil, err
+		}
+		for _, derived := range s.Spec.Derive {
+			if name := v1alpha1.FieldPath(derived.Name); name == s.Spec.TimeField || name == s.Spec.TenantField {
+				return nil, fmt.Errorf("no events can be made up for the stream %q, which derives their time or tenant; "+
+					"run `widerow dev`, and send it events of your own", s.Name)
+			}
 		}
 		t := &traffic{
 			Stream: s, random: rand.New(rand.NewPCG(seed, uint64(len(all)))), zone: zone,

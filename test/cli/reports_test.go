@@ -127,6 +127,7 @@ spec:
 	if err := server.Wait(); err != nil || server.stderr.String() != "" {
 		t.Errorf("dev ended with %v: %s", err, &server.stderr)
 	}
+	u.expect("dev --demo --data other --listen 127.0.0.1:0 -f "+u.sales("derive: [{name: timestamp, expression: event.day}]", ""), "", 1, "derives their time")
 }
 
 func TestDevNamesMistakes(t *testing.T) {
