@@ -47,15 +47,15 @@ type Stream struct {
 	turn atomic.Uint32
 }
 
-// New compiles a stream. Fields are those that its workloads read.
-func New(log stream.Log, memory *Memory, declared workload.Stream, fields []string) (*Stream, error) {
+// New compiles a stream. Fields are those that its workloads read, and numbers those that they read as numbers.
+func New(log stream.Log, memory *Memory, declared workload.Stream, fields, numbers []string) (*Stream, error) {
 	schema, err := event.NewSchema(declared.Spec)
 	if err != nil {
 		return nil, err
 	}
 	return &Stream{
 		log: log, memory: memory, topic: declared.Topic().Name, rejects: declared.Rejects().Name,
-		schema: schema, columns: files.NewColumns(declared.Spec, fields),
+		schema: schema, columns: files.NewColumns(declared.Spec, fields, numbers),
 	}, nil
 }
 

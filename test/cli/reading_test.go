@@ -49,3 +49,24 @@ func TestSendTakesFoldersAndPatterns(t *testing.T) {
 	u.expect("send sales empty", "", 1, "has no files")
 	u.equal("query sales -o csv", totalOf(5))
 }
+
+func TestAPointThatMaySeparateThousandsIsRefusedOnlyWhereItIsANumber(t *testing.T) {
+	t.Parallel()
+	u := newEmbeddedUser(t)
+	u.dev("-f " + u.write("stock.yaml", `apiVersion: widerow.dev/v1alpha1
+kind: EventStream
+metadata: {name: stock}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: CubeDefinition
+metadata: {name: stock}
+spec:
+  input: {streamRef: {name: stock}}
+  dimensions: [{name: article}]
+  metrics: [{name: units, type: sum}]
+  workers: {flushInterval: 100ms}
+`))
+	u.write("stock.csv", "timestamp;article;units\n2024-03-13 10:00;100.234;2\n2024-03-13 10:00;7;1.200\n")
+	u.expect("send --wait stock stock.csv", "", 1, "1 accepted", `column "units" holds "1.200"`, "decimalSeparator")
+	u.equal("query stock --by article -o csv", "article,units\n100.234,2\n")
+}

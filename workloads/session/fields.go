@@ -63,6 +63,9 @@ func (c compiler) field(parent string, spec v1alpha1.SessionField, path *field.P
 		return nil, err
 	}
 	f.source = cmp.Or(expression, c.schema.Field(spec.Field))
+	if f.kind == v1alpha1.SessionMin || f.kind == v1alpha1.SessionMax || f.kind == v1alpha1.SessionSum {
+		c.schema.ReadAsNumber(f.source)
+	}
 	if f.filter, err = c.schema.Filter(spec.Filter, path.Child("filter")); err != nil {
 		return nil, err
 	}

@@ -180,6 +180,9 @@ func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Pat
 			return err
 		}
 	}
+	if m.Type != v1alpha1.MetricCount && m.Type != v1alpha1.MetricDistinct {
+		s.Schema.ReadAsNumber(m.source)
+	}
 	if m.filter, err = s.Schema.Filter(declared.Filter, path.Child("filter")); err != nil {
 		return err
 	}

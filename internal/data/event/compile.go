@@ -45,7 +45,7 @@ var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	})
 	return cel.NewEnv(cel.Macros(has), cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
-		ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex(), cel.Lib(functions{}))
+		ext.Strings(), ext.Math(), cel.OptionalTypes(), ext.Regex(), cel.Lib(functions{}), mixedArithmetic)
 })
 
 // Filter declares an expression that is true or false, and is at path in a spec. An empty one gives nil.
@@ -80,7 +80,8 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted strin
 		return nil, invalid(issues.Err())
 	}
 	p := &program{fields: map[string]variable{}}
-	if environment, err = environment.Extend(slices.Concat(s.declare(p.fields), s.declarePaths(parsed.NativeRep(), p.fields))...); err != nil {
+	source := &Source{name: string(text), program: p}
+	if environment, err = environment.Extend(slices.Concat(s.declare(p.fields), s.declarePaths(parsed.NativeRep(), source))...); err != nil {
 		return nil, invalid(err)
 	}
 	checked, issues := environment.Check(parsed)
@@ -96,11 +97,12 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted strin
 	if err := p.plan(environment, checked, s.schemas[0].separator); err != nil {
 		return nil, invalid(err)
 	}
-	return &Source{name: string(text), program: p}, nil
+	return source, nil
 }
 
-// declarePaths adds to fields the longest chains of selections on an object, and returns their declarations.
-func (s *Scope) declarePaths(tree *ast.AST, fields map[string]variable) []cel.EnvOption {
+// declarePaths adds to an expression the longest chains of selections on an object, and returns their declarations.
+func (s *Scope) declarePaths(tree *ast.AST, expression *Source) []cel.EnvOption {
+	p := expression.program
 	var declarations []cel.EnvOption
 	for _, selection := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
 		if parent, found := selection.Parent(); found && parent.Kind() == ast.SelectKind {
@@ -112,12 +114,46 @@ func (s *Scope) declarePaths(tree *ast.AST, fields map[string]variable) []cel.En
 			name = "." + at.AsSelect().FieldName() + name
 		}
 		object, path := slices.Index(s.names, at.AsIdent()), v1alpha1.FieldPath(name[1:])
-		if name = at.AsIdent() + name; object >= 0 && fields[name].source == nil {
-			fields[name] = variable{object, s.schemas[object].Field(path)}
+		if object < 0 {
+			continue
+		}
+		if name = at.AsIdent() + name; p.fields[name].source == nil {
+			p.fields[name] = variable{object, s.schemas[object].Field(path)}
 			declarations = append(declarations, cel.Variable(name, cel.DynType))
+		}
+		if user := userOf(selection); user == nil {
+			expression.origins = append(expression.origins, p.fields[name].source)
+		} else if takesNumbers(user.AsCall()) {
+			s.schemas[object].ReadAsNumber(p.fields[name].source)
 		}
 	}
 	return declarations
+}
+
+// userOf returns the part of an expression that takes a value, or nil if the value is the result.
+func userOf(value ast.NavigableExpr) ast.NavigableExpr {
+	parent, found := value.Parent()
+	if !found {
+		return nil
+	}
+	if parent.AsCall().FunctionName() == operators.Conditional {
+		return userOf(parent)
+	}
+	return parent
+}
+
+// takesNumbers says whether a call reads numeric text as numbers.
+func takesNumbers(call ast.CallExpr) bool {
+	name := call.FunctionName()
+	if name == operators.Add || name == operators.Equals || name == operators.NotEquals {
+		return slices.ContainsFunc(call.Args(), func(operand ast.Expr) bool {
+			if operand.Kind() == ast.LiteralKind {
+				return isNumber(operand.AsLiteral())
+			}
+			return operand.Kind() == ast.CallKind && takesNumbers(operand.AsCall())
+		})
+	}
+	return arithmetic[name] != nil || orders[name] != nil || conversions[name] != nil
 }
 
 func (p *program) plan(environment *cel.Env, checked *cel.Ast, separator number.Separator) (err error) {

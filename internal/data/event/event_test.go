@@ -172,6 +172,7 @@ func TestExpressions(t *testing.T) {
 	const null, rejected = "<null>", "<rejected>"
 	for expression, want := range map[v1alpha1.Expression]string{
 		"event.n < event.f && event.f > 2 && event.n == 2.0": "true", "event.n * event.f": "5", "event.n + 1": "3", "event.s + '!'": "text!",
+		"double(event.price) * 100": "435", "event.n * 2 + 0.5": "4.5", "size(event.s) / 8.0": "0.5",
 		"event.bot != true": "true", "event.gone == null": "true", "event.gone > 1": null, "!(event.gone > 1)": null, "event.gone.deeper.still": null,
 		"event.n > 1 && event.gone > 1": null, "event.gone > 1 || event.yes": "true", "event.gone.startsWith('a')": null, "event.n + event.nil": null,
 		"event.yes && event.gone": null, "event.gone ? 1 : event.n": null, "event.n > 0 && event.gone.exists(x, x > 1)": null,
@@ -292,6 +293,33 @@ func TestADerivedFieldTakesNoType(t *testing.T) {
 		})
 		if (err != nil) != refused {
 			t.Errorf("%s: %v", expression, err)
+		}
+	}
+}
+
+func TestWhichFieldsAreReadAsNumbers(t *testing.T) {
+	for expression, want := range map[string]string{
+		`event.a`:                                "a",
+		`event.a * event.b`:                      "a b",
+		`event.kind == "x" ? event.a : 0`:        "a",
+		`size(event.a + "-" + event.b)`:          "",
+		`event.a == 5 && event.b > 1 ? 1 : 0`:    "a b",
+		`double(event.a) + event.b`:              "a b",
+		`event.copy + size(event.version) * 1.0`: "original",
+	} {
+		schema, err := NewSchema(v1alpha1.EventStreamSpec{
+			TimeField: "t", TimeFormat: "auto", DedupWindow: "1h", MaxClockSkew: "1h",
+			Derive: []v1alpha1.DerivedField{{Name: "copy", Expression: "event.original"}, {Name: "a", Expression: "event.a"}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		source, err := schema.Expression(v1alpha1.Expression(expression), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if schema.ReadAsNumber(source); strings.Join(schema.Numbers(), " ") != want {
+			t.Errorf("%s reads %q as numbers, want %q", expression, schema.Numbers(), want)
 		}
 	}
 }

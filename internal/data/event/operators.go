@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
@@ -17,6 +18,19 @@ import (
 // looseOperators replace CEL's, so that values mean what they look like. The cells of a table are text, many producers quote
 // their numbers, and JSON writers drop the point from a whole float.
 type looseOperators number.Separator
+
+// mixedArithmetic declares to the type checker what calculate does with an integer and a float.
+func mixedArithmetic(environment *cel.Env) (_ *cel.Env, err error) {
+	for _, name := range []string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide} {
+		declare := cel.Function(name,
+			cel.Overload(name+"int_double", []*cel.Type{cel.IntType, cel.DoubleType}, cel.DoubleType),
+			cel.Overload(name+"double_int", []*cel.Type{cel.DoubleType, cel.IntType}, cel.DoubleType))
+		if environment, err = declare(environment); err != nil {
+			return nil, err
+		}
+	}
+	return environment, nil
+}
 
 func (l looseOperators) decorate(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	call, ok := i.(interpreter.InterpretableCall)

@@ -42,6 +42,7 @@ type Schema struct {
 	root    *node
 	spans   int
 	fields  []string
+	numbers []string
 	watched []*Source
 
 	clock                 clock
@@ -68,6 +69,9 @@ type Source struct {
 	flat, nested *node
 	mixed        []*node
 	program      *program
+	// origins are the sources whose values it can give as they are.
+	origins  []*Source
+	isNumber bool
 }
 
 func (s *Source) String() string { return s.name }
@@ -109,6 +113,22 @@ func (s *Schema) DedupWindow() time.Duration { return s.dedupWindow }
 // Fields returns the paths of the fields that the schema and its expressions read, but for derived ones.
 func (s *Schema) Fields() []string { return slices.Compact(slices.Sorted(slices.Values(s.fields))) }
 
+// Numbers returns those of the Fields that are read as numbers.
+func (s *Schema) Numbers() []string {
+	return slices.DeleteFunc(s.Fields(), func(name string) bool { return !slices.Contains(s.numbers, name) })
+}
+
+// ReadAsNumber declares that a source's value is a number.
+func (s *Schema) ReadAsNumber(source *Source) {
+	if source == nil || source.isNumber {
+		return
+	}
+	source.isNumber, s.numbers = true, append(s.numbers, source.name)
+	for _, origin := range source.origins {
+		s.ReadAsNumber(origin)
+	}
+}
+
 // Field declares a field. An empty path gives nil.
 func (s *Schema) Field(path v1alpha1.FieldPath) *Source {
 	if path == "" {
@@ -116,10 +136,12 @@ func (s *Schema) Field(path v1alpha1.FieldPath) *Source {
 	}
 	name := string(path)
 	parts := strings.Split(name, ".")
-	if !slices.ContainsFunc(s.derived, func(d addedField) bool { return d.name == parts[0] }) {
-		s.fields = append(s.fields, name)
-	}
 	source := &Source{name: name, flat: s.descend([]string{name}), nested: s.descend(parts)}
+	if i := slices.IndexFunc(s.derived, func(d addedField) bool { return d.name == parts[0] }); i < 0 {
+		s.fields = append(s.fields, name)
+	} else if len(parts) == 1 {
+		source.origins = []*Source{s.derived[i].source}
+	}
 	// A bit of joins is set for each dot that is inside a key, counting from the last.
 	for joins := 1; joins < 1<<(min(len(parts), maxMixedParts)-1); joins++ {
 		keys := []string{parts[0]}

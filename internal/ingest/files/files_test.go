@@ -27,7 +27,7 @@ import (
 var columns = files.NewColumns(v1alpha1.EventStreamSpec{
 	TimeField:  "t",
 	FieldTypes: []v1alpha1.FieldType{{Name: "n", Type: v1alpha1.CellNumber}, {Name: "ok", Type: v1alpha1.CellBoolean}},
-}, []string{"pageName"})
+}, []string{"pageName"}, nil)
 
 // read gives "LINE JSON" for each event, "LINE bad" for each that is not JSON, and "LINE bad: REASON" for each mistake.
 func read(source io.Reader, format files.Format) ([]string, error) {
@@ -141,7 +141,7 @@ func TestTables(t *testing.T) {
 
 func TestATableNeedsNoTimeWhereArrivalWillDo(t *testing.T) {
 	for _, fields := range [][]string{nil, {"a"}} {
-		expected := files.NewColumns(v1alpha1.EventStreamSpec{UseArrivalTime: true, TimeField: "timestamp"}, fields)
+		expected := files.NewColumns(v1alpha1.EventStreamSpec{UseArrivalTime: true, TimeField: "timestamp"}, fields, nil)
 		reader, err := files.Open(strings.NewReader(",a,b\n0,x,y\n1,z,w\n"), files.Options{Format: files.CSV, Columns: expected})
 		if err != nil {
 			t.Fatal(err)
@@ -152,10 +152,10 @@ func TestATableNeedsNoTimeWhereArrivalWillDo(t *testing.T) {
 	}
 }
 
-func TestWhatMayBeMisreadGetsANote(t *testing.T) {
+func TestOnlyWhatMayBeMisreadGetsANote(t *testing.T) {
 	for input, want := range map[string]string{
 		"t,pageName,n,ok,x1,a,2.5,true,y":                   "--data-binary", // as curl -d sends two lines
-		"t;pageName;n;ok\n1;1.200;1;\n":                     `column "pageName" has cells like 1.234`,
+		"t;pageName;n;ok\n1;1.200;1;\n":                     "",
 		"t;pageName;n;ok\n1;a.txt;0.125;\n1;a;1234.567;\n":  "",
 		"t;pageName;n;ok;unread\n1;a;1.25;;1.200\n1;a;1;;x": "",
 		"t,pageName,n,ok\n1,a,1.200,\n":                     "",

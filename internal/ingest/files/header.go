@@ -19,8 +19,8 @@ const maxTitleLines = 100
 
 // Columns is what a stream and its workloads expect of a table.
 type Columns struct {
-	// Fields are the names that something reads.
-	Fields []string
+	// Fields are the names that something reads, and numbers those that it reads as numbers.
+	Fields, numbers []string
 	// Time, if set, is the field without which every event would be rejected.
 	Time      string
 	Types     []v1alpha1.FieldType
@@ -29,10 +29,10 @@ type Columns struct {
 	optional string
 }
 
-// NewColumns joins a stream's spec and the fields that its workloads read.
-func NewColumns(spec v1alpha1.EventStreamSpec, fields []string) Columns {
+// NewColumns joins a stream's spec and the fields that its workloads read, some of them as numbers.
+func NewColumns(spec v1alpha1.EventStreamSpec, fields, numbers []string) Columns {
 	sent := event.SentFields(spec)
-	c := Columns{Fields: slices.Concat(fields, sent), Types: spec.FieldTypes, Separator: number.Separator(spec.DecimalSeparator)}
+	c := Columns{Fields: slices.Concat(fields, sent), numbers: numbers, Types: spec.FieldTypes, Separator: number.Separator(spec.DecimalSeparator)}
 	slices.Sort(c.Fields)
 	c.Fields = slices.Compact(c.Fields)
 	computed := !slices.Contains(sent, string(spec.TimeField)) || slices.ContainsFunc(spec.FieldTypes, func(typed v1alpha1.FieldType) bool {

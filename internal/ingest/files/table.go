@@ -46,7 +46,7 @@ type column struct {
 	holds  v1alpha1.CellType
 	// watched says that something reads the column, and that no note has told of spaces around its text.
 	watched bool
-	// doubted says the same of a point that may separate thousands, where commas may be decimal.
+	// doubted says that the column is read as numbers, and that a point in them may separate thousands.
 	doubted bool
 }
 
@@ -93,10 +93,10 @@ func (t *table) declare(written, names []string, expected Columns) {
 	for i, name := range names {
 		member, _ := jsontext.AppendQuote(nil, name) // nameColumns checked the UTF-8
 		c := column{name: name, member: append(member, ':'), watched: slices.Contains(expected.Fields, name)}
-		c.doubted = c.watched && t.delimiter == ';' && t.separator == ""
 		if typed := slices.IndexFunc(expected.Types, func(t v1alpha1.FieldType) bool { return string(t.Name) == name }); typed >= 0 {
 			c.holds = expected.Types[typed].Type
 		}
+		c.doubted = t.delimiter == ';' && t.separator == "" && (c.holds == v1alpha1.CellNumber || slices.Contains(expected.numbers, name))
 		if written[i] != "" && name != written[i] && slices.Contains(written[:i], written[i]) {
 			t.repeated = written[i]
 		}
@@ -171,19 +171,14 @@ func (t *table) event() ([]byte, error) {
 // appendCell appends a cell as its column's type or, with an error, as text.
 func (t *table) appendCell(dst []byte, c *column, text []byte) ([]byte, error) {
 	var mistake error
-	doubtful := c.doubted && number.IsAmbiguous(text)
 	switch {
-	case doubtful && c.holds == v1alpha1.CellNumber:
+	case c.doubted && number.IsAmbiguous(text):
 		mistake = number.ErrAmbiguous
 	case c.holds != "":
 		var typed []byte
 		if typed, mistake = event.AppendTyped(dst, text, c.holds, t.separator); mistake == nil {
 			return typed, nil
 		}
-	case doubtful:
-		c.doubted = false
-		t.notes = append(t.notes, fmt.Sprintf("column %q has cells like 1.234, in which a metric reads a decimal point; "+
-			"if it separates thousands, set the stream's decimalSeparator to \",\"", c.name))
 	case c.watched && (text[0] == ' ' || text[len(text)-1] == ' '):
 		c.watched = false
 		t.notes = append(t.notes, fmt.Sprintf("column %q has cells that start or end with a space, which is kept as part of their text", c.name))

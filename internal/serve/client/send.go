@@ -134,7 +134,9 @@ func (s *Sender) readOptions(name string) files.Options {
 }
 
 // Columns is what the stream and its workloads expect of a table.
-func (s *Sender) Columns() files.Columns { return files.NewColumns(s.info.Spec, s.info.Fields) }
+func (s *Sender) Columns() files.Columns {
+	return files.NewColumns(s.info.Spec, s.info.Fields, s.info.Numbers)
+}
 
 // Check reads a file's header or its footer, and returns what would keep it from being sent. It leaves a pipe unread.
 func (s *Sender) Check(name string) error {

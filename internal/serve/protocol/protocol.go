@@ -28,8 +28,9 @@ func NewProblem(status int, format string, args ...any) *Problem {
 type StreamInfo struct {
 	Name string                   `json:"name"`
 	Spec v1alpha1.EventStreamSpec `json:"spec"`
-	// Fields are those that its workloads read.
-	Fields []string `json:"fields"`
+	// Fields are those that its workloads read, and Numbers those that they read as numbers.
+	Fields  []string `json:"fields"`
+	Numbers []string `json:"numbers"`
 	// TopicID differs between a topic and any other, also of the same name.
 	TopicID string `json:"topicId"`
 	// Cursor follows all that the stream holds now.

@@ -149,22 +149,23 @@ func (s *Server) openWorkload(r *resource) error {
 }
 
 func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
-	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, intake: s.intakeFor(built...)}
+	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, numbers: []string{}, intake: s.intakeFor(built...)}
 	topic := declared.Topic().Name
 	for _, w := range built {
 		for _, input := range w.description.Inputs {
 			if input.Topic == topic && input.Schema != nil {
-				api.fields = append(api.fields, input.Schema.Fields()...)
+				api.fields, api.numbers = append(api.fields, input.Schema.Fields()...), append(api.numbers, input.Schema.Numbers()...)
 			}
 		}
 	}
 	slices.Sort(api.fields)
-	api.fields = slices.Compact(api.fields)
+	slices.Sort(api.numbers)
+	api.fields, api.numbers = slices.Compact(api.fields), slices.Compact(api.numbers)
 	r := &resource{
 		kind: "stream", name: declared.Name, path: "/v1/streams/" + declared.Name, stream: api,
 		perTenant: declared.Spec.TenantField != "", suspended: declared.Spec.Suspend,
 	}
-	if api.stream, r.broken = ingest.New(s.options.Log, s.memory, declared, api.fields); r.broken == nil {
+	if api.stream, r.broken = ingest.New(s.options.Log, s.memory, declared, api.fields, api.numbers); r.broken == nil {
 		r.routes = api.routes()
 	}
 	return r

@@ -295,7 +295,7 @@ components:
     Stream:
       type: object
       required: [name, spec, topicId, cursor]
-      properties: {name: {type: string}, spec: {type: object}, fields: {type: array, items: {type: string}}, topicId: {type: string}, cursor: {type: string}}
+      properties: {name: {type: string}, spec: {type: object}, fields: {type: array, items: {type: string}}, numbers: {type: array, items: {type: string}}, topicId: {type: string}, cursor: {type: string}}
     Receipt:
       type: object
       required: [accepted, rejected, errors]

@@ -24,6 +24,7 @@ type streamAPI struct {
 	declared workload.Stream
 	stream   *ingest.Stream
 	fields   []string
+	numbers  []string
 	intake   *intake
 }
 
@@ -46,7 +47,8 @@ func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) err
 		return err
 	}
 	return adapter.Answer(w, protocol.StreamInfo{
-		Name: a.declared.Name, Spec: a.declared.Spec, Fields: a.fields, TopicID: topic.ID, Cursor: ingest.EndOf(topic).String(),
+		Name: a.declared.Name, Spec: a.declared.Spec, Fields: a.fields, Numbers: a.numbers,
+		TopicID: topic.ID, Cursor: ingest.EndOf(topic).String(),
 	})
 }
 
