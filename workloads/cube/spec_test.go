@@ -234,3 +234,19 @@ spec: {input: {streamRef: {name: events}}, metrics: [{name: events, type: count}
 		t.Errorf("the hours are %s", rows)
 	}
 }
+
+func TestAnotherExpressionForADerivedFieldIsAnotherMeaning(t *testing.T) {
+	const cube = `
+  input: {streamRef: {name: events}, filter: event.human}
+  dimensions: [{name: page}]
+  metrics: [{name: net, type: sum, expression: event.gross - 1, filter: event.paid}]`
+	const stream = `tenantField: shop, derive: [{name: shop, expression: event.a}, {name: bot, expression: event.b}, {name: human, expression: "!event.bot"}, ` +
+		`{name: page, expression: event.c}, {name: gross, expression: event.d}, {name: paid, expression: event.e}, {name: unread, expression: event.f}]`
+	r := start(t, stream, cube)
+	for name, refused := range map[string]bool{"a": true, "b": true, "c": true, "d": true, "e": true, "f": false} {
+		err := r.Provision(manifests(strings.Replace(stream, "event."+name+"}", "event.z}", 1), cube))
+		if _, misfit := errors.AsType[*layout.Misfit](err); misfit != refused || (err != nil) != refused {
+			t.Errorf("changing event.%s gave %v", name, err)
+		}
+	}
+}

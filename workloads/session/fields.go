@@ -75,7 +75,7 @@ func (c compiler) field(parent string, spec v1alpha1.SessionField, path *field.P
 	f.idleAfter = cmp.Or(f.idleAfter, defaultIdleAfter)
 	description := fmt.Sprintf("%s%s: %s of field %q, expression %q, filter %q",
 		parent, spec.Name, spec.Type, spec.Field, event.Canonical(spec.Expression), event.Canonical(spec.Filter))
-	f.id = c.layout.id(description)
+	f.id = c.layout.id(description + event.Derivation(f.source, f.filter))
 	members := make([]v1alpha1.SessionField, len(spec.Fields))
 	for i, member := range spec.Fields {
 		members[i].SessionValue = member

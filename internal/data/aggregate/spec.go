@@ -187,7 +187,7 @@ func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Pat
 		return err
 	}
 	if m.filter != nil {
-		fingerprint += " where `" + event.Canonical(declared.Filter) + "`"
+		fingerprint += " where `" + event.Canonical(declared.Filter) + "`" + event.Derivation(m.filter)
 	}
 	s.Stored = append(s.Stored, m)
 	kept, err := e.keep(&e.metrics, fmt.Sprintf("the metric %q", m.Name), m.Name, "the "+string(m.Type)+" of "+fingerprint)

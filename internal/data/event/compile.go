@@ -101,33 +101,42 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted strin
 }
 
 // declarePaths adds to an expression the longest chains of selections on an object, and returns their declarations.
-func (s *Scope) declarePaths(tree *ast.AST, expression *Source) []cel.EnvOption {
-	p := expression.program
-	var declarations []cel.EnvOption
-	for _, selection := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
-		if parent, found := selection.Parent(); found && parent.Kind() == ast.SelectKind {
+// A constant index of an object, as in event["user-agent"], is noted as a field that is read, and needs none.
+func (s *Scope) declarePaths(tree *ast.AST, expression *Source) (declarations []cel.EnvOption) {
+	for _, part := range ast.MatchDescendants(ast.NavigateAST(tree), ast.AllMatcher()) {
+		if parent, found := part.Parent(); found && parent.Kind() == ast.SelectKind && part.Kind() == ast.SelectKind {
 			continue
 		}
-		var at ast.Expr = selection
-		name := ""
-		for ; at.Kind() == ast.SelectKind; at = at.AsSelect().Operand() {
-			name = "." + at.AsSelect().FieldName() + name
-		}
-		object, path := slices.Index(s.names, at.AsIdent()), v1alpha1.FieldPath(name[1:])
-		if object < 0 {
+		root, path := pathOf(part)
+		object := slices.Index(s.names, root)
+		if object < 0 || path == "" {
 			continue
 		}
-		if name = at.AsIdent() + name; p.fields[name].source == nil {
-			p.fields[name] = variable{object, s.schemas[object].Field(path)}
+		source := s.schemas[object].Field(v1alpha1.FieldPath(path))
+		if name := root + "." + path; part.Kind() == ast.SelectKind && expression.program.fields[name].source == nil {
+			expression.program.fields[name] = variable{object, source}
 			declarations = append(declarations, cel.Variable(name, cel.DynType))
 		}
-		if user := userOf(selection); user == nil {
-			expression.origins = append(expression.origins, p.fields[name].source)
+		expression.inputs = append(expression.inputs, source)
+		if user := userOf(part); user == nil {
+			expression.origins = append(expression.origins, source)
 		} else if takesNumbers(user.AsCall()) {
-			s.schemas[object].ReadAsNumber(p.fields[name].source)
+			s.schemas[object].ReadAsNumber(source)
 		}
 	}
 	return declarations
+}
+
+// pathOf takes apart a chain of selections, or a constant index.
+func pathOf(part ast.Expr) (root, path string) {
+	if call := part.AsCall(); call.FunctionName() == operators.Index {
+		key, _ := call.Args()[1].AsLiteral().(types.String)
+		return call.Args()[0].AsIdent(), string(key)
+	}
+	for ; part.Kind() == ast.SelectKind; part = part.AsSelect().Operand() {
+		path = "." + part.AsSelect().FieldName() + path
+	}
+	return part.AsIdent(), strings.TrimPrefix(path, ".")
 }
 
 // userOf returns the part of an expression that takes a value, or nil if the value is the result.

@@ -2,6 +2,7 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -32,19 +33,15 @@ func (d *Decoder) Decode(raw []byte, arrival unix.Millis) (*Event, error) {
 	}
 	var err error
 	if len(schema.typed)+len(schema.derived) > 0 {
-		if err = e.extend(); err != nil {
-			return e, err
-		}
+		err = e.extend()
 	}
 	d.observed = true
 	e.observe()
 	if schema.tenant != nil {
-		if e.Tenant, err = e.bounded(schema.tenant, "tenant", MaxTenantBytes); err != nil {
-			return e, err
-		}
-		if len(e.Tenant) == 0 {
-			return e, Reject("the event has no tenant; add %q, the stream's tenantField", schema.tenant)
-		}
+		err = cmp.Or(err, e.readTenant())
+	}
+	if err != nil {
+		return e, err
 	}
 	if schema.key != nil {
 		if e.Key, err = e.bounded(schema.key, "key", maxKeyBytes); err != nil {
@@ -57,6 +54,13 @@ func (d *Decoder) Decode(raw []byte, arrival unix.Millis) (*Event, error) {
 		}
 	}
 	return e, e.readTime()
+}
+
+func (e *Event) readTenant() (err error) {
+	if e.Tenant, err = e.bounded(e.schema.tenant, "tenant", MaxTenantBytes); err == nil && len(e.Tenant) == 0 {
+		return Reject("the event has no tenant; add %q, the stream's tenantField", e.schema.tenant)
+	}
+	return err
 }
 
 func (e *Event) scan() error {

@@ -1,6 +1,8 @@
 package event
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,6 +42,10 @@ func (s *Schema) declareAdded(spec v1alpha1.EventStreamSpec) error {
 		if err != nil {
 			return err
 		}
+		if source == nil {
+			return field.Required(path.Child("expression"), "")
+		}
+		source.derives = derived.Name
 		isAbout := func(name string) bool { return strings.HasPrefix(name+".", derived.Name+".") }
 		if slices.ContainsFunc(s.fields[:typed], isAbout) && !slices.ContainsFunc(s.fields[typed:], isAbout) {
 			return field.Invalid(path.Child("name"), derived.Name, "is in fieldTypes, which is for fields as they are sent; "+
@@ -48,6 +54,47 @@ func (s *Schema) declareAdded(spec v1alpha1.EventStreamSpec) error {
 		s.derived = append(s.derived, addedField{derived.Name, s.descend([]string{derived.Name}), source})
 	}
 	return nil
+}
+
+// reach returns the sources from which some others are computed, those included, in the order in which they are first read.
+func reach(sources ...*Source) (reached []*Source) {
+	var visit func(*Source)
+	visit = func(source *Source) {
+		if source == nil || slices.Contains(reached, source) {
+			return
+		}
+		reached = append(reached, source)
+		for _, input := range source.inputs {
+			visit(input)
+		}
+	}
+	for _, source := range sources {
+		visit(source)
+	}
+	return reached
+}
+
+// Derivation completes the stored meaning of sources with the derived fields that they read. It is empty if they read none.
+func Derivation(sources ...*Source) string {
+	var definitions []string
+	for _, source := range reach(sources...) {
+		if source.derives != "" {
+			definitions = append(definitions, fmt.Sprintf(", with %s derived as `%s`", source.derives, Canonical(v1alpha1.Expression(source.name))))
+		}
+	}
+	slices.Sort(definitions)
+	return strings.Join(definitions, "")
+}
+
+// DerivationOf is Derivation for a field and an expression, either of which may be empty, over a stream's events.
+func DerivationOf(spec v1alpha1.EventStreamSpec, name v1alpha1.FieldPath, expression v1alpha1.Expression) string {
+	if len(spec.Derive) == 0 {
+		return ""
+	}
+	s := &Schema{root: &node{}, spans: 1}
+	_ = s.declareAdded(spec) // NewInputSchema reports mistakes
+	source, _ := s.Expression(expression, nil)
+	return Derivation(s.Field(name), source)
 }
 
 // SentFields returns the fields that a stream itself reads from events as they are sent.
@@ -60,21 +107,20 @@ func SentFields(spec v1alpha1.EventStreamSpec) []string {
 	return s.Fields()
 }
 
-func (e *Event) extend() error {
+// extend goes on after a field fails, so that the reject has its tenant also where that is derived.
+func (e *Event) extend() (failure error) {
 	for _, typed := range e.schema.typed {
 		value, err := e.convert(typed)
-		if value != nil {
-			err = e.add(typed.addedField, value)
+		if failure = cmp.Or(failure, err); value == nil {
+			continue
 		}
-		if err != nil {
+		if err := e.add(typed.addedField, value); err != nil {
 			return err
 		}
 	}
 	for _, derived := range e.schema.derived {
 		value, err := e.evaluateJSON(derived.source)
-		if err != nil {
-			return err
-		}
+		failure = cmp.Or(failure, err)
 		if value == nil {
 			value = []byte("null")
 		}
@@ -82,7 +128,7 @@ func (e *Event) extend() error {
 			return err
 		}
 	}
-	return nil
+	return failure
 }
 
 // convert returns what a typed field's text stands for, or nil if there is nothing to convert.

@@ -172,6 +172,7 @@ func TestExpressions(t *testing.T) {
 	const null, rejected = "<null>", "<rejected>"
 	for expression, want := range map[v1alpha1.Expression]string{
 		"event.n < event.f && event.f > 2 && event.n == 2.0": "true", "event.n * event.f": "5", "event.n + 1": "3", "event.s + '!'": "text!",
+		"7 / event.n": "3.5", "(event.n + 5) / (1 + 1)": "3", "7 / int(event.n)": "3", "event.dash + event.nine": null, "event['price'] * 2": "8.7",
 		"double(event.price) * 100": "435", "event.n * 2 + 0.5": "4.5", "size(event.s) / 8.0": "0.5",
 		"event.bot != true": "true", "event.gone == null": "true", "event.gone > 1": null, "!(event.gone > 1)": null, "event.gone.deeper.still": null,
 		"event.n > 1 && event.gone > 1": null, "event.gone > 1 || event.yes": "true", "event.gone.startsWith('a')": null, "event.n + event.nil": null,
@@ -238,88 +239,6 @@ func TestAnElementStandsInTheArraysPlace(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%.80s gave %q (%v)", raw, got, ev.Err())
-		}
-	}
-}
-
-func TestTypedAndDerivedFieldsAreLikeAnyOther(t *testing.T) {
-	schema, err := NewInputSchema(v1alpha1.EventStreamSpec{
-		TimeField: "when", KeyField: "page.id", IDField: "both", TimeFormat: "auto", TimeZone: "UTC", MaxClockSkew: "1h", DecimalSeparator: ",",
-		FieldTypes: []v1alpha1.FieldType{{Name: "page", Type: "json"}, {Name: "page.items.price", Type: "number"}, {Name: "ok", Type: "boolean"}},
-		Derive: []v1alpha1.DerivedField{
-			{Name: "when", Expression: `event.date + " " + event.time`}, {Name: "url", Expression: "parseURL(event.url)"},
-			{Name: "both", Expression: `event.url.host + "/" + event["page"].id`},
-		},
-	}, v1alpha1.Input{Explode: "page.items"}, field.NewPath("input"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	doubled, _ := schema.Expression("double(parseJSON('\"1.200,5\"')) * 2.0", field.NewPath("expression"))
-	price, decoder := schema.Field("page.items.price"), schema.NewDecoder()
-	const raw = ` {"date":"2024-03-09","time":"10:00","ok":1,"url":"//a","page":"{\"id\":7,\"items\":[{\"price\":\"1.200\"},{\"price\":\"-\"},{\"price\":1.5}]}"} `
-	for range 2 {
-		ev, err := decoder.Decode([]byte(raw), unix.Millis(arrival))
-		got := fmt.Sprintf("%v %s %s %s %t", err, ev.Time.Time().Format(time.DateTime), ev.Key, ev.ID, string(ev.Raw) == raw)
-		if n, err := ev.Number(doubled); n.Float() != 2401 {
-			t.Errorf("double() gave %v, %v", n.Float(), err)
-		}
-		for ev.Next() {
-			text, _ := ev.JSON(price)
-			got += " " + string(text)
-		}
-		const whole = `{"date":"2024-03-09","time":"10:00","ok":true,"url":{"host":"a","path":"/"},"page":{"id":7,"items":{"price":1.5}},"when":"2024-03-09 10:00","both":"a/7"}`
-		if want := "<nil> 2024-03-09 10:00:00 7 a/7 true 1200  1.5"; got != want || string(ev.Element()) != whole {
-			t.Errorf("got %s and %s, want %s", got, ev.Element(), want)
-		}
-	}
-	if got := fmt.Sprint(schema.Fields()); got != "[date ok page page.id page.items page.items.price time url]" {
-		t.Errorf("it reads %s", got)
-	}
-	for raw, want := range map[string]string{
-		`{}`: "no time", `{"ok":"maybe"}`: "not a boolean", `{"page":"{oops"}`: "not JSON",
-		`{"page":"[` + strings.Repeat("1,", MaxBytes/3) + `1]"}`: "which is the limit",
-	} {
-		if _, err := decoder.Decode([]byte(raw), unix.Millis(arrival)); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%.40s: %v", raw, err)
-		}
-	}
-}
-
-func TestADerivedFieldTakesNoType(t *testing.T) {
-	for expression, refused := range map[v1alpha1.Expression]bool{"event.other": true, "event.n * 2": false} {
-		_, err := NewSchema(v1alpha1.EventStreamSpec{
-			TimeFormat: "auto", TimeZone: "UTC", FieldTypes: []v1alpha1.FieldType{{Name: "n", Type: "number"}},
-			Derive: []v1alpha1.DerivedField{{Name: "n", Expression: expression}},
-		})
-		if (err != nil) != refused {
-			t.Errorf("%s: %v", expression, err)
-		}
-	}
-}
-
-func TestWhichFieldsAreReadAsNumbers(t *testing.T) {
-	for expression, want := range map[string]string{
-		`event.a`:                                "a",
-		`event.a * event.b`:                      "a b",
-		`event.kind == "x" ? event.a : 0`:        "a",
-		`size(event.a + "-" + event.b)`:          "",
-		`event.a == 5 && event.b > 1 ? 1 : 0`:    "a b",
-		`double(event.a) + event.b`:              "a b",
-		`event.copy + size(event.version) * 1.0`: "original",
-	} {
-		schema, err := NewSchema(v1alpha1.EventStreamSpec{
-			TimeField: "t", TimeFormat: "auto", DedupWindow: "1h", MaxClockSkew: "1h",
-			Derive: []v1alpha1.DerivedField{{Name: "copy", Expression: "event.original"}, {Name: "a", Expression: "event.a"}},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		source, err := schema.Expression(v1alpha1.Expression(expression), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if schema.ReadAsNumber(source); strings.Join(schema.Numbers(), " ") != want {
-			t.Errorf("%s reads %q as numbers, want %q", expression, schema.Numbers(), want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/operators"
@@ -52,11 +53,20 @@ func (l looseOperators) decorate(i interpreter.InterpretableV2) (interpreter.Int
 	case call.OverloadID() == overloads.AddString:
 		operate = func(args ...ref.Val) ref.Val { return arithmetic[name](asText(args[0]), asText(args[1])) }
 	case arithmetic[name] != nil:
-		operate = func(args ...ref.Val) ref.Val { return l.calculate(name, args[0], args[1]) }
+		exact := name == operators.Divide && call.OverloadID() != overloads.DivideInt64 && !isConstant(call.Args()[1])
+		operate = func(args ...ref.Val) ref.Val { return l.calculate(name, args[0], args[1], exact) }
 	default:
 		return i, nil
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), operate), nil
+}
+
+func isConstant(i interpreter.InterpretableV2) bool {
+	if call, isCall := i.(interpreter.InterpretableCall); isCall {
+		return !slices.ContainsFunc(call.Args(), func(operand interpreter.InterpretableV2) bool { return !isConstant(operand) })
+	}
+	_, constant := i.(interpreter.InterpretableConst)
+	return constant
 }
 
 func isNumber(v ref.Val) bool {
@@ -93,6 +103,12 @@ func isAmount(v ref.Val) bool {
 	text, isText := v.(types.String)
 	_, err := number.Separator("").Read([]byte(text))
 	return isText && !errors.Is(err, number.ErrNotNumber)
+}
+
+// isPlaceholder leaves out empty text, which joins to the same as it would add.
+func isPlaceholder(v ref.Val) bool {
+	text, _ := v.(types.String)
+	return text != "" && number.IsPlaceholder([]byte(text))
 }
 
 func asText(v ref.Val) ref.Val {
@@ -178,10 +194,13 @@ func operator[Trait any](method func(Trait, ref.Val) ref.Val) func(left, right r
 	}
 }
 
-// calculate is for operands that the expression does not show to be text.
-func (l looseOperators) calculate(name string, left, right ref.Val) ref.Val {
+// calculate is for operands that the expression does not show to be text. With keepRemainder it divides integers as floats.
+func (l looseOperators) calculate(name string, left, right ref.Val, keepRemainder bool) ref.Val {
 	leftText, rightText := left.Type() == types.StringType, right.Type() == types.StringType
 	if name == operators.Add && leftText && rightText {
+		if isAmount(left) && isPlaceholder(right) || isPlaceholder(left) && isAmount(right) {
+			return types.NullValue
+		}
 		if isAmount(left) && isAmount(right) {
 			return types.NewErr("%q + %q could add or join; write double(a) + b to add, or string(a) + b to join", left, right)
 		}
@@ -190,7 +209,7 @@ func (l looseOperators) calculate(name string, left, right ref.Val) ref.Val {
 	if left, right = l.asNumber(left), l.asNumber(right); left == types.NullValue || right == types.NullValue {
 		return types.NullValue
 	}
-	if name == operators.Divide && (leftText || rightText) && isNumber(left) { // "10.00" is no integer
+	if name == operators.Divide && (keepRemainder || leftText || rightText) && isNumber(left) {
 		left = left.ConvertToType(types.DoubleType)
 	}
 	if !isNumber(left) || !isNumber(right) || left.Type() != types.DoubleType && right.Type() != types.DoubleType {

@@ -12,9 +12,12 @@ func (s *Schema) Watched() []string {
 	return names
 }
 
-func (s *Schema) watch(source *Source) {
-	if source != nil && !slices.ContainsFunc(s.watched, func(other *Source) bool { return other.name == source.name }) {
-		s.watched = append(s.watched, source)
+// watch also watches the fields from which a derived one is computed.
+func (s *Schema) watch(field *Source) {
+	for _, source := range reach(field) {
+		if source.program == nil && !slices.ContainsFunc(s.watched, func(other *Source) bool { return other.name == source.name }) {
+			s.watched = append(s.watched, source)
+		}
 	}
 }
 

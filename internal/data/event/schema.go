@@ -69,8 +69,10 @@ type Source struct {
 	flat, nested *node
 	mixed        []*node
 	program      *program
-	// origins are the sources whose values it can give as they are.
-	origins  []*Source
+	// inputs are the sources that it reads, and origins those whose values it can give as they are.
+	inputs, origins []*Source
+	// derives is the field of the stream that an expression computes, if any.
+	derives  string
 	isNumber bool
 }
 
@@ -139,8 +141,8 @@ func (s *Schema) Field(path v1alpha1.FieldPath) *Source {
 	source := &Source{name: name, flat: s.descend([]string{name}), nested: s.descend(parts)}
 	if i := slices.IndexFunc(s.derived, func(d addedField) bool { return d.name == parts[0] }); i < 0 {
 		s.fields = append(s.fields, name)
-	} else if len(parts) == 1 {
-		source.origins = []*Source{s.derived[i].source}
+	} else if source.inputs = []*Source{s.derived[i].source}; len(parts) == 1 {
+		source.origins = source.inputs
 	}
 	// A bit of joins is set for each dot that is inside a key, counting from the last.
 	for joins := 1; joins < 1<<(min(len(parts), maxMixedParts)-1); joins++ {
@@ -183,8 +185,9 @@ func (s *Schema) descend(path []string) *node {
 // FieldOrExpression declares the expression of the item at path, or else its field. Meaning says which, in words that layouts store.
 func (s *Schema) FieldOrExpression(name v1alpha1.FieldPath, expression v1alpha1.Expression, path *field.Path) (_ *Source, meaning string, _ error) {
 	if expression == "" {
-		return s.Field(name), fmt.Sprintf("field %q", name), nil
+		source := s.Field(name)
+		return source, fmt.Sprintf("field %q", name) + Derivation(source), nil
 	}
 	source, err := s.Expression(expression, path.Child("expression"))
-	return source, "expression `" + Canonical(expression) + "`", err
+	return source, "expression `" + Canonical(expression) + "`" + Derivation(source), err
 }

@@ -35,7 +35,7 @@ var grouped = map[Separator]*regexp.Regexp{
 }
 
 // Read reads a number as people write it, with separators of thousands, a currency's symbol, or an accountant's parentheses.
-// With no Separator a plain number is what Parse makes of it, and any other must have only one reading.
+// With no Separator a plain number is what Parse makes of it, so a decimal comma is refused: 1.234 beside it would be misread.
 func (s Separator) Read(text []byte) (Number, error) {
 	text = bytes.TrimSpace(text)
 	if n, plain := Parse(text); plain && (s != "," || bytes.IndexByte(text, '.') < 0) {
@@ -51,9 +51,9 @@ func (s Separator) Read(text []byte) (Number, error) {
 	point, notPoint := Separator(".").ungroup(text)
 	comma, notComma := Separator(",").ungroup(text)
 	switch {
-	case notPoint != nil:
-		return comma, notComma
-	case notComma == nil && point != comma:
+	case notComma != nil:
+		return point, notPoint
+	case notPoint != nil || point != comma:
 		return point, ErrAmbiguous
 	}
 	return point, nil

@@ -39,10 +39,11 @@ func (d Definition) KeyedInput(name string, input v1alpha1.Input, path *field.Pa
 // Fingerprint returns the settings, by their place in the spec, that decide which events an input at path gives
 // and whose they are, together with others. Data that is stored under one fingerprint fits no other.
 func (d Definition) Fingerprint(input v1alpha1.Input, path *field.Path, others layout.Fingerprint) layout.Fingerprint {
+	stream := d.Streams[input.StreamRef.Name].Spec
 	fingerprint := layout.Fingerprint{
 		path.Child("streamRef").String(): input.StreamRef.Name,
-		path.Child("explode").String():   string(input.Explode),
-		path.Child("filter").String():    event.Canonical(input.Filter),
+		path.Child("explode").String():   string(input.Explode) + event.DerivationOf(stream, input.Explode, ""),
+		path.Child("filter").String():    event.Canonical(input.Filter) + event.DerivationOf(stream, "", input.Filter),
 		"spec.tenancy":                   d.Tenancy(input.StreamRef),
 	}
 	maps.Copy(fingerprint, others)
@@ -52,7 +53,7 @@ func (d Definition) Fingerprint(input v1alpha1.Input, path *field.Path, others l
 // Tenancy says in words whose the events of a stream are.
 func (d Definition) Tenancy(ref v1alpha1.Reference) string {
 	if by := d.tenantField(d.Streams[ref.Name]); by != "" {
-		return string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by)
+		return string(v1alpha1.TenancyPerTenant) + " by the stream's tenantField " + string(by) + event.DerivationOf(d.Streams[ref.Name].Spec, by, "")
 	}
 	return string(v1alpha1.TenancyShared)
 }

@@ -298,3 +298,14 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestAColumnHasOneDecimalSeparator(t *testing.T) {
+	for cells, want := range map[string]string{"1,5 2,25": "1.5 2.25", "1.234 1.5": "1.234 1.5", "1,5 1.234": "1.5 bad", "1.234 1,5": "1.234 bad", "1.234,5 2": "bad 2"} {
+		got, err := read(strings.NewReader("t\tn\n1\t"+strings.ReplaceAll(cells, " ", "\n1\t")), files.TSV)
+		for i, value := range strings.Fields(want) {
+			if part := map[bool]string{true: "decimalSeparator", false: `"n":` + value + "}"}[value == "bad"]; len(got) != 2 || !strings.Contains(got[i], part) {
+				t.Errorf("%s gave %q (%v), want %s", cells, got, err, want)
+			}
+		}
+	}
+}

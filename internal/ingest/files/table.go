@@ -48,6 +48,8 @@ type column struct {
 	watched bool
 	// doubted says that the column is read as numbers, and that a point in them may separate thousands.
 	doubted bool
+	// pointed says that a cell such as 1.234 has been read with a decimal point.
+	pointed bool
 }
 
 func openTable(w *window, options Options) (*table, error) {
@@ -176,7 +178,7 @@ func (t *table) appendCell(dst []byte, c *column, text []byte) ([]byte, error) {
 		mistake = number.ErrAmbiguous
 	case c.holds != "":
 		var typed []byte
-		if typed, mistake = event.AppendTyped(dst, text, c.holds, t.separator); mistake == nil {
+		if typed, mistake = event.AppendTyped(dst, text, c.holds, t.separatorOf(c, text)); mistake == nil {
 			return typed, nil
 		}
 	case c.watched && (text[0] == ' ' || text[len(text)-1] == ' '):
@@ -188,4 +190,21 @@ func (t *table) appendCell(dst []byte, c *column, text []byte) ([]byte, error) {
 		return dst, errNotUTF8
 	}
 	return dst, mistake
+}
+
+// separatorOf lets a cell such as 1,5 have a decimal comma where commas are not the delimiter. No column may have both that and 1.234.
+func (t *table) separatorOf(c *column, text []byte) number.Separator {
+	if t.separator != "" || t.delimiter == ',' || c.holds != v1alpha1.CellNumber {
+		return t.separator
+	}
+	point := bytes.IndexByte(text, '.')
+	if point >= 0 {
+		c.pointed = c.pointed || point == len(text)-len(".234") && number.IsAmbiguous(text)
+	} else if bytes.IndexByte(text, ',') >= 0 && !c.pointed {
+		if _, notPoint := number.Separator(".").Read(text); notPoint != nil {
+			c.doubted = true
+			return ","
+		}
+	}
+	return ""
 }
