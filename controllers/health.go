@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -33,7 +34,15 @@ func (h *health) err() error {
 
 func (c *session) err() error { return mostSevere(c.cassandra.err(), c.kafka.err()) }
 
-// watch probes both servers until ctx ends, and then closes the connection.
+// registryErr is no part of err, since nothing that the operator does needs the registry.
+func (c *session) registryErr() error {
+	if c.Registry == nil {
+		return nil
+	}
+	return c.registry.err()
+}
+
+// watch probes the servers until ctx ends, and then closes the connection.
 func (c *session) watch(ctx context.Context, backend types.NamespacedName) {
 	var probes sync.WaitGroup
 	probes.Go(func() {
@@ -55,6 +64,9 @@ func (c *session) watch(ctx context.Context, backend types.NamespacedName) {
 			return err
 		})
 	})
+	if c.Registry != nil {
+		probes.Go(func() { c.registry.probe(ctx, reasonRegistryUnavailable, "The schema registry", c.Registry.Check) })
+	}
 	probes.Wait()
 	if err := c.Close(); err != nil {
 		log.FromContext(ctx).Error(err, "Could not close a connection", "backend", backend)
@@ -66,7 +78,7 @@ func (h *health) probe(ctx context.Context, reason, server string, ask func(cont
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		err := ask(ctx)
-		if errors.Is(err, store.ErrLogin) || errors.Is(err, stream.ErrLogin) {
+		if errors.Is(err, store.ErrLogin) || errors.Is(err, stream.ErrLogin) || errors.Is(err, registry.ErrLogin) {
 			err = waiting(reasonLoginRefused, "%s refuses the Backend's user name or password; correct them or their Secret, or make that user", server)
 		} else if err != nil {
 			err = waiting(reason, "%s does not answer; check it, and its addresses and credentials in the Backend: %v", server, err)

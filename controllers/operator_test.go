@@ -52,6 +52,7 @@ func TestOperator(t *testing.T) {
 		"external management":      externalManagement,
 		"tokens":                   tokens,
 		"credentials":              credentials,
+		"a schema registry":        schemaRegistry,
 		"a dead backend":           deadBackend,
 		"a name that is taken":     nameTaken,
 		"how jobs ended":           jobOutcomes,

@@ -210,6 +210,33 @@ type Kafka struct {
 	// TLS encrypts the connections, and verifies the brokers.
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
+
+	// SchemaRegistry has the schemas of the records that are Avro, Protobuf or JSON Schema, in Confluent's framing.
+	// +optional
+	SchemaRegistry *SchemaRegistry `json:"schemaRegistry,omitempty"`
+}
+
+// SchemaRegistry says how to reach a registry that has the API of Confluent's.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.username) == has(self.password)",message="set both username and password, or neither"
+// +kubebuilder:validation:XValidation:rule="!has(self.tls) || self.url.startsWith('https://')",message="tls needs a url that starts with https://",fieldPath=".url"
+type SchemaRegistry struct {
+	// URL is the one that the producers' serializers have, such as http://registry.kafka.svc:8081, without a user name or a password.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[-_.:a-zA-Z0-9\[\]]+(/[-_.:~/a-zA-Z0-9]*)?$`
+	URL string `json:"url"`
+
+	// Username is the user, or the API key, of basic authentication.
+	// +optional
+	Username *Credential `json:"username,omitempty"`
+
+	// Password is the user's password, or the API key's secret.
+	// +optional
+	Password *Credential `json:"password,omitempty"`
+
+	// TLS verifies the registry by an authority of your own, or gives it a client's certificate.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
 }
 
 // SASL logs in to Kafka.

@@ -70,7 +70,7 @@ type WorkloadStatus struct {
 	// +optional
 	LastLoss string `json:"lastLoss,omitempty"`
 
-	// Warning names the fields that the workload reads and none of its recent events has, and says if most of those events were rejected.
+	// Warning names the fields that the workload reads and none of its recent events has, and says if most of those events were rejected, or if workers wait for the schema registry.
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	Warning string `json:"warning,omitempty"`

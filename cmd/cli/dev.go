@@ -29,7 +29,7 @@ func devCommand() *cobra.Command {
 		Long: `Run the streams and workloads of some manifests in one process, with the HTTP API of a cluster and no tokens.
 
 The manifests are reloaded when they change. Data is kept under --data, and survives a restart or a kill.
-Backends are ignored: name servers with --cassandra and --kafka.`,
+Name servers with --cassandra and --kafka. Of a Backend, only the schema registry is used.`,
 		Example: `  widerow dev -f config/samples/wikipedia.yaml
   widerow dev -f config/samples/publisher.yaml --demo
   widerow dev -f manifests/ --cassandra 127.0.0.1:9042 --kafka 127.0.0.1:9092`,
@@ -69,6 +69,7 @@ Backends are ignored: name servers with --cassandra and --kafka.`,
 	flags.StringVar(&config.TraceTo, "trace-to", "", "send Widerow's own spans to the TraceStore of this `name`")
 	flags.StringVar(&config.Storage.Cassandra, "cassandra", "", "use Cassandra at `HOST:PORT` in place of the embedded store")
 	flags.StringVar(&config.Storage.Kafka, "kafka", "", "use Kafka at `HOST:PORT` in place of the embedded stream")
+	flags.StringVar(&config.Storage.SchemaRegistry, "schema-registry", "", "read Avro, Protobuf and JSON Schema records with the registry at this `URL`")
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/telemetry"
 	"github.com/widerow/widerow/internal/engine/manifest"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/server"
@@ -46,10 +47,11 @@ type Config struct {
 // process is what outlasts a change of the manifests.
 type process struct {
 	Config
-	store   store.Store
-	log     *ownLog
-	url     string
-	trigger worker.FlushTrigger
+	store    store.Store
+	log      *ownLog
+	registry *registry.Client
+	url      string
+	trigger  worker.FlushTrigger
 }
 
 // Run serves until ctx ends, and returns once the workers have committed.
@@ -59,6 +61,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	if p.registry, err = openRegistry(first.schemaRegistry); err != nil {
+		return err
+	}
+	defer p.registry.Close()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -98,7 +104,9 @@ func (g *generation) provisionOnceUp(ctx context.Context) error {
 }
 
 func (p *process) serve(ctx context.Context, listener net.Listener, first *generation) error {
-	api := server.New(server.Options{Kinds: workloads.Served(), Store: p.store, Log: p.log, Logger: p.Logger, Open: true, TriggerFlush: p.trigger.Fire, Tenants: p.Tenants})
+	api := server.New(server.Options{
+		Kinds: workloads.Served(), Store: p.store, Log: p.log, Registry: p.registry, Logger: p.Logger, Open: true, TriggerFlush: p.trigger.Fire, Tenants: p.Tenants,
+	})
 	if err := api.Load(first.catalog); err != nil {
 		return err
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
@@ -21,9 +23,10 @@ import (
 // generation is one version of the manifests.
 type generation struct {
 	*process
-	set     *manifest.Set
-	catalog workload.Catalog
-	built   []workload.Workload
+	set            *manifest.Set
+	catalog        workload.Catalog
+	built          []workload.Workload
+	schemaRegistry *v1alpha1.SchemaRegistry
 }
 
 func (p *process) compile(set *manifest.Set) (*generation, error) {
@@ -37,7 +40,8 @@ func (p *process) compile(set *manifest.Set) (*generation, error) {
 	if p.TraceTo != "" && !slices.ContainsFunc(catalog.Workloads, func(d workload.Definition) bool { return d.String() == "trace/"+p.TraceTo }) {
 		return nil, fmt.Errorf("the manifests have no TraceStore named %q; declare it, or leave out --trace-to", p.TraceTo)
 	}
-	return &generation{process: p, set: set, catalog: catalog}, nil
+	schemaRegistry, err := p.Storage.registryOf(set)
+	return &generation{process: p, set: set, catalog: catalog, schemaRegistry: schemaRegistry}, err
 }
 
 func (g *generation) provision(ctx context.Context) error {
@@ -84,7 +88,8 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 		}
 		group.Go(func() error {
 			return worker.Run(ctx, worker.Config{
-				Definition: definition, Workload: g.built[i], Store: g.store, Log: g.log, Logger: g.Logger, Trigger: &g.trigger, MadeEmpty: g.log.made,
+				Definition: definition, Workload: g.built[i], Store: g.store, Log: g.log, Registry: g.registry,
+				Logger: g.Logger, Trigger: &g.trigger, MadeEmpty: g.log.made,
 			})
 		})
 		for _, job := range g.built[i].Describe().Jobs {
@@ -107,6 +112,9 @@ func (g *generation) successor(ctx context.Context) *generation {
 		set, err := g.Changes.Next(ctx)
 		if err == nil {
 			next, err = g.compile(set)
+		}
+		if err == nil && !reflect.DeepEqual(next.schemaRegistry, g.schemaRegistry) {
+			err = errors.New("the Backend's schema registry has changed; start dev again to use it")
 		}
 		if err == nil {
 			next.inherit(g)

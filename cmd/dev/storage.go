@@ -19,6 +19,8 @@ import (
 type Storage struct {
 	// Cassandra and Kafka are lists of HOST:PORT with commas between. For one that is empty, the embedded one runs.
 	Cassandra, Kafka string
+	// SchemaRegistry is a URL, which takes the place of the Backends' registry.
+	SchemaRegistry string
 	// Folder holds the embedded ones, unless they are InMemory.
 	Folder   string
 	InMemory bool

@@ -29,7 +29,8 @@ func RunAPI(ctx context.Context, connectionFile string, source Source, listener,
 	}
 	defer func() { err = errors.Join(err, disconnect()) }()
 
-	handler, err := source.feed(ctx, server.New(server.Options{Kinds: workloads.Served(), Store: servers.Store, Log: servers.Log, Logger: logger}), logger)
+	api := server.New(server.Options{Kinds: workloads.Served(), Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: logger})
+	handler, err := source.feed(ctx, api, logger)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profilin
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, listener, diagnostics(profiling)) })
 	group.Go(func() error {
-		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Logger: w.Logger})
+		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: w.Logger})
 	})
 	return group.Wait()
 }

@@ -51,12 +51,27 @@ func Connect(spec v1alpha1.BackendSpec) (connection.Connection, []Source) {
 		kafka.UsernameFile = files.add("kafka.sasl.username", &sasl.Username)
 		kafka.PasswordFile = files.add("kafka.sasl.password", &sasl.Password)
 	}
+	if spec.Kafka.SchemaRegistry != nil {
+		registry, credentials := ConnectRegistry(*spec.Kafka.SchemaRegistry)
+		kafka.SchemaRegistry, files = &registry, append(files, credentials...)
+	}
 	described := connection.Connection{Cassandra: cassandra, Kafka: kafka}
 	if tracing := spec.Tracing; tracing != nil {
 		rate, _ := strconv.ParseFloat(string(tracing.SampleRate), 64) // the schema has checked it
 		described.Tracing = &connection.Tracing{Endpoint: tracing.Endpoint, TokenFile: files.add("tracing.token", tracing.Token), SampleRate: rate}
 	}
 	return described, files
+}
+
+// ConnectRegistry is Connect for a schema registry alone.
+func ConnectRegistry(spec v1alpha1.SchemaRegistry) (connection.SchemaRegistry, []Source) {
+	var files sources
+	access := connection.Access{
+		UsernameFile: files.add("kafka.schemaRegistry.username", spec.Username),
+		PasswordFile: files.add("kafka.schemaRegistry.password", spec.Password),
+		TLS:          files.addTLS("kafka.schemaRegistry.tls", spec.TLS),
+	}
+	return connection.SchemaRegistry{URL: spec.URL, Access: access}, files
 }
 
 // Connection is the Secret that every pod of a Backend mounts.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/reject"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
@@ -47,26 +50,45 @@ type Page struct {
 	Cursor Cursor
 	// Truncated says that a limit other than the Listing's ended the search, or that more follows the Cursor.
 	Truncated bool
+	// Unreadable is why one of the framed records that were passed over could not be read, if any was.
+	Unreadable error
 }
 
-// Events lists events. Records that the stream would not have accepted are left to the rejects.
-func (s *Stream) Events(ctx context.Context, listing Listing) (Page, error) {
-	return s.list(ctx, s.topic, listing, func() func(stream.Record) bool {
-		decoder := s.schema.NewDecoder()
-		return func(record stream.Record) bool {
+// filter says whether a record is listed, and may give it the value to list. It is for one goroutine.
+type filter func(*stream.Record) (bool, error)
+
+// Events lists events, as JSON. Records that the stream would not have accepted are left to the rejects. Schemas may be nil.
+func (s *Stream) Events(ctx context.Context, schemas *registry.Client, listing Listing) (Page, error) {
+	var unreadable error
+	var first sync.Once
+	page, err := s.list(ctx, s.topic, listing, func() filter {
+		decoder, deserializer := s.schema.NewDecoder(), registry.Deserializer{Client: schemas}
+		return func(record *stream.Record) (_ bool, err error) {
+			if registry.Framed(record.Value) {
+				record.Value, err = deserializer.JSON(ctx, record.Value)
+			}
+			if errors.Is(err, registry.ErrUnavailable) {
+				return false, problem.Unavailable.Errorf("%v", err)
+			}
+			if err != nil {
+				first.Do(func() { unreadable = fmt.Errorf("at offset %d of partition %d, %w", record.Offset, record.Partition, err) })
+				return false, ctx.Err()
+			}
 			ev, err := decoder.Decode(record.Value, record.Arrival)
-			return err == nil && string(ev.Tenant) == listing.Tenant
+			return err == nil && string(ev.Tenant) == listing.Tenant, nil
 		}
 	})
+	page.Unreadable = unreadable
+	return page, err
 }
 
 // Rejects lists the events that the API or a workload rejected.
 func (s *Stream) Rejects(ctx context.Context, listing Listing) (Page, error) {
-	return s.list(ctx, s.rejects, listing, func() func(stream.Record) bool {
-		return func(record stream.Record) bool {
+	return s.list(ctx, s.rejects, listing, func() filter {
+		return func(record *stream.Record) (bool, error) {
 			var r reject.Reject
 			return json.Unmarshal(record.Value, &r) == nil &&
-				(listing.Tenant == "" || r.Tenant == listing.Tenant || r.Tenant == "" && listing.Unowned)
+				(listing.Tenant == "" || r.Tenant == listing.Tenant || r.Tenant == "" && listing.Unowned), nil
 		}
 	})
 }
@@ -75,10 +97,9 @@ func (s *Stream) Rejects(ctx context.Context, listing Listing) (Page, error) {
 type search struct {
 	*Stream
 	Listing
-	name  string
-	topic stream.Description
-	// newFilter returns a filter for one goroutine.
-	newFilter func() func(stream.Record) bool
+	name      string
+	topic     stream.Description
+	newFilter func() filter
 
 	mutex     sync.Mutex
 	found     []stream.Record
@@ -86,7 +107,7 @@ type search struct {
 	truncated bool
 }
 
-func (s *Stream) list(ctx context.Context, name string, listing Listing, newFilter func() func(stream.Record) bool) (Page, error) {
+func (s *Stream) list(ctx context.Context, name string, listing Listing, newFilter func() filter) (Page, error) {
 	topic, err := s.log.Describe(ctx, name)
 	if err != nil {
 		return Page{}, err
@@ -116,16 +137,16 @@ func (s *Stream) list(ctx context.Context, name string, listing Listing, newFilt
 }
 
 // originals returns a filter that also drops the records whose token it has seen.
-func (q *search) originals() func(stream.Record) bool {
+func (q *search) originals() filter {
 	matches, seen := q.newFilter(), map[uint64]bool{}
-	return func(record stream.Record) bool {
-		if !matches(record) {
-			return false
+	return func(record *stream.Record) (bool, error) {
+		if matched, err := matches(record); !matched {
+			return false, err
 		}
 		token := xxh3.Hash(record.Token)
 		duplicate := len(record.Token) > 0 && seen[token]
 		seen[token] = true
-		return !duplicate
+		return !duplicate, nil
 	}
 }
 
@@ -136,11 +157,12 @@ func (q *search) backwards(ctx context.Context, partition int) error {
 	found := 0
 	for end, length := bounds.End, stream.Offset(q.Limit); end > oldest && found < q.Limit; end, length = end-length, length*4 {
 		err := stream.Scan(ctx, q.log, q.name, int32(partition), stream.Bounds{Start: max(oldest, end-length), End: end}, func(record stream.Record) error {
-			if wanted(record) {
+			isWanted, err := wanted(&record)
+			if isWanted {
 				found++
 				q.keepLatest(record)
 			}
-			return nil
+			return err
 		})
 		if err != nil {
 			return err
@@ -187,9 +209,9 @@ func (q *search) forwards(ctx context.Context, partition int, next *stream.Offse
 	span.Start = max(span.Start, from-duplicateReach)
 	wanted, last := q.originals(), from+stream.Offset(maxScanned/len(q.topic.Partitions))
 	err := stream.Scan(ctx, q.log, q.name, int32(partition), span, func(record stream.Record) error {
-		isWanted := wanted(record) && record.Offset >= from
-		if !isWanted && record.Offset < last {
-			return nil
+		isWanted, err := wanted(&record)
+		if err != nil || (!isWanted || record.Offset < from) && record.Offset < last {
+			return err
 		}
 		q.mutex.Lock()
 		defer q.mutex.Unlock()

@@ -1802,7 +1802,7 @@ spec:
               warning:
                 description: Warning names the fields that the workload reads and
                   none of its recent events has, and says if most of those events
-                  were rejected.
+                  were rejected, or if workers wait for the schema registry.
                 maxLength: 2048
                 type: string
             type: object

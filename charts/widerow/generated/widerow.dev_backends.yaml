@@ -1818,6 +1818,214 @@ spec:
                     - password
                     - username
                     type: object
+                  schemaRegistry:
+                    description: SchemaRegistry has the schemas of the records that
+                      are Avro, Protobuf or JSON Schema, in Confluent's framing.
+                    properties:
+                      password:
+                        description: Password is the user's password, or the API key's
+                          secret.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the key that holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the credential itself. Whoever may
+                              read the Backend can read it.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set one of value and secretKeyRef
+                          rule: has(self.value) != has(self.secretKeyRef)
+                      tls:
+                        description: TLS verifies the registry by an authority of
+                          your own, or gives it a client's certificate.
+                        properties:
+                          ca:
+                            description: CA verifies the servers, in place of the
+                              public authorities.
+                            properties:
+                              configMapKeyRef:
+                                description: ConfigMapKeyRef names the key of a ConfigMap
+                                  that holds it.
+                                properties:
+                                  key:
+                                    description: Key is the key in its data.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              secretKeyRef:
+                                description: SecretKeyRef names the key of a Secret
+                                  that holds it.
+                                properties:
+                                  key:
+                                    description: Key is the key in its data.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              value:
+                                description: Value is the PEM itself.
+                                maxLength: 65536
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set one of value, secretKeyRef and configMapKeyRef
+                              rule: '[has(self.value), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set,
+                                set)'
+                          cert:
+                            description: Cert is the client's certificate, in PEM.
+                            properties:
+                              secretKeyRef:
+                                description: SecretKeyRef names the key that holds
+                                  it.
+                                properties:
+                                  key:
+                                    description: Key is the key in its data.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              value:
+                                description: Value is the credential itself. Whoever
+                                  may read the Backend can read it.
+                                maxLength: 65536
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set one of value and secretKeyRef
+                              rule: has(self.value) != has(self.secretKeyRef)
+                          key:
+                            description: Key is the client's private key, in PEM.
+                            properties:
+                              secretKeyRef:
+                                description: SecretKeyRef names the key that holds
+                                  it.
+                                properties:
+                                  key:
+                                    description: Key is the key in its data.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              value:
+                                description: Value is the credential itself. Whoever
+                                  may read the Backend can read it.
+                                maxLength: 65536
+                                minLength: 1
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set one of value and secretKeyRef
+                              rule: has(self.value) != has(self.secretKeyRef)
+                          serverName:
+                            description: ServerName is the name that the servers'
+                              certificates must have, in place of the address dialled.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set both cert and key, or neither
+                          rule: has(self.cert) == has(self.key)
+                      url:
+                        description: URL is the one that the producers' serializers
+                          have, such as http://registry.kafka.svc:8081, without a
+                          user name or a password.
+                        maxLength: 2048
+                        pattern: ^https?://[-_.:a-zA-Z0-9\[\]]+(/[-_.:~/a-zA-Z0-9]*)?$
+                        type: string
+                      username:
+                        description: Username is the user, or the API key, of basic
+                          authentication.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the key that holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the credential itself. Whoever may
+                              read the Backend can read it.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set one of value and secretKeyRef
+                          rule: has(self.value) != has(self.secretKeyRef)
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set both username and password, or neither
+                      rule: has(self.username) == has(self.password)
+                    - fieldPath: .url
+                      message: tls needs a url that starts with https://
+                      rule: '!has(self.tls) || self.url.startsWith(''https://'')'
                   tls:
                     description: TLS encrypts the connections, and verifies the brokers.
                     properties:

@@ -115,6 +115,8 @@ type Progress struct {
 	Forwarding Forwarding `json:"forwarding,omitzero"`
 	// Fault is why the writer cannot go on, if it cannot.
 	Fault Fault `json:"fault,omitzero"`
+	// Waiting is why the writer cannot read its next record yet. Unlike a Fault, it leaves the results right.
+	Waiting string `json:"waiting,omitempty"`
 	// Watermark is the time of arrival before which every record is committed.
 	Watermark unix.Millis `json:"through,omitempty"`
 	// Outbox is the version of the last flush that emitted records. Until Drained, they may not all be produced.

@@ -11,6 +11,7 @@ import (
 	_ "time/tzdata" // the image holds no zone files
 
 	"github.com/widerow/widerow/internal/base/telemetry"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -45,9 +46,16 @@ type Kafka struct {
 	ReplicationFactor int16    `json:"replicationFactor,omitempty"`
 	SASLMechanism     string   `json:"saslMechanism,omitempty"`
 	Access
+	SchemaRegistry *SchemaRegistry `json:"schemaRegistry,omitempty"`
 }
 
-// Access is what both servers take.
+// SchemaRegistry is the Backend's field of that name, with files for credentials.
+type SchemaRegistry struct {
+	URL string `json:"url"`
+	Access
+}
+
+// Access is what every server takes.
 type Access struct {
 	External     bool   `json:"external,omitempty"`
 	UsernameFile string `json:"usernameFile,omitempty"`
@@ -71,6 +79,8 @@ type Settings struct {
 	Cassandra cassandra.Config
 	Kafka     kafka.Config
 	Tracing   telemetry.Config
+	// Registry has no URL where there is none.
+	Registry registry.Config
 }
 
 // Settings reads and checks the credentials. No error quotes one.
@@ -98,10 +108,24 @@ func (c Connection) Settings(files Files) (Settings, error) {
 	if c.Kafka.SASLMechanism != "" {
 		settings.Kafka.SASL = &kafka.SASL{Mechanism: c.Kafka.SASLMechanism, Username: toKafka.username, Password: toKafka.password}
 	}
+	if c.Kafka.SchemaRegistry != nil {
+		if settings.Registry, err = c.Kafka.SchemaRegistry.Config(files); err != nil {
+			return Settings{}, err
+		}
+	}
 	if c.Tracing != nil {
 		settings.Tracing, err = c.Tracing.read(files)
 	}
 	return settings, err
+}
+
+// Config reads and checks the credentials. No error quotes one.
+func (r SchemaRegistry) Config(files Files) (registry.Config, error) {
+	read, err := r.read(files)
+	if err != nil {
+		return registry.Config{}, fmt.Errorf("kafka.schemaRegistry: %w", err)
+	}
+	return registry.Config{URL: r.URL, Username: read.username, Password: read.password, TLS: read.tls}, nil
 }
 
 func (t Tracing) read(files Files) (config telemetry.Config, err error) {
@@ -162,14 +186,21 @@ func (t TLS) read(files Files) (*tls.Config, error) {
 	return config, nil
 }
 
-// Servers are a Backend's store and log.
+// Servers are a Backend's store and log, and its schema registry if it has one.
 type Servers struct {
-	Store store.Store
-	Log   stream.Log
+	Store    store.Store
+	Log      stream.Log
+	Registry *registry.Client
 }
 
 // Open succeeds while the servers are down.
-func (s Settings) Open(ctx context.Context) (Servers, error) {
+func (s Settings) Open(ctx context.Context) (_ Servers, err error) {
+	var schemas *registry.Client
+	if s.Registry.URL != "" {
+		if schemas, err = registry.Open(s.Registry); err != nil {
+			return Servers{}, err
+		}
+	}
 	opened, err := cassandra.Open(ctx, s.Cassandra)
 	if err != nil {
 		return Servers{}, err
@@ -178,8 +209,11 @@ func (s Settings) Open(ctx context.Context) (Servers, error) {
 	if err != nil {
 		return Servers{}, errors.Join(err, opened.Close())
 	}
-	return Servers{Store: opened, Log: log}, nil
+	return Servers{Store: opened, Log: log, Registry: schemas}, nil
 }
 
-// Close closes both.
-func (s Servers) Close() error { return errors.Join(s.Log.Close(), s.Store.Close()) }
+// Close closes them all.
+func (s Servers) Close() error {
+	s.Registry.Close()
+	return errors.Join(s.Log.Close(), s.Store.Close())
+}

@@ -15,8 +15,15 @@ import (
 // recentTime is how long before an input's last event the others count as recent.
 const recentTime = 24 * time.Hour
 
-// Warnings tells of the inputs whose recent events all lack a field that is read, or were mostly rejected.
+// Warnings tells of the inputs whose recent events all lack a field that is read, or were mostly rejected, and of a writer that waits.
 func Warnings(snapshot checkpoint.Snapshot, inputs []workload.Input) (warnings []query.Warning) {
+	var waiting string
+	for _, c := range snapshot {
+		waiting = max(waiting, c.Waiting)
+	}
+	if waiting != "" {
+		warnings = append(warnings, query.Warning{Code: "waitingForRegistry", Message: "later events are not counted yet: " + waiting})
+	}
 	for _, input := range inputs {
 		if input.Schema == nil {
 			continue

@@ -22,6 +22,7 @@ func (w *worker) acquire(ctx context.Context, input workload.Input, claim stream
 		return nil, err
 	}
 	acquired.progress, acquired.watermark, acquired.lastCommit = acquired.lease.Progress, acquired.lease.Watermark, w.now()
+	acquired.progress.Waiting, acquired.deserializer.Client = "", w.Registry
 	if len(acquired.progress.State) > 0 { // the processor may be waiting for time to pass
 		acquired.wake = w.now().Add(w.Definition.FlushInterval())
 	}

@@ -17,6 +17,7 @@ import (
 
 // apply hands a record on, unless a worker has only produced it again.
 func (w *writer) apply(ctx context.Context, s *source, record *stream.Record) error {
+	w.count(record)
 	switch {
 	case !w.dedup.Admit(record.Token):
 		w.duplicates++
@@ -48,6 +49,29 @@ func (w *writer) apply(ctx context.Context, s *source, record *stream.Record) er
 		return w.stall(ctx, w.faultOf(fmt.Sprintf("the record at offset %d of %s cannot be read; if a later release wrote it, run that", record.Offset, w.nameOf(s)), record.Offset+1))
 	}
 	return err
+}
+
+// applyForeign takes what only other producers write: a framed record, or a tombstone, which is no event.
+func (w *writer) applyForeign(ctx, finishing context.Context, s *source, record *stream.Record) error {
+	if len(record.Value) == 0 {
+		return nil
+	}
+	err := w.deserialize(ctx, finishing, s, record)
+	if rejection, rejected := errors.AsType[*event.Rejection](err); rejected {
+		w.count(record)
+		w.reject(record, new(event.Event), rejection)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return w.apply(finishing, s, record)
+}
+
+func (w *writer) count(record *stream.Record) {
+	if w.records++; w.records == 1 {
+		w.firstArrival = record.Arrival
+	}
 }
 
 func (w *writer) applyInternal(ctx context.Context, record *stream.Record) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -45,8 +46,9 @@ type Config struct {
 	Store      store.Store
 	Log        stream.Log
 	Logger     *slog.Logger
-	// Trigger is optional.
-	Trigger *FlushTrigger
+	// Registry and Trigger are optional.
+	Registry *registry.Client
+	Trigger  *FlushTrigger
 	// MadeEmpty, if set, says that this process has made a topic, so that it holds no copy of what an earlier one did.
 	MadeEmpty func(topic, id string) bool
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
@@ -35,6 +36,9 @@ type writer struct {
 	decoder   *event.Decoder
 	dedup     *dedup.Filter
 	processor workload.Processor
+
+	deserializer registry.Deserializer
+	mismatches   mismatches
 
 	// progress is what the next commit will set.
 	progress   checkpoint.Progress
@@ -94,7 +98,7 @@ func (w *writer) read(ctx, finishing context.Context, wait time.Duration) error 
 		if err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err(), w.release(finishing))
 		}
-		if err := w.consume(finishing, s, batch); err != nil {
+		if err := w.consume(ctx, finishing, s, batch); err != nil {
 			return err
 		}
 	}
@@ -142,22 +146,25 @@ func (w *writer) triggered() bool {
 }
 
 // consume applies a batch, and commits on the way whenever the writer holds its memory budget.
-func (w *writer) consume(ctx context.Context, s *source, batch stream.Batch) error {
+func (w *writer) consume(ctx, finishing context.Context, s *source, batch stream.Batch) error {
 	now, budget := unix.MillisOf(w.now()), w.budget()
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Epoch != s.at.Epoch {
-			if err := w.changeEpoch(ctx, s, record.Epoch); err != nil {
+			if err := w.changeEpoch(finishing, s, record.Epoch); err != nil {
 				return err
 			}
 		}
 		if record.Arrival <= 0 || record.Arrival > now { // a foreign topic has its producers' times
 			record.Arrival = now
 		}
-		if w.records++; w.records == 1 {
-			w.firstArrival = record.Arrival
+		var err error
+		if s.Schema == nil || len(record.Value) > 0 && !registry.Framed(record.Value) {
+			err = w.apply(finishing, s, record)
+		} else {
+			err = w.applyForeign(ctx, finishing, s, record)
 		}
-		if err := w.apply(ctx, s, record); err != nil {
+		if err != nil {
 			return err
 		}
 		s.at.Offset = record.Offset + 1
@@ -165,13 +172,13 @@ func (w *writer) consume(ctx context.Context, s *source, batch stream.Batch) err
 			w.watermark = max(w.watermark, record.Arrival)
 		}
 		if w.mustFlush(budget) {
-			if err := w.commit(ctx); err != nil {
+			if err := w.commit(finishing); err != nil {
 				return err
 			}
 		}
 	}
 	if batch.Next > s.at.Offset && batch.Epoch != s.at.Epoch {
-		if err := w.changeEpoch(ctx, s, batch.Epoch); err != nil {
+		if err := w.changeEpoch(finishing, s, batch.Epoch); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,11 @@ func (c *Client) Tail(ctx context.Context, tail Tail, show func(json.RawMessage)
 	if tail.Latest == 0 {
 		page.Events, page.Rejects = nil, nil
 	}
-	for err == nil {
+	for warned := false; err == nil; {
+		if page.Warning != "" && !warned {
+			c.notify("%s", page.Warning)
+			warned = true
+		}
 		for _, item := range append(page.Events, page.Rejects...) {
 			if err := show(item); err != nil {
 				return err

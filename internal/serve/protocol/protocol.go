@@ -43,4 +43,6 @@ type Listing struct {
 	Rejects   []json.RawMessage `json:"rejects,omitzero"`
 	Cursor    string            `json:"cursor"`
 	Truncated bool              `json:"truncated"`
+	// Warning tells of records that are left out because the schema registry does not explain them.
+	Warning string `json:"warning,omitempty"`
 }

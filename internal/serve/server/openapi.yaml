@@ -308,7 +308,7 @@ components:
     Listing:
       type: object
       required: [cursor, truncated]
-      properties: {events: {type: array}, rejects: {type: array, items: {type: object}}, cursor: {type: string}, truncated: {type: boolean}}
+      properties: {events: {type: array}, rejects: {type: array, items: {type: object}}, cursor: {type: string}, truncated: {type: boolean}, warning: {type: string}}
     Message:
       type: object
       description: Every member but writeKey is kept

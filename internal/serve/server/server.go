@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/ingest/tracking"
@@ -36,6 +37,8 @@ type Options struct {
 	Store  store.Store
 	Log    stream.Log
 	Logger *slog.Logger
+	// Registry, if set, lets framed records be listed.
+	Registry *registry.Client
 	// Open serves everyone without a token, and turns away what other sites make a browser send.
 	Open bool
 	// TriggerFlush, if set, asks the workers to commit now, because a request is waiting for them.

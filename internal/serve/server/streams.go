@@ -125,11 +125,17 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 }
 
 func (a *streamAPI) events(w http.ResponseWriter, r *http.Request, call call) error {
-	page, err := list(r, call, a.stream.Events)
+	page, err := list(r, call, func(ctx context.Context, listing ingest.Listing) (ingest.Page, error) {
+		return a.stream.Events(ctx, a.options.Registry, listing)
+	})
 	if err != nil {
 		return err
 	}
-	return adapter.Answer(w, protocol.Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated})
+	answer := protocol.Listing{Events: page.Items, Cursor: page.Cursor.String(), Truncated: page.Truncated}
+	if page.Unreadable != nil && call.token.Tenant == "" { // the record may be any tenant's
+		answer.Warning = "records that cannot be read are left out: " + page.Unreadable.Error()
+	}
+	return adapter.Answer(w, answer)
 }
 
 func (a *streamAPI) rejects(w http.ResponseWriter, r *http.Request, call call) error {

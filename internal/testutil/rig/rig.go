@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/adapter"
@@ -72,6 +73,7 @@ type Rig struct {
 
 	t         *testing.T
 	namespace string
+	registry  *registry.Client
 	trigger   worker.FlushTrigger
 	server    *server.Server
 	// workers are by their workloads' names, such as "cube/report".
@@ -81,8 +83,14 @@ type Rig struct {
 // New returns a rig in a namespace of its own, with nothing applied.
 func New(t *testing.T, s store.Store, l stream.Log) *Rig {
 	r := &Rig{Store: s, Log: l, t: t, namespace: testbed.Name(t), workers: map[string]*running{}}
-	r.server = server.New(server.Options{Kinds: workloads.Served(), Store: s, Log: l, Open: true, TriggerFlush: r.trigger.Fire})
 	t.Cleanup(r.Stop)
+	return r.WithRegistry(nil)
+}
+
+// WithRegistry gives a schema registry to the API from the next Provision, and to the workers that start from now on.
+func (r *Rig) WithRegistry(schemas *registry.Client) *Rig {
+	r.registry = schemas
+	r.server = server.New(server.Options{Kinds: workloads.Served(), Store: r.Store, Log: r.Log, Registry: schemas, Open: true, TriggerFlush: r.trigger.Fire})
 	return r
 }
 
