@@ -140,10 +140,13 @@ func TestAQueueLinksItsProducerToItsConsumer(t *testing.T) {
 	equal(t, "the links", strings.TrimSpace(f.get("/dependencies?"+always)), `[{"parent":"rabbitmq","child":"mailer","callCount":1},{"parent":"shop","child":"rabbitmq","callCount":1}]`)
 }
 
+// lateTag is a trace whose last server adds a tag, in a report that does not say that it is shared.
+var lateTag = strings.ReplaceAll(`[{"id":"1","kind":"SERVER",@"web"}},{"id":"2","parentId":"1","kind":"CLIENT",@"web"}},{"id":"2","parentId":"1","kind":"SERVER","shared":true,@"api"}},`+
+	`{"id":"3","parentId":"2","kind":"CLIENT",@"api"}},{"id":"3","parentId":"2","kind":"SERVER","shared":true,@"db"}},{"id":"3","parentId":"2","tags":{"late":"tag"},@"db"}}]`,
+	"@", `"traceId":"00000000000000a1","timestamp":1710000000000000,"localEndpoint":{"serviceName":`)
+
 func TestAServersLateTagKeepsItsCaller(t *testing.T) {
-	const spans = `[{"id":"1","kind":"SERVER",@"web"}},{"id":"2","parentId":"1","kind":"CLIENT",@"web"}},{"id":"2","parentId":"1","kind":"SERVER","shared":true,@"api"}},` +
-		`{"id":"3","parentId":"2","kind":"CLIENT",@"api"}},{"id":"3","parentId":"2","kind":"SERVER","shared":true,@"db"}},{"id":"3","tags":{"late":"tag"},@"db"}}]`
 	f := embedded(t).start("")
-	f.post("", strings.ReplaceAll(spans, "@", `"traceId":"a1","timestamp":1710000000000000,"localEndpoint":{"serviceName":`))
+	f.post("", lateTag)
 	equal(t, "the links", strings.TrimSpace(f.get("/dependencies?"+always)), `[{"parent":"api","child":"db","callCount":1},{"parent":"web","child":"api","callCount":1}]`)
 }

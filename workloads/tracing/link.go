@@ -92,7 +92,7 @@ func gather(spans []span) []node {
 		_, failed := s.Tags.find(errorTag)
 		nodes[i] = node{id: s.ID, parentID: s.ParentID, kind: s.Kind, local: s.Local, remote: s.Remote.Service, shared: s.Shared, failed: failed}
 	}
-	markLateReports(nodes)
+	nodes = joinServers(nodes)
 	slices.SortFunc(nodes, compareNodes)
 	joined := nodes[:1]
 	for _, next := range nodes[1:] {
@@ -110,29 +110,45 @@ func gather(spans []span) []node {
 	return joined
 }
 
-// markLateReports marks as shared a server's further reports of its span, which have only the id and the endpoint to go by.
-func markLateReports(nodes []node) {
+// joinServers joins the reports of each server's span. It may share its id with a client's, and only some reports may say so.
+// One that has no kind either is the server's if it names a service that only serves the call.
+func joinServers(nodes []node) []node {
 	type side struct {
 		id      spanID
 		service string
 	}
-	servers, clients := map[side]bool{}, map[side]bool{}
+	serves := map[side]bool{}
 	for _, n := range nodes {
-		if n.shared {
-			servers[side{n.id, n.local.Service}] = true
+		at := side{n.id, n.local.Service}
+		if only, seen := serves[at]; at.service != "" && (n.shared || n.kind != 0) {
+			serves[at] = n.isServer() && (only || !seen)
 		}
 	}
+	var servers []node
+	others := nodes[:0]
 	for _, n := range nodes {
-		if at := (side{n.id, n.local.Service}); servers[at] && !n.shared && n.kind != 0 {
-			clients[at] = true
+		if n.isServer() || n.kind == 0 && serves[side{n.id, n.local.Service}] {
+			servers = append(servers, n)
+		} else {
+			others = append(others, n)
 		}
 	}
-	for i, n := range nodes {
-		if at := (side{n.id, n.local.Service}); n.kind == 0 && n.local.Service != "" && servers[at] && !clients[at] {
-			nodes[i].shared = true
+	slices.SortFunc(servers, func(a, b node) int {
+		if a.id != b.id {
+			return slices.Compare(a.id[:], b.id[:])
+		}
+		return compareReports(a, b)
+	})
+	joined := servers[:0]
+	for _, next := range servers {
+		if last := len(joined) - 1; last < 0 || joined[last].id != next.id || !joined[last].merge(next) {
+			joined = append(joined, next)
 		}
 	}
+	return append(others, joined...)
 }
+
+func (n *node) isServer() bool { return n.shared || n.kind == server }
 
 func compareNodes(a, b node) int {
 	if order := slices.Compare(a.id[:], b.id[:]); order != 0 {
@@ -147,7 +163,12 @@ func compareNodes(a, b node) int {
 		}
 		return 1
 	}
-	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.local.Service, b.local.Service), cmp.Compare(a.local.IPv4, b.local.IPv4),
+	return cmp.Or(rank(a)-rank(b), compareReports(a, b))
+}
+
+// compareReports orders the reports of one id, so that those of one endpoint are neighbours.
+func compareReports(a, b node) int {
+	return cmp.Or(cmp.Compare(a.local.Service, b.local.Service), cmp.Compare(a.local.IPv4, b.local.IPv4),
 		cmp.Compare(a.local.IPv6, b.local.IPv6), cmp.Compare(a.local.Port, b.local.Port),
 		cmp.Compare(a.kind, b.kind), cmp.Compare(a.remote, b.remote), slices.Compare(a.parentID[:], b.parentID[:]))
 }
@@ -160,7 +181,7 @@ func (n *node) merge(other node) bool {
 	}
 	n.local = endpoint{cmp.Or(a.Service, b.Service), cmp.Or(a.IPv4, b.IPv4), cmp.Or(a.IPv6, b.IPv6), cmp.Or(a.Port, b.Port)}
 	n.parentID, n.kind, n.remote = cmp.Or(n.parentID, other.parentID), cmp.Or(n.kind, other.kind), cmp.Or(n.remote, other.remote)
-	n.failed = n.failed || other.failed
+	n.shared, n.failed = n.shared || other.shared, n.failed || other.failed
 	return true
 }
 

@@ -23,9 +23,10 @@ var (
 		tracepb.Span_SPAN_KIND_CLIENT: client, tracepb.Span_SPAN_KIND_SERVER: server,
 		tracepb.Span_SPAN_KIND_PRODUCER: producer, tracepb.Span_SPAN_KIND_CONSUMER: consumer,
 	}
-	// peerNames are the attributes that name the other end of a call, the best first.
+	// peerNames are the attributes that name the other end of a call, the best first. A queue's system comes before its
+	// address, since a producer and its consumer may reach different brokers, and are linked only through one name.
 	peerNames = []string{
-		"peer.service", "service.peer.name", "server.address", "net.peer.name", "peer.hostname", "http.host", "db.namespace", "db.name", "messaging.system",
+		"peer.service", "service.peer.name", "messaging.system", "server.address", "net.peer.name", "peer.hostname", "http.host", "db.namespace", "db.name",
 	}
 )
 
