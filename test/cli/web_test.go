@@ -34,12 +34,23 @@ func (u *user) node(name string) {
 
 func TestWeb(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"demo", "tracker", "console", "segment"} {
+	for _, name := range []string{"demo", "tracker", "console", "segment", "analytics"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			newUser(t).node(name)
 		})
 	}
+}
+
+func TestZipkinsUIWorksAsTheManualSetsItUp(t *testing.T) {
+	t.Parallel()
+	for _, tool := range []string{"zipkin_jar", "java", "caddy"} {
+		testbed.Tool(t, tool)
+	}
+	u := newUser(t)
+	_, err := os.ReadFile(filepath.Join("..", "..", "docs", "traces.md")) // so that Go's test cache notices a change
+	u.must(err)
+	u.node("zipkin")
 }
 
 func (u *user) freeAddress() string {

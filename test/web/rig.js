@@ -7,6 +7,8 @@ const http = require("node:http");
 const path = require("node:path");
 const {setTimeout: sleep} = require("node:timers/promises");
 
+const LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+
 const running = new Set();
 process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
@@ -53,7 +55,7 @@ async function serve(t, handler) {
 
 /** Opens a page. The test fails on a script's error, a dialog, a breach of the page's policy, or a request that leaves this machine. */
 async function browse(t, options = {}) {
-  const browser = await require("playwright-core").chromium.launch({executablePath: process.env.WIDEROW_TEST_CHROMIUM, args: ["--disable-gpu", "--disable-quic"]});
+  const browser = await require("playwright-core").chromium.launch({executablePath: process.env.WIDEROW_TEST_CHROMIUM, args: ["--disable-gpu", "--disable-quic", LOOPBACK_ONLY]});
   const page = await browser.newPage({viewport: {width: 1440, height: 900}, locale: "en-GB", timezoneId: "UTC", reducedMotion: "reduce", ...options}), faults = [];
   page.setDefaultTimeout(60000);
   page.on("pageerror", (error) => faults.push(error.stack));

@@ -29,6 +29,7 @@ var needs = map[string]string{
 	"POST trace/api/v2/spans": "write", "POST trace/v1/traces": "write", "GET trace/api/v2/services": "readRaw", "GET trace/api/v2/spans": "readRaw",
 	"GET trace/api/v2/remoteServices": "readRaw", "GET trace/api/v2/autocompleteKeys": "readRaw", "GET trace/api/v2/autocompleteValues": "readRaw",
 	"GET trace/api/v2/trace/{id}": "readRaw", "GET trace/api/v2/traceMany": "readRaw", "GET trace/api/v2/traces": "readRaw", "GET trace/api/v2/dependencies": "readRaw",
+	"GET trace/config.json": "readRaw",
 }
 
 // otherKinds has a workload of each kind that the fixture lacks, over one of its streams and of that name.

@@ -41,8 +41,16 @@ func Routes(t *tracing.Traces, backend workload.Backend) []adapter.Route {
 		read("/traces", adapter.Raw(h.search),
 			"serviceName", "remoteServiceName", "spanName", "annotationQuery", "minDuration", "maxDuration", "endTs", "lookback", "limit"),
 		read("/dependencies", adapter.JSON(h.dependencies), "endTs", "lookback"),
+		adapter.On(http.MethodGet, "/config.json", protocol.ScopeReadRaw, adapter.JSON(configureUI)),
 	}
 }
+
+// uiConfig is what Zipkin's UI fetches before it draws anything. It has defaults for the members that are left out.
+type uiConfig struct {
+	SearchEnabled bool `json:"searchEnabled"`
+}
+
+func configureUI(*adapter.Request) (uiConfig, error) { return uiConfig{SearchEnabled: true}, nil }
 
 type handlers struct{ *tracing.Service }
 

@@ -36,6 +36,16 @@ paths:
       responses:
         "200": {description: Success or partial success, content: {application/json: {schema: {type: object}}, application/x-protobuf: {}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/traces/{name}/config.json:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    get:
+      operationId: configureZipkinUI
+      tags: [Traces]
+      summary: The settings that Zipkin's UI starts from
+      security: [{token: [readRaw]}]
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object, required: [searchEnabled]}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/traces/{name}/api/v2/services:
     parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
     get:
