@@ -55,3 +55,26 @@ test("a page view goes from a page to the publisher's cube", async (t) => {
   assert.deepEqual([...new Set(events.map((e) => e.type))].sort(), ["ad", "idle", "leave", "scroll", "start"]);
   assert.deepEqual((await server.call("/v1/streams/fragments/rejects?tenant=acme")).rejects, []);
 });
+
+test("fragments have the server's time while the visitor's clock is wrong, and is set", async (t) => {
+  let server;
+  const site = await serve(t, (_, response) => response.setHeader("Content-Type", "text/html").end(`<script src="${server.url}/tracker.js" data-write-key="fragments"></script>`));
+  server = await widerow(t, ...manifests("clocks", {"EventStream/fragments": {allowedOrigins: [site]}}), "--listen", "127.0.0.1:0");
+  const page = await browse(t), began = Date.now(), clocks = [-12e4, 72e5, -365 * 864e5, 0];
+  await page.addInitScript((off) => { // Playwright's own clock would also replace performance.now
+    const now = Date.now;
+    window.off = off;
+    Date.now = () => now() + window.off;
+  }, -365 * 864e5);
+  await page.goto(site);
+  const started = async () => (await server.call("/v1/streams/fragments/events")).events.filter((event) => event.type === "start");
+  for (const [i, off] of clocks.entries()) {
+    await eventually(async () => assert.equal((await started()).length, i + 1));
+    await page.evaluate((off) => widerow.page({off: window.off = off}), off);
+  }
+  await eventually(async () => assert.equal((await started()).length, clocks.length + 1));
+  for (const {type, off, timestamp} of (await server.call("/v1/streams/fragments/events")).events) {
+    assert.ok(began - 2000 < new Date(timestamp) && new Date(timestamp) < Date.now() + 2000, `${type} at ${timestamp}, with a clock off by ${off}`);
+  }
+  assert.deepEqual((await server.call("/v1/streams/fragments/rejects")).rejects, []);
+});
