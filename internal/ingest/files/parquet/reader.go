@@ -1,7 +1,9 @@
 // Package parquet reads each row of a Parquet file as a JSON object. It holds one page and one dictionary of each column.
 //
-// The library decodes the metadata and the packed numbers. Its own page reader is not used, since that allocates whatever
-// a header or a run claims, and never returns from a damaged LZ4 block.
+// The library, parquet-go, decodes the metadata, the deltas and the split streams. Its page reader, its codecs and its
+// run-length decoder are not used, since a few damaged bytes would end the API's process: as of v0.32, they allocate
+// whatever a header or a run claims, and double their buffer without end for an LZ4 block that is not valid.
+// Go cannot recover from running out of memory.
 package parquet
 
 import (
