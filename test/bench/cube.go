@@ -13,6 +13,7 @@ var cubeScenarios = []scenario{
 	{"streams", "the backlog against Kafka Streams", (*bench).againstStreams},
 	{"counters", "the backlog against Cassandra counters", (*bench).againstCounters},
 	{"send", "widerow send --wait into widerow dev, against ClickHouse", (*bench).send},
+	{"parquet", "widerow send --wait of Parquet, against the same events in JSON Lines", (*bench).parquet},
 	{"topten", "the top ten of a million pages on both stores, against ClickHouse", (*bench).topTen},
 	{"disk", "bytes on disk for each grain, against ClickHouse", (*bench).disk},
 	{"events", "ten times the events", (*bench).tenfoldEvents},

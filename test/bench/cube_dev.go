@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,11 +12,13 @@ import (
 type dev struct {
 	cubeAPI
 	dir string
+	// sender is the run of `widerow send` that loaded it.
+	sender outcome
 }
 
 // sendToDev starts a new `widerow dev`, and times `widerow send --wait` into it. The caller removes it.
-func (b *bench) sendToDev(ctx context.Context, d dataset) (_ *dev, result outcome, err error) {
-	file, fileErr := b.file(d)
+func (b *bench) sendToDev(ctx context.Context, d dataset, fileOf func(dataset) (string, error)) (_ *dev, result outcome, err error) {
+	file, fileErr := fileOf(d)
 	dir, dirErr := b.newDir()
 	if err := errors.Join(fileErr, dirErr); err != nil {
 		return nil, result, err
@@ -32,10 +33,8 @@ func (b *bench) sendToDev(ctx context.Context, d dataset) (_ *dev, result outcom
 	send := exec.CommandContext(ctx, b.binary, "send", "views", file, "--wait", "--server", "http://"+started.server.address)
 	send.Env = append(os.Environ(), "XDG_CACHE_HOME="+dir, "WIDEROW_TOKEN=") // That is where send records its progress.
 	began := settle()
-	said, err := send.CombinedOutput()
-	if result = timed(began, d.events()); err != nil {
-		err = fmt.Errorf("widerow send: %w\n%s", err, said)
-	} else {
+	started.sender, err = b.measure(ctx, send)
+	if result = timed(began, d.events()); err == nil {
 		result.peakMiB, err = started.server.peakMiB()
 	}
 	if err != nil {
@@ -52,7 +51,7 @@ func (d *dev) remove() {
 
 func (b *bench) devSide(ctx context.Context, d dataset) side {
 	return side{"widerow send", func() (outcome, error) {
-		started, result, err := b.sendToDev(ctx, d)
+		started, result, err := b.sendToDev(ctx, d, b.file)
 		if err != nil {
 			return result, err
 		}

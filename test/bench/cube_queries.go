@@ -75,7 +75,7 @@ func (b *bench) topTen(ctx context.Context) error {
 		return err
 	}
 	defer c.remove()
-	embedded, _, err := b.sendToDev(ctx, d)
+	embedded, _, err := b.sendToDev(ctx, d, b.file)
 	if err != nil {
 		return err
 	}

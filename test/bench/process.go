@@ -150,6 +150,28 @@ func (p *process) stop() {
 	<-p.alive.Done()
 }
 
+// measure runs a program to its end, and gives its CPU time and the last that was seen of its peak memory.
+func (b *bench) measure(ctx context.Context, cmd *exec.Cmd) (result outcome, _ error) {
+	p, err := b.start(ctx, cmd)
+	if err != nil {
+		return result, err
+	}
+	for tick := time.Tick(20 * time.Millisecond); p.alive.Err() == nil; {
+		if peak, err := p.peakMiB(); err == nil { // It may have ended just now.
+			result.peakMiB = peak
+		}
+		select {
+		case <-tick:
+		case <-p.alive.Done():
+		}
+	}
+	if !cmd.ProcessState.Success() {
+		return result, p.blame(errors.New(cmd.ProcessState.String()))
+	}
+	result.cpuSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	return result, nil
+}
+
 // output runs a program to its end.
 func output(ctx context.Context, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
