@@ -16,7 +16,7 @@ import (
 // Body reads a body that may be gzipped, and has at most so many bytes once it is not. It calls charge with the size
 // of each piece, and stops at the first problem that this returns.
 func Body(r *http.Request, limit int, charge func(bytes int) error) (body []byte, err error) {
-	zipped, err := Gzipped(r)
+	zipped, err := isGzipped(r)
 	if err != nil {
 		return nil, err
 	}
@@ -39,8 +39,8 @@ func Body(r *http.Request, limit int, charge func(bytes int) error) (body []byte
 	return body, nil
 }
 
-// Gzipped reads a request's Content-Encoding, and refuses any other.
-func Gzipped(r *http.Request) (bool, error) {
+// isGzipped reads a request's Content-Encoding, and refuses any other.
+func isGzipped(r *http.Request) (bool, error) {
 	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
 	case "", "identity":
 		return false, nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -37,6 +38,13 @@ func TestParquetBodies(t *testing.T) {
 	}
 	if events, _ := f.list("plain/events"); !slices.Equal(events, slices.Repeat([]string{`{` + when + `,"page":"a"}`}, len(bodies))) {
 		t.Errorf("the stream holds %.300q", events)
+	}
+}
+
+func TestZstdBodies(t *testing.T) {
+	f, body := embedded(t, true), string(zstd.EncodeTo(nil, []byte(`{`+when+`}`)))
+	for _, header := range []string{"Content-Encoding: zstd", "Content-Type: application/zstd"} {
+		f.expect(f.call("POST /v1/streams/plain/events", body, header), http.StatusOK, `{"accepted":1,"rejected":0,`)
 	}
 }
 

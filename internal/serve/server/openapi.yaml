@@ -3,7 +3,8 @@ info:
   title: Widerow
   version: v1
   description: >-
-    The API of one Backend. Any body may be gzipped. A token with the scope admin opens every route,
+    The API of one Backend. Any body may be gzipped, and one of events may have zstd instead.
+    A token with the scope admin opens every route,
     and under `widerow dev` none is needed.
 servers: [{url: .}]
 tags: [{name: Server}, {name: Streams}, {name: Tracking}]

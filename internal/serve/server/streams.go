@@ -95,8 +95,10 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 	if r.ContentLength > ingest.MaxBodyBytes {
 		return request, ingest.ErrBodyTooLarge
 	}
-	if _, err := adapter.Gzipped(r); err != nil { // the reader knows gzip by its first bytes
-		return request, err
+	switch coding := strings.ToLower(r.Header.Get("Content-Encoding")); coding {
+	case "", "identity", "gzip", "x-gzip", "zstd": // the reader knows each by its first bytes
+	default:
+		return request, problem.Unsupported.Errorf("Content-Encoding is %.40q; send the body plain, or with gzip or zstd", coding)
 	}
 	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // what it cannot read counts as absent
 	request.HeaderFirst = options["header"] == "present"
@@ -109,7 +111,7 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 		request.Format = files.Parquet
 	case "text/x-log":
 		request.Format = files.Log
-	case "", "text/plain", "application/octet-stream", "application/gzip", "application/x-www-form-urlencoded": // tools' defaults
+	case "", "text/plain", "application/octet-stream", "application/gzip", "application/zstd", "application/x-www-form-urlencoded": // tools' defaults
 		request.Format = files.JSONOrLog
 	default:
 		if request.Format = files.JSON; !strings.Contains(mediaType, "json") {
