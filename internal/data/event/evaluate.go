@@ -76,6 +76,10 @@ func (e *Event) run(source *Source) (ref.Val, error) {
 		"and convert text with double() or int(), or by the stream's fieldTypes", source, err)
 }
 
+// sharedError is one value that CEL returns from many places. It keeps the id of the first part of any expression
+// that failed with it, so it is given one that no part has.
+var sharedError = types.LabelErrNode(-1, types.NoSuchOverloadErr())
+
 // causedByNull evaluates again, to see whether the part that fails has a null operand.
 func (a *activation) causedByNull() bool {
 	_, details, err := a.program.traced.Eval(a)
@@ -90,12 +94,20 @@ func (a *activation) causedByNull() bool {
 		}
 		return result == types.NullValue && operand.Kind() != ast.LiteralKind
 	}
+	isShared := func(part ast.NavigableExpr) bool {
+		result, _ := details.State().Value(part.ID())
+		return result == sharedError
+	}
 	for _, part := range ast.MatchDescendants(ast.NavigateAST(a.program.tree), ast.AllMatcher()) {
-		if part.ID() != failure.NodeID() && failure.NodeID() != 0 {
+		failed := part.ID() == failure.NodeID()
+		if failure == sharedError {
+			failed = isShared(part) && !slices.ContainsFunc(part.Children(), isShared)
+		}
+		if !failed && failure.NodeID() != 0 {
 			continue
 		}
 		// A missing field is null, so a selection fails only on a null or a scalar.
-		if part.ID() == failure.NodeID() && (part.Kind() == ast.SelectKind || isNull(part) || slices.ContainsFunc(part.Children(), isNull)) {
+		if failed && (part.Kind() == ast.SelectKind || isNull(part) || slices.ContainsFunc(part.Children(), isNull)) {
 			return true
 		}
 		// The error of a loop over a null is put down to whatever holds the loop.

@@ -172,6 +172,7 @@ func TestExpressions(t *testing.T) {
 	const null, rejected = "<null>", "<rejected>"
 	for expression, want := range map[v1alpha1.Expression]string{
 		"event.n < event.f && event.f > 2 && event.n == 2.0": "true", "event.n * event.f": "5", "event.n + 1": "3", "event.s + '!'": "text!",
+		"event.n > 0 && event.gone.matches('a')": null, "event.gone == null && event.n.matches('a')": rejected, "event.gone == null && event.list * 2 > 1": rejected,
 		"7 / event.n": "3.5", "(event.n + 5) / (1 + 1)": "3", "7 / int(event.n)": "3", "event.dash + event.nine": null, "event['price'] * 2": "8.7",
 		"double(event.price) * 100": "435", "event.n * 2 + 0.5": "4.5", "size(event.s) / 8.0": "0.5",
 		"event.bot != true": "true", "event.gone == null": "true", "event.gone > 1": null, "!(event.gone > 1)": null, "event.gone.deeper.still": null,
