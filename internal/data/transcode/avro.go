@@ -15,9 +15,6 @@ import (
 	"github.com/widerow/widerow/internal/data/event"
 )
 
-// maxSchemaDepth leaves room for an event's depth, at four levels of a schema's JSON for each.
-const maxSchemaDepth = 4 * maxDepth
-
 // Registries take names that the specification does not, such as a namespace with a hyphen from a topic's name.
 func init() { avro.SkipNameValidation = true }
 
@@ -53,7 +50,7 @@ func parseAvro(text string, named *avro.SchemaCache) (avro.Schema, error) {
 			return avro.ParseBytesWithCache(kept.Bytes(), "", named)
 		case err != nil:
 		case in.StackDepth() > maxSchemaDepth:
-			err = fmt.Errorf("it is nested more than %d levels deep", maxSchemaDepth)
+			err = errSchemaTooDeep
 		case within == '{' && tokens%2 == 1 && token.String() == "default":
 			err = in.SkipValue()
 		default:

@@ -118,4 +118,7 @@ func TestBadProtobufIsRefused(t *testing.T) {
 			t.Errorf("%.20q: got %v, want %q", value, err, want)
 		}
 	}
+	if _, err := transcode.Protobuf(strings.Repeat("message M {", 300_000), nil); err == nil || !strings.Contains(err.Error(), "levels deep") {
+		t.Errorf("a deep schema gave %v", err)
+	}
 }

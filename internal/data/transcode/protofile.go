@@ -95,6 +95,9 @@ func parseProto(path, text string) (*descriptorpb.FileDescriptorProto, error) {
 		file.Name = &path
 		return file, err
 	}
+	if nestsTooDeep(text) {
+		return nil, errSchemaTooDeep
+	}
 	problems := reporter.NewHandler(nil)
 	tree, err := parser.Parse(path, strings.NewReader(text), problems)
 	if err != nil {
@@ -106,6 +109,20 @@ func parseProto(path, text string) (*descriptorpb.FileDescriptorProto, error) {
 	}
 	simplify(parsed.FileDescriptorProto().ProtoReflect())
 	return parsed.FileDescriptorProto(), nil
+}
+
+// nestsTooDeep spares the parser, which checks the depth only once it has built the whole tree.
+func nestsTooDeep(source string) bool {
+	depth := 0
+	for i := 0; i < len(source) && depth <= maxSchemaDepth; i++ {
+		switch source[i] {
+		case '{':
+			depth++
+		case '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return depth > maxSchemaDepth
 }
 
 // simplify rewrites each part of a parsed file, from the outside in.

@@ -11,12 +11,17 @@ import (
 // maxDepth is that of an event.
 const maxDepth = 128
 
+// maxSchemaDepth leaves room for an event's depth, at four levels of a schema's JSON for each.
+const maxSchemaDepth = 4 * maxDepth
+
 var (
 	// ErrLimit marks a value that is well formed, as far as it was read, and cannot be an event.
 	ErrLimit = errors.New("it is past a limit")
 
 	errTooLarge = fmt.Errorf("%w of %d bytes as JSON; split it or leave fields out", ErrLimit, event.MaxBytes)
 	errTooDeep  = fmt.Errorf("%w of %d levels of nesting; flatten it", ErrLimit, maxDepth)
+
+	errSchemaTooDeep = fmt.Errorf("it is nested more than %d levels deep", maxSchemaDepth)
 )
 
 // Format reads the values of one schema. It is safe for concurrent use.
