@@ -71,7 +71,9 @@ func (s *Stream) Events(ctx context.Context, schemas *registry.Client, listing L
 				return false, problem.Unavailable.Errorf("%v", err)
 			}
 			if err != nil {
-				first.Do(func() { unreadable = fmt.Errorf("at offset %d of partition %d, %w", record.Offset, record.Partition, err) })
+				first.Do(func() {
+					unreadable = fmt.Errorf("at offset %d of partition %d, %w", record.Offset, record.Partition, err)
+				})
 				return false, ctx.Err()
 			}
 			ev, err := decoder.Decode(record.Value, record.Arrival)

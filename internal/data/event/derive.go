@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/literal"
 	"github.com/widerow/widerow/internal/data/number"
 )
 
@@ -119,7 +121,7 @@ func (e *Event) extend() (failure error) {
 		}
 	}
 	for _, derived := range e.schema.derived {
-		value, err := e.evaluateJSON(derived.source)
+		value, err := e.derive(derived.source)
 		failure = cmp.Or(failure, err)
 		if value == nil {
 			value = []byte("null")
@@ -129,6 +131,19 @@ func (e *Event) extend() (failure error) {
 		}
 	}
 	return failure
+}
+
+// derive keeps a float from becoming an integer for the expressions that read it.
+func (e *Event) derive(source *Source) ([]byte, error) {
+	result, err := e.run(source)
+	if err != nil {
+		return nil, err
+	}
+	value, err := toJSON(result, source)
+	if err == nil && result.Type() == types.DoubleType {
+		value = literal.KeepPoint(value, 0)
+	}
+	return value, err
 }
 
 // convert returns what a typed field's text stands for, or nil if there is nothing to convert.

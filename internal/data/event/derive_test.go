@@ -127,3 +127,18 @@ func TestWhatADerivedFieldReadsIsWatched(t *testing.T) {
 		t.Errorf("watched: %s", got)
 	}
 }
+
+func TestAWholeFloatIsNoInteger(t *testing.T) {
+	schema, err := NewSchema(v1alpha1.EventStreamSpec{
+		TimeField: "t", TimeFormat: "auto", MaxClockSkew: "1h", FieldTypes: []v1alpha1.FieldType{{Name: "total", Type: v1alpha1.CellNumber}},
+		Derive: []v1alpha1.DerivedField{{Name: "twice", Expression: "event.half * 2"}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, _ := schema.Expression("event.total / 4 + event.twice / 4", nil)
+	ev, _ := schema.NewDecoder().Decode([]byte(`{"t":1700000000,"total":"$10.00","half":0.5}`), unix.Millis(arrival))
+	if got, _, err := ev.Text(source); string(got) != "2.75" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

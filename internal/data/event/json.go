@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-json-experiment/json/v1"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
@@ -76,8 +77,16 @@ func compact(raw jsontext.Value) ([]byte, error) {
 
 func (e *Event) evaluateJSON(source *Source) ([]byte, error) {
 	result, err := e.run(source)
-	if err != nil || result == types.NullValue {
+	if err != nil {
 		return nil, err
+	}
+	return toJSON(result, source)
+}
+
+// toJSON gives nil for null.
+func toJSON(result ref.Val, source *Source) ([]byte, error) {
+	if result == types.NullValue {
+		return nil, nil
 	}
 	if text, isText := result.(types.String); isText {
 		return AppendQuoted(nil, string(text)), nil

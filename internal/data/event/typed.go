@@ -2,6 +2,7 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/literal"
 	"github.com/widerow/widerow/internal/data/number"
 )
 
@@ -26,6 +28,9 @@ func AppendTyped(dst, text []byte, holds v1alpha1.CellType, separator number.Sep
 		return append(dst, "null"...), nil
 	case holds == v1alpha1.CellNumber:
 		n, err := separator.Read(text)
+		if err == nil && bytes.Contains(text, []byte(cmp.Or(separator, "."))) {
+			return literal.KeepPoint(n.AppendJSON(dst), len(dst)), nil
+		}
 		return n.AppendJSON(dst), err
 	case holds == v1alpha1.CellBoolean:
 		truth, ok := readBoolean(text)

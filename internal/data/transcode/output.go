@@ -1,6 +1,7 @@
 package transcode
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/literal"
 )
 
 // The limits of a decimal. The bytes hold over 1,200 digits.
@@ -21,8 +23,9 @@ const maxDecimalBytes, maxScale = 512, 1000
 const day = 24 * time.Hour
 
 const (
-	localLayout = "2006-01-02T15:04:05.999999999"
-	clockLayout = "15:04:05.999999999"
+	localLayout   = "2006-01-02T15:04:05"
+	instantLayout = localLayout + "Z"
+	clockLayout   = time.TimeOnly
 )
 
 var errNotUTF8 = errors.New("a string is not valid UTF-8")
@@ -92,20 +95,21 @@ func (o *output) bytes(value []byte) {
 	o.json = append(base64.StdEncoding.AppendEncode(append(o.json, '"'), value), '"')
 }
 
-// float writes the shortest number that is the same float of that many bits, so 0.1 in 32 bits stays 0.1.
 func (o *output) float(f float64, bits int) {
-	switch size := math.Abs(f); {
-	case math.IsNaN(f) || math.IsInf(f, 0):
+	if math.IsNaN(f) || math.IsInf(f, 0) {
 		o.raw("null")
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		o.json = strconv.AppendFloat(o.json, f, 'e', -1, bits)
-	default:
-		o.json = strconv.AppendFloat(o.json, f, 'f', -1, bits)
+	} else {
+		o.json = literal.AppendFloat(o.json, f, bits)
 	}
 }
 
 func (o *output) time(t time.Time, layout string) {
-	o.json = append(t.UTC().AppendFormat(append(o.json, '"'), layout), '"')
+	layout, inUTC := strings.CutSuffix(layout, "Z")
+	o.json = literal.AppendFraction(t.UTC().AppendFormat(append(o.json, '"'), layout), uint32(t.Nanosecond()))
+	if inUTC {
+		o.raw("Z")
+	}
+	o.raw(`"`)
 }
 
 // epoch writes a count of units since 1970, or with clockLayout since midnight.
@@ -126,7 +130,7 @@ func (o *output) epoch(count int64, unit time.Duration, layout string) {
 		o.raw("-")
 		seconds, nanos = -seconds, -nanos
 	}
-	o.json = time.Unix(seconds, nanos).UTC().AppendFormat(fmt.Appendf(o.json, "%02d", seconds/3600), clockLayout[len("15"):])
+	o.json = literal.AppendFraction(fmt.Appendf(o.json, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), uint32(nanos))
 	o.raw(`"`)
 }
 
@@ -136,37 +140,13 @@ func (o *output) decimal(unscaled []byte, scale int64) {
 		o.fail(fmt.Errorf("%w for a decimal of %d bytes and a scale of %d; round it", ErrLimit, maxDecimalBytes, maxScale))
 		return
 	}
-	n := new(big.Int).SetBytes(unscaled)
-	if len(unscaled) > 0 && unscaled[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
-	}
-	o.scaled(n, int(scale))
+	o.json = literal.Scale(literal.AppendBigEndian(o.json, unscaled), len(o.json), int(scale))
 }
 
 // billionths writes whole units and their billionths as one number.
 func (o *output) billionths(units, nanos int64) {
-	n := big.NewInt(units)
+	n, start := big.NewInt(units), len(o.json)
 	n.Add(n.Mul(n, big.NewInt(1e9)), big.NewInt(nanos))
-	o.scaled(n, 9)
-}
-
-func (o *output) scaled(n *big.Int, scale int) {
-	if n.Sign() == 0 {
-		o.raw("0")
-		return
-	}
-	digits, negative := strings.CutPrefix(n.String(), "-")
-	if negative {
-		o.raw("-")
-	}
-	if scale <= 0 {
-		o.raw(digits + strings.Repeat("0", -scale))
-		return
-	}
-	digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-	point := len(digits) - scale
-	o.raw(digits[:point])
-	if fraction := strings.TrimRight(digits[point:], "0"); fraction != "" {
-		o.raw("." + fraction)
-	}
+	o.json = literal.Scale(n.Append(o.json, 10), start, 9)
+	o.json = literal.KeepPoint(bytes.TrimSuffix(bytes.TrimRight(o.json, "0"), []byte{'.'}), start)
 }

@@ -57,7 +57,7 @@ var protobufValues = []example{
 	{`syntax = "proto3"; message A {} message B { map<string, string> m = 1; message C {} message D { int32 d = 1; } }`, long(2) + long(1) + long(1), `{"d":0}`},
 
 	{proto3(`google.protobuf.Timestamp t = 1; google.protobuf.Duration d = 2;`, "google/protobuf/timestamp", "google/protobuf/duration"),
-		first + text(1, integer(1, 1709996645)+integer(2, 5e8)) + text(2, integer(1, -1)+integer(2, -25e7)), `{"t":"2024-03-09T15:04:05.5Z","d":-1.25}`},
+		first + text(1, integer(1, 1709996645)+integer(2, 5e8)) + text(2, integer(1, -1)+integer(2, -25e7)), `{"t":"2024-03-09T15:04:05.500Z","d":-1.25}`},
 	{proto3(`google.protobuf.Int64Value a = 1; google.protobuf.StringValue b = 2; google.protobuf.BoolValue c = 3;`, "google/protobuf/wrappers"),
 		first + text(1, "") + text(2, text(1, "x")), `{"a":0,"b":"x"}`},
 	{proto3(`google.protobuf.Struct s = 1;`, "google/protobuf/struct"),
@@ -69,7 +69,7 @@ var protobufValues = []example{
 		`{"d":["2024-03-09",{"year":0,"month":3,"day":9}],"t":"09:30:00"}`},
 	{proto3(`google.type.Money m = 1; repeated google.type.Decimal d = 2; google.type.LatLng l = 3;`, "google/type/money", "google/type/decimal", "google/type/latlng"),
 		first + text(1, text(1, "EUR")+integer(2, 19)+integer(3, 99e7)) + text(2, text(1, "2.50")) + text(2, text(1, "+.5")) + text(3, ""),
-		`{"m":{"currency_code":"EUR","units":19,"nanos":990000000,"amount":19.99},"d":[2.50,"+.5"],"l":{"latitude":0,"longitude":0}}`},
+		`{"m":{"currency_code":"EUR","units":19,"nanos":990000000,"amount":19.99},"d":[2.50,"+.5"],"l":{"latitude":0.0,"longitude":0.0}}`},
 }
 
 func TestProtobufValues(t *testing.T) {

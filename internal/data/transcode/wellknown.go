@@ -19,7 +19,7 @@ func (o *output) wellKnown(m protoreflect.Message) bool {
 	}
 	switch described.FullName() {
 	case "google.protobuf.Timestamp":
-		o.time(time.Unix(numbered[int64](m, 1), int64(numbered[int32](m, 2))), time.RFC3339Nano)
+		o.time(time.Unix(numbered[int64](m, 1), int64(numbered[int32](m, 2))), instantLayout)
 	case "google.protobuf.Duration":
 		o.billionths(numbered[int64](m, 1), int64(numbered[int32](m, 2)))
 	case "google.protobuf.DoubleValue", "google.protobuf.FloatValue", "google.protobuf.Int64Value", "google.protobuf.UInt64Value",

@@ -77,7 +77,7 @@ type Options struct {
 	MaxBytes int64
 	// Charge, if set, is asked before memory is taken for Parquet. Its error is returned as it is.
 	Charge func(bytes int) error
-	// Path, if set, is the file's. Its folders may name fields of a Parquet file's rows.
+	// Path, if set, is the file's. Its folders may name fields of its events.
 	Path string
 }
 
@@ -101,10 +101,20 @@ type Reader struct {
 	table  *table
 	log    *accessLog
 	rows   *parquet.Reader
+	// partition is nil unless the file's folders name fields.
+	partition *partition
 }
 
 // Open reads the start of source, which may be compressed, and a table's header.
 func Open(source io.Reader, options Options) (*Reader, error) {
+	r, err := open(source, options)
+	if err == nil && options.Path != "" {
+		r.partition = partitionOf(options.Path, r.table)
+	}
+	return r, err
+}
+
+func open(source io.Reader, options Options) (*Reader, error) {
 	content, err := decompress(source, options)
 	if err != nil {
 		return nil, err
@@ -191,6 +201,14 @@ func looksLikeJSON(start []byte) bool {
 
 // Next returns the next event's text, or io.EOF. After any other error the rest of the input is unread.
 func (r *Reader) Next() (Item, error) {
+	item, err := r.next()
+	if r.partition != nil && err == nil && item.Err == nil {
+		item.Text = r.partition.addTo(item.Text)
+	}
+	return item, err
+}
+
+func (r *Reader) next() (Item, error) {
 	if r.table != nil {
 		return r.table.next()
 	}
@@ -226,7 +244,11 @@ func (r *Reader) Event(item Item) ([]byte, error) {
 	if r.table == nil || item.Err != nil {
 		return item.Text, item.Err
 	}
-	return r.table.event()
+	encoded, err := r.table.event()
+	if r.partition != nil {
+		encoded = r.partition.addMembers(encoded)
+	}
+	return encoded, err
 }
 
 // Delimiter returns a table's, and zero for other input.
@@ -241,6 +263,9 @@ func (r *Reader) Delimiter() byte {
 func (r *Reader) Header() []byte {
 	if r.table == nil {
 		return nil
+	}
+	if r.partition != nil {
+		return slices.Concat(r.partition.names, r.table.header)
 	}
 	return r.table.header
 }

@@ -35,11 +35,7 @@ func openParquet(source, content io.Reader, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, cutShort(err)
 	}
-	var partition []parquet.Field
-	if options.Path != "" {
-		partition = parquet.PartitionOf(options.Path)
-	}
-	rows, err := parquet.Open(file, parquet.Options{Partition: partition, MaxBytes: options.MaxBytes, Charge: options.Charge})
+	rows, err := parquet.Open(file, parquet.Options{MaxBytes: options.MaxBytes, Charge: options.Charge})
 	if err != nil {
 		return nil, err
 	}

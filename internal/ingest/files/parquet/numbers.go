@@ -3,11 +3,11 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
-	"math/big"
-	"slices"
 	"strconv"
 
 	"github.com/x448/float16"
+
+	"github.com/widerow/widerow/internal/data/literal"
 )
 
 // These are four times what the widest writers have.
@@ -36,17 +36,14 @@ func appendFloat(dst, raw []byte) ([]byte, flaw) {
 	return appendShortest(dst, math.Float64frombits(binary.LittleEndian.Uint64(raw)), 64)
 }
 
-// appendShortest writes the fewest digits that give the same float of so many bits, so that 0.1 stays 0.1.
 func appendShortest(dst []byte, f float64, bits int) ([]byte, flaw) {
-	switch size := math.Abs(f); {
+	switch {
 	case math.IsNaN(f):
 		return dst, sound
 	case math.IsInf(f, 0):
 		return dst, infinite
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.AppendFloat(dst, f, 'e', -1, bits), sound
 	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bits), sound
+	return literal.AppendFloat(dst, f, bits), sound
 }
 
 func appendFloat16(dst, raw []byte) ([]byte, flaw) {
@@ -72,41 +69,8 @@ func decimals(scale int, isInteger bool) renderer {
 		case len(raw) > maxDecimalBytes:
 			return dst, tooManyDigits
 		default:
-			dst = appendBigEndian(dst, raw)
+			dst = literal.AppendBigEndian(dst, raw)
 		}
-		if scale == 0 {
-			return dst, sound
-		}
-		if dst[start] == '-' {
-			start++
-		}
-		if zeros := scale + 1 - (len(dst) - start); zeros > 0 {
-			dst = slices.Insert(dst, start, zeroDigits[:zeros]...)
-		}
-		point := len(dst) - scale
-		dst = append(dst, 0)
-		copy(dst[point+1:], dst[point:])
-		dst[point] = '.'
-		return dst, sound
+		return literal.Scale(dst, start, scale), sound
 	}
-}
-
-var zeroDigits = slices.Repeat([]byte{'0'}, maxScale)
-
-func appendBigEndian(dst, raw []byte) []byte {
-	var small int64
-	if len(raw) > 0 && raw[0] >= 0x80 {
-		small = -1
-	}
-	for _, b := range raw {
-		if small<<8>>8 != small {
-			large := new(big.Int).SetBytes(raw)
-			if small < 0 {
-				large.Sub(large, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-			}
-			return large.Append(dst, 10)
-		}
-		small = small<<8 | int64(b)
-	}
-	return strconv.AppendInt(dst, small, 10)
 }

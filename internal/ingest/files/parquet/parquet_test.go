@@ -213,14 +213,6 @@ func TestABadRowSparesItsNeighbours(t *testing.T) {
 	expect(t, "lists", written([]row{{long, long, "x"}, {[]int32{1}, []int32{2}, "y"}}), "bad: as JSON the row has more than", `{"A":[1],"B":[2],"C":"y"}`)
 }
 
-func TestPartitionFolders(t *testing.T) {
-	partition := parquet.PartitionOf("/data/city=x/export/city=S%C3%A3o%20Paulo/n=9/gone=__HIVE_DEFAULT_PARTITION__/hour=09/a=b.parquet")
-	got, err := read(written([]number{{1}}), parquet.Options{Partition: partition})
-	if want := `{"city":"São Paulo","hour":"09","n":1}`; err != nil || !slices.Equal(got, []string{want}) {
-		t.Errorf("got %q, %v; want %s", got, err, want)
-	}
-}
-
 func allocatedBy(work func()) uint64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -36,8 +36,6 @@ type File interface {
 
 // Options say how to read.
 type Options struct {
-	// Partition is added to each row, but for the fields that the file has itself.
-	Partition []Field
 	// MaxBytes, if above zero, bounds each of these: the pages after decompression, the rows as JSON, and the count of values.
 	MaxBytes int64
 	// Charge, if set, is asked before the reader takes more memory. Its error is returned as it is.
@@ -60,8 +58,6 @@ type Reader struct {
 	root   *node
 	// repeated are the columns that are inside a list or a map.
 	repeated []*column
-	// partition is its fields as members of an object, each with a comma after it.
-	partition []byte
 
 	// groups are yet to be read. The rows that are left in the current one are numbered up to groupEnd.
 	groups                []rowGroup
@@ -85,7 +81,7 @@ func Open(file File, options Options) (_ *Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{source: s, root: root, groups: footer.RowGroups, partition: appendPartition(nil, options.Partition, root)}
+	r := &Reader{source: s, root: root, groups: footer.RowGroups}
 	for _, c := range root.columns {
 		if c.maxRepetition > 0 {
 			r.repeated = append(r.repeated, c)
@@ -130,7 +126,7 @@ func (r *Reader) readRow() {
 	}
 	r.row++
 	r.mistake = nil
-	r.text = r.appendMembers(append(append(r.text[:0], '{'), r.partition...), r.root)
+	r.text = r.appendMembers(append(r.text[:0], '{'), r.root)
 	if r.written += int64(len(r.text)); r.source.exceeds(r.written) {
 		r.source.fail(ErrTooLarge)
 	}

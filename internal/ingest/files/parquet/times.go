@@ -2,6 +2,8 @@ package parquet
 
 import (
 	"time"
+
+	"github.com/widerow/widerow/internal/data/literal"
 )
 
 const (
@@ -64,18 +66,10 @@ func timesOfDay(unit time.Duration) renderer {
 	}
 }
 
-// appendClock writes a fraction of 3, 6 or 9 digits, or none, so that a time is the same text in every unit.
 func appendClock(dst []byte, seconds, nanos uint32) []byte {
 	h, m, s := byte(seconds/3600), byte(seconds/60%60), byte(seconds%60)
 	dst = append(dst, '0'+h/10, '0'+h%10, ':', '0'+m/10, '0'+m%10, ':', '0'+s/10, '0'+s%10)
-	if nanos > 0 {
-		dst = append(dst, '.')
-	}
-	for ; nanos > 0; nanos = nanos % 1e6 * 1000 {
-		digits := nanos / 1e6
-		dst = append(dst, '0'+byte(digits/100), '0'+byte(digits/10%10), '0'+byte(digits%10))
-	}
-	return dst
+	return literal.AppendFraction(dst, nanos)
 }
 
 func floorDivide(n, by int64) (quotient, remainder int64) {
