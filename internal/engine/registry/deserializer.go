@@ -43,8 +43,8 @@ func (d *Deserializer) JSON(ctx context.Context, value []byte) ([]byte, error) {
 		return nil, event.Reject("the record starts with a zero byte, and has no schema id after it; send JSON in UTF-8, or use Confluent's serializers")
 	}
 	if d.Client == nil {
-		return nil, event.Reject("the record is in Confluent's framing, with schema id %d, and there is no schema registry; "+
-			"set the Backend's spec.kafka.schemaRegistry, or give `widerow dev` --schema-registry", id)
+		return nil, fmt.Errorf("%w: it has the schema id %d, and no registry is set; "+
+			"set the Backend's spec.kafka.schemaRegistry, or give `widerow dev` --schema-registry", ErrMismatch, id)
 	}
 	if d.format == nil || id != d.id {
 		format, err := d.Client.format(ctx, id)

@@ -144,7 +144,7 @@ func TestSchemasPastALimitAreRefused(t *testing.T) {
 }
 
 func TestWhatNeedsNoRegistryIsRejectedAtOnce(t *testing.T) {
-	for value, want := range map[string]string{"\x00": "no schema id", "\x00\xff\xff\xff\xff": "no schema id", string(order(1)): "spec.kafka.schemaRegistry"} {
+	for value, want := range map[string]string{"\x00": "no schema id", "\x00\xff\xff\xff\xff": "no schema id"} {
 		_, err := new(registry.Deserializer).JSON(t.Context(), []byte(value))
 		if !errors.As(err, new(*event.Rejection)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", value, err, want)

@@ -13,7 +13,9 @@ const sampleBefore, sampleAfter, minSample = 8, 1000, 16
 // sample counts the records that can be read, and for each id those that do not match the registry.
 type sample struct {
 	size, readable int
-	mismatched     map[schemaID]int
+	// witnesses are the readable records that show the registry to be right. Plain JSON shows only that none is needed.
+	witnesses  int
+	mismatched map[schemaID]int
 }
 
 // Strays tells junk from a wrong registry, for a record that gave ErrMismatch. If the records around it show the registry
@@ -52,7 +54,9 @@ func (s *sample) add(ctx context.Context, d *Deserializer, value []byte) (err er
 	}
 	switch {
 	case err == nil:
-		s.readable++
+		if s.readable++; Framed(value) || d.Client == nil {
+			s.witnesses++
+		}
 	case errors.Is(err, ErrMismatch):
 		s.mismatched[idOf(value)]++
 	case errors.Is(err, ErrUnavailable):
@@ -70,5 +74,5 @@ func (s *sample) vouches() bool {
 			recurring += count
 		}
 	}
-	return s.readable >= max(recurring, 1)
+	return s.readable > 0 && s.witnesses >= recurring
 }

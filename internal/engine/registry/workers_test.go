@@ -89,11 +89,31 @@ func TestJunkStopsNoWorkerAndTombstonesAreNoEvents(t *testing.T) {
 	s.await("20; mostlyRejected")
 }
 
-func TestWithNoRegistryFramedRecordsAreRejected(t *testing.T) {
+var plainOrder = []byte(`{"timestamp":"2024-03-09T15:04:05Z"}`)
+
+func TestWorkersWaitForARegistryToBeSet(t *testing.T) {
 	s := newShop(t, "")
 	s.produce(0, orders(0, 3)...)
 	s.Restart()
-	s.awaitRejects(3, "spec.kafka.schemaRegistry")
+	if message := s.await("0; waitingForRegistry").Warnings[0].Message; !strings.Contains(message, "spec.kafka.schemaRegistry") {
+		t.Errorf("the warning is %q", message)
+	}
+	s.WithRegistry(open(t, registry.Config{URL: withOrders(newRegistry(t)).URL()})).Apply(fmt.Sprintf(manifests, ""))
+	s.await("3")
+}
+
+func TestATopicOfJSONNeedsNoRegistryForItsJunk(t *testing.T) {
+	s := newShop(t, "")
+	s.produce(0, plainOrder, framed(7, "junk"), framed(7, "junk"), plainOrder, plainOrder)
+	s.Restart()
+	s.awaitRejects(2, "spec.kafka.schemaRegistry")
+}
+
+func TestJSONDoesNotVouchForARegistry(t *testing.T) {
+	s := newShop(t, newRegistry(t).URL())
+	s.produce(0, order(1), order(2), plainOrder, plainOrder, plainOrder)
+	s.Restart()
+	s.await("0; waitingForRegistry")
 }
 
 func TestWorkersThatStopAndDieInAnOutageLoseNothing(t *testing.T) {
