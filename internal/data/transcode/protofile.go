@@ -138,7 +138,7 @@ func simplify(part protoreflect.Message) {
 				written = append(written, nested)
 			}
 		}
-		p.NestedType = append(written, added...)
+		p.NestedType = slices.Concat(written, added)
 	case *descriptorpb.MessageOptions:
 		// Registries spell out the entries of a descriptor's maps, with an option that compilers refuse in a source.
 		if slices.ContainsFunc(p.UninterpretedOption, func(o *descriptorpb.UninterpretedOption) bool {
