@@ -26,6 +26,8 @@ const maxCost = 100_000
 // a variable of that name, so the scanner finds it and no map of the event is built.
 type program struct {
 	fields map[string]variable
+	// takers are the functions that demand a number or a boolean of a field, by the field's id.
+	takers map[int64]string
 	fast   cel.Program
 	// traced records the value of each part, to tell what caused an error.
 	traced cel.Program
@@ -79,7 +81,7 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted strin
 	if issues.Err() != nil {
 		return nil, invalid(issues.Err())
 	}
-	p := &program{fields: map[string]variable{}}
+	p := &program{fields: map[string]variable{}, takers: map[int64]string{}}
 	source := &Source{name: string(text), program: p}
 	if environment, err = environment.Extend(slices.Concat(s.declare(p.fields), s.declarePaths(parsed.NativeRep(), source))...); err != nil {
 		return nil, invalid(err)
@@ -118,10 +120,17 @@ func (s *Scope) declarePaths(tree *ast.AST, expression *Source) (declarations []
 			declarations = append(declarations, cel.Variable(name, cel.DynType))
 		}
 		expression.inputs = append(expression.inputs, source)
-		if user := userOf(part); user == nil {
+		user := userOf(part)
+		if user == nil {
 			expression.origins = append(expression.origins, source)
-		} else if takesNumbers(user.AsCall()) {
+			continue
+		}
+		taker := functionOf(user.AsCall())
+		if demandsNumbers(taker) || takesNumbers(user.AsCall()) {
 			s.schemas[object].ReadAsNumber(source)
+		}
+		if demandsNumbers(taker) || demandsBooleans(taker) {
+			expression.program.takers[part.ID()] = taker
 		}
 	}
 	return declarations
@@ -145,10 +154,18 @@ func userOf(value ast.NavigableExpr) ast.NavigableExpr {
 	if !found {
 		return nil
 	}
-	if parent.AsCall().FunctionName() == operators.Conditional {
+	if call := parent.AsCall(); call.FunctionName() == operators.Conditional && call.Args()[0].ID() != value.ID() || parent.Kind() == ast.ListKind {
 		return userOf(parent)
 	}
 	return parent
+}
+
+// functionOf includes the namespace, which the parser takes for a receiver.
+func functionOf(call ast.CallExpr) string {
+	if call.IsMemberFunction() && call.Target().AsIdent() == "math" {
+		return "math." + call.FunctionName()
+	}
+	return call.FunctionName()
 }
 
 // takesNumbers says whether a call reads numeric text as numbers.
@@ -167,7 +184,10 @@ func takesNumbers(call ast.CallExpr) bool {
 
 func (p *program) plan(environment *cel.Env, checked *cel.Ast, separator number.Separator) (err error) {
 	p.tree = checked.NativeRep()
-	options := []cel.ProgramOption{cel.CustomDecoratorV2(looseOperators(separator).decorate), cel.OptimizeRegex(interpreter.MatchesRegexOptimization)}
+	loose := looseOperators(separator)
+	options := []cel.ProgramOption{
+		cel.CustomDecoratorV2(loose.decorate), cel.CustomDecoratorV2(loose.coercing(p.takers)), cel.OptimizeRegex(interpreter.MatchesRegexOptimization),
+	}
 	// Counting the cost is slow, so it is left out where no part can run more than once or multiply its input.
 	if len(ast.MatchDescendants(ast.NavigateAST(p.tree), canGrow)) > 0 {
 		options = append(options, cel.CostLimit(maxCost))

@@ -90,7 +90,7 @@ func (a *activation) causedByNull() bool {
 	isNull := func(operand ast.NavigableExpr) bool {
 		result, _ := details.State().Value(operand.ID())
 		if found := a.program.fields[operand.AsIdent()]; found.source != nil {
-			return a.field(found).kind == kindNull
+			return result == types.NullValue || a.field(found).kind == kindNull
 		}
 		return result == types.NullValue && operand.Kind() != ast.LiteralKind
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/operators"
@@ -20,12 +21,19 @@ import (
 // their numbers, and JSON writers drop the point from a whole float.
 type looseOperators number.Separator
 
-// mixedArithmetic declares to the type checker what calculate does with an integer and a float.
+// mixedArithmetic declares to the type checker what calculate does with an integer and a float, and lets an integer be rounded.
 func mixedArithmetic(environment *cel.Env) (_ *cel.Env, err error) {
+	var declarations []cel.EnvOption
+	for _, name := range []string{"math.round", "math.floor", "math.ceil", "math.trunc"} {
+		declarations = append(declarations, cel.Function(name, cel.Overload(name+"_int", []*cel.Type{cel.IntType}, cel.DoubleType,
+			cel.UnaryBinding(func(v ref.Val) ref.Val { return v.ConvertToType(types.DoubleType) }))))
+	}
 	for _, name := range []string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide} {
-		declare := cel.Function(name,
+		declarations = append(declarations, cel.Function(name,
 			cel.Overload(name+"int_double", []*cel.Type{cel.IntType, cel.DoubleType}, cel.DoubleType),
-			cel.Overload(name+"double_int", []*cel.Type{cel.DoubleType, cel.IntType}, cel.DoubleType))
+			cel.Overload(name+"double_int", []*cel.Type{cel.DoubleType, cel.IntType}, cel.DoubleType)))
+	}
+	for _, declare := range declarations {
 		if environment, err = declare(environment); err != nil {
 			return nil, err
 		}
@@ -42,7 +50,11 @@ func (l looseOperators) decorate(i interpreter.InterpretableV2) (interpreter.Int
 	switch name := call.Function(); {
 	case name == operators.Equals || name == operators.NotEquals:
 		operate = func(args ...ref.Val) ref.Val {
-			return types.Bool(l.equal(args[0], args[1]) == (name == operators.Equals))
+			equal := l.equal(args[0], args[1])
+			if name == operators.NotEquals && !types.IsError(equal) {
+				return types.Bool(equal == types.False)
+			}
+			return equal
 		}
 	case l != "" && conversions[name] != nil:
 		operate = func(args ...ref.Val) ref.Val { return l.convert(args[0], conversions[name]) }
@@ -59,6 +71,30 @@ func (l looseOperators) decorate(i interpreter.InterpretableV2) (interpreter.Int
 		return i, nil
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), operate), nil
+}
+
+// coercing has fields read as the numbers or the booleans that CEL's other operators and functions demand. It takes the
+// function that each field is given to, by the field's id in the expression.
+func (l looseOperators) coercing(takers map[int64]string) interpreter.InterpretableDecoratorV2 {
+	return func(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		taker, found := takers[i.ID()]
+		if !found {
+			return i, nil
+		}
+		coerce := asBoolean
+		if demandsNumbers(taker) {
+			coerce = l.asNumber
+		}
+		return interpreter.NewCall(i.ID(), "coerce", "", []interpreter.InterpretableV2{i}, func(args ...ref.Val) ref.Val { return coerce(args[0]) }), nil
+	}
+}
+
+func demandsNumbers(function string) bool {
+	return function == operators.Negate || strings.HasPrefix(function, "math.")
+}
+
+func demandsBooleans(function string) bool {
+	return slices.Contains([]string{operators.LogicalNot, operators.LogicalAnd, operators.LogicalOr, operators.Conditional}, function)
 }
 
 func isConstant(i interpreter.InterpretableV2) bool {
@@ -129,15 +165,21 @@ func asBoolean(v ref.Val) ref.Val {
 }
 
 // equal never takes two texts for numbers, so "007" is not "7".
-func (l looseOperators) equal(left, right ref.Val) bool {
+func (l looseOperators) equal(left, right ref.Val) ref.Val {
 	switch {
 	case left.Type() == right.Type() || left == types.NullValue || right == types.NullValue:
 	case left.Type() == types.BoolType || right.Type() == types.BoolType:
 		left, right = asBoolean(left), asBoolean(right)
 	case isNumber(left) || isNumber(right):
-		left, right = l.asNumber(left), l.asNumber(right)
+		if left, right = l.asNumber(left), l.asNumber(right); isAmount(left) || isAmount(right) {
+			return notPlain(left, right)
+		}
 	}
-	return types.Equal(left, right) == types.True
+	return types.Equal(left, right)
+}
+
+func notPlain(left, right ref.Val) ref.Val {
+	return types.NewErr("`%v` and `%v` are not both plain numbers; set the stream's decimalSeparator", left, right)
 }
 
 func (l looseOperators) in(v, among ref.Val) ref.Val {
@@ -146,8 +188,8 @@ func (l looseOperators) in(v, among ref.Val) ref.Val {
 		return operator(traits.Container.Contains)(among, v)
 	}
 	for i := list.Iterator(); i.HasNext() == types.True; {
-		if l.equal(v, i.Next()) {
-			return types.True
+		if equal := l.equal(v, i.Next()); equal != types.False {
+			return equal
 		}
 	}
 	return types.False
@@ -168,7 +210,7 @@ func (l looseOperators) compare(left, right ref.Val, holds func(types.Int) bool)
 	case isNumber(a) && b == types.NullValue, isNumber(b) && a == types.NullValue:
 		return types.NullValue
 	case isAmount(left) && isAmount(right):
-		return types.NewErr("%q and %q are not both plain numbers; set the stream's decimalSeparator", left, right)
+		return notPlain(left, right)
 	}
 	result := operator(traits.Comparer.Compare)(left, right)
 	if sign, ok := result.(types.Int); ok {

@@ -69,7 +69,7 @@ func IsAmbiguous(text []byte) bool {
 	return notPoint == nil && notComma == nil && point != comma
 }
 
-// undress turns ($5), -$5, $-5 and −5 € into -5.
+// undress turns ($5), -$5, $-5, 5- and −5 € into -5, and an accountant's $ - into 0.
 func undress(text []byte) []byte {
 	text = bytes.Replace(width.Fold.Bytes(text), []byte("−"), []byte("-"), 1)
 	negative := len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')'
@@ -79,6 +79,12 @@ func undress(text []byte) []byte {
 		text, negative = bytes.CutPrefix(text, []byte("-"))
 	}
 	text = bytes.TrimFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) || unicode.IsSpace(r) })
+	if string(text) == "-" && !negative {
+		return []byte("0")
+	}
+	if !negative {
+		text, negative = bytes.CutSuffix(text, []byte("-"))
+	}
 	if negative {
 		return append([]byte("-"), text...)
 	}

@@ -122,3 +122,14 @@ func TestBadProtobufIsRefused(t *testing.T) {
 		t.Errorf("a deep schema gave %v", err)
 	}
 }
+
+func TestADescriptorFromGeneratedCode(t *testing.T) {
+	// This is message Q { string timestamp = 1; int32 amount = 2; }, as Python's serializer registers it.
+	format, err := transcode.Protobuf("CgdxLnByb3RvIiYKAVESEQoJdGltZXN0YW1wGAEgASgJEg4KBmFtb3VudBgCIAEoBWIGcHJvdG8z", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := format.AppendJSON(nil, []byte("\x00\x10\x07")); string(got) != `{"timestamp":"","amount":7}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -93,6 +93,7 @@ func parseProto(path, text string) (*descriptorpb.FileDescriptorProto, error) {
 		file := new(descriptorpb.FileDescriptorProto)
 		err := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxDescriptorDepth}.Unmarshal(serialized, file)
 		file.Name = &path
+		nameFields(file.MessageType)
 		return file, err
 	}
 	if nestsTooDeep(text) {
@@ -109,6 +110,16 @@ func parseProto(path, text string) (*descriptorpb.FileDescriptorProto, error) {
 	}
 	simplify(parsed.FileDescriptorProto().ProtoReflect())
 	return parsed.FileDescriptorProto(), nil
+}
+
+// nameFields gives each field a JSON name, which the compiler requires and the descriptors in generated code leave out.
+func nameFields(messages []*descriptorpb.DescriptorProto) {
+	for _, message := range messages {
+		for _, field := range message.Field {
+			field.JsonName = field.Name
+		}
+		nameFields(message.NestedType)
+	}
 }
 
 // nestsTooDeep spares the parser, which checks the depth only once it has built the whole tree.

@@ -1,7 +1,6 @@
 package tracking
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -54,8 +53,9 @@ func (e envelope) correctClock(m object) {
 
 // isReplay says whether a message has been through a collector, which has corrected it. Its sentAt is then long past.
 func (o object) isReplay() bool {
-	corrected, original := o["timestamp"], o["originalTimestamp"]
-	return !isAbsent(o["receivedAt"]) || !isAbsent(corrected) && !isAbsent(original) && !bytes.Equal(corrected, original)
+	corrected, hasCorrected := readTime(o["timestamp"])
+	original, hasOriginal := readTime(o["originalTimestamp"])
+	return !isAbsent(o["receivedAt"]) || hasCorrected && hasOriginal && !corrected.Equal(original)
 }
 
 func libraryOf(context json.RawMessage) string {

@@ -48,10 +48,19 @@ def avro(changed):
     return AvroSerializer(registry, schema, conf=by_record), order
 
 
+def without_json_names(messages):
+    """protoc leaves them out of the descriptors in the code that it generates."""
+    for message in messages:
+        for field in message.field:
+            field.ClearField("json_name")
+        without_json_names(message.nested_type)
+
+
 def protobuf():
     pool = descriptor_pool.Default()
     with open(descriptors, "rb") as files:
         for file in descriptor_pb2.FileDescriptorSet.FromString(files.read()).file:
+            without_json_names(file.message_type)
             pool.AddSerializedFile(file.SerializeToString())
     message = message_factory.GetMessageClass(pool.FindMessageTypeByName("shop.Orders.Order"))
     order = message(
