@@ -175,7 +175,7 @@ func TestExpressions(t *testing.T) {
 		"event.n > 0 && event.gone.matches('a')": null, "event.gone == null && event.n.matches('a')": rejected, "event.gone == null && event.list * 2 > 1": rejected,
 		"-event.nine": "-9", "math.abs(event['nine'])": "9", "math.greatest(event.nine, 10)": "10", "math.least(event.code, 10, event.nine)": "9",
 		"!event.no": "true", "event.no ? 1 : event.code": "404", "event.yes && !event['no']": "true", "event.no || event.no": "false", "-event.dash": null, "!event.s": rejected,
-		"parseJSON('\"0,00\"') != 0": rejected, "parseJSON('\"1,200.5\"') in [1200.5]": rejected, "math.round(event.nine)": "9", "math.round(event.price)": "4",
+		"parseJSON('\"0,00\"') != 0": rejected, "parseJSON('\"1,200.5\"') in [1200.5]": "true", "math.round(event.nine)": "9", "math.round(event.price)": "4",
 		"7 / event.n": "3.5", "(event.n + 5) / (1 + 1)": "3", "7 / int(event.n)": "3", "event.dash + event.nine": null, "event['price'] * 2": "8.7",
 		"double(event.price) * 100": "435", "event.n * 2 + 0.5": "4.5", "size(event.s) / 8.0": "0.5",
 		"event.bot != true": "true", "event.gone == null": "true", "event.gone > 1": null, "!(event.gone > 1)": null, "event.gone.deeper.still": null,

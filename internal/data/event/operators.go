@@ -134,6 +134,17 @@ func (l looseOperators) convert(v ref.Val, to ref.Type) ref.Val {
 	return v.ConvertToType(to)
 }
 
+// asAmount is asNumber that also reads text such as $5, if that has only one reading.
+func (l looseOperators) asAmount(v ref.Val) ref.Val {
+	v = l.asNumber(v)
+	if text, isText := v.(types.String); isText {
+		if n, err := number.Separator(l).Read([]byte(text)); err == nil {
+			return numberToCEL(n.AppendJSON(nil))
+		}
+	}
+	return v
+}
+
 // isAmount says whether a value is text that a field of type number could hold.
 func isAmount(v ref.Val) bool {
 	text, isText := v.(types.String)
@@ -171,7 +182,8 @@ func (l looseOperators) equal(left, right ref.Val) ref.Val {
 	case left.Type() == types.BoolType || right.Type() == types.BoolType:
 		left, right = asBoolean(left), asBoolean(right)
 	case isNumber(left) || isNumber(right):
-		if left, right = l.asNumber(left), l.asNumber(right); isAmount(left) || isAmount(right) {
+		left, right = l.asAmount(left), l.asAmount(right)
+		if isAmount(left) || isAmount(right) {
 			return notPlain(left, right)
 		}
 	}

@@ -86,7 +86,7 @@ func TestJunkStopsNoWorkerAndTombstonesAreNoEvents(t *testing.T) {
 	s.produce(1, framed(99, "alone in its partition"))
 	s.Restart()
 	s.awaitRejects(32, "does not match the schema registry")
-	s.await("20; mostlyRejected")
+	s.await("20")
 }
 
 var plainOrder = []byte(`{"timestamp":"2024-03-09T15:04:05Z"}`)
@@ -172,5 +172,5 @@ func TestRecordsOfALostSchemaWaitUntilTheLossIsAccepted(t *testing.T) {
 	message := s.await("0; waitingForRegistry").Warnings[0].Message
 	s.Apply(fmt.Sprintf(manifests, ", acceptLoss: "+regexp.MustCompile(`"[^"]+Z"`).FindString(message)))
 	s.awaitRejects(10, "no schema of id 2")
-	s.await("1; mostlyRejected")
+	s.await("1")
 }

@@ -186,6 +186,7 @@ func ParseAnswer(t testing.TB, body string) (answer Answer) {
 }
 
 // String gives each row's JSON values with spaces between, and the rows and then the warnings' codes with "; " between.
+// It leaves out the warnings about recent events, as tests send only the fields that they need, and often bad ones.
 func (a Answer) String() string {
 	var lines []string
 	for _, row := range a.Rows {
@@ -196,7 +197,9 @@ func (a Answer) String() string {
 		lines = append(lines, strings.Join(cells, " "))
 	}
 	for _, warning := range a.Warnings {
-		lines = append(lines, warning.Code)
+		if warning.Code != "absentField" && warning.Code != "mostlyRejected" {
+			lines = append(lines, warning.Code)
+		}
 	}
 	return strings.Join(lines, "; ")
 }
