@@ -50,7 +50,7 @@ Both are named after the file, and - is standard input. Comments tell what was l
 	cmd.Flags().StringVar(&options.Name, "name", "", "the `name` of the stream and the cube (default: the file's)")
 	cmd.Flags().StringVar(&options.TimeField, "time-field", "", "the `field` that holds an event's time (default: the likeliest)")
 	cmd.Flags().StringVar(&options.TimeFormat, "time-format", "", "the stream's timeFormat, such as unixMilli or the `layout` 02/01/2006")
-	cmd.Flags().StringVar(&options.TimeZone, "time-zone", "UTC", "the `zone` of times that name none, or whose abbreviation has several meanings")
+	cmd.Flags().StringVar(&options.TimeZone, "time-zone", "", "the `zone` of times that name none, or whose abbreviation has several meanings (default UTC)")
 	cmd.Flags().BoolVar(&options.ArrivalTime, "arrival-time", false, "date each event by when it is sent")
 	cmd.MarkFlagsMutuallyExclusive("arrival-time", "time-field")
 	cmd.Flags().StringVar(&options.DecimalSeparator, "decimal-separator", "", "the `character` before the decimals of numbers, . or , (default: what the numbers show)")

@@ -47,15 +47,15 @@ type cube struct {
 	mixed     *field
 	sample    *sample
 	notes     []string
-	separator string
+	separator separator
 
 	columns columns
 }
 
-func designCube(s *sample, times []timing, separator string) (*cube, error) {
+func designCube(s *sample, times []timing, separator separator) (*cube, error) {
 	c := &cube{sample: s, separator: separator, columns: columns{"time": true, "tenant": true, "events": true}, metrics: []metric{{name: "events", kind: "count"}}}
 	for _, f := range s.fields {
-		switch at := slices.IndexFunc(times, func(t timing) bool { return t.field == f || slices.Contains(t.parts, f) }); {
+		switch at := slices.IndexFunc(times, func(t timing) bool { return t.reads(f) }); {
 		case at > 0:
 			c.leaveOut(f, "it also holds times; --time-field chooses it")
 		case at < 0:
@@ -69,6 +69,9 @@ func designCube(s *sample, times []timing, separator string) (*cube, error) {
 	}
 	for _, f := range c.flawed {
 		flaw := fmt.Sprintf("it is mostly numbers, but line %d has %.40q", f.firstTextLine, f.firstText)
+		if other := c.otherSeparator(f); other != "" {
+			flaw = fmt.Sprintf("it has numbers with another decimal separator than the stream, such as %q", other)
+		}
 		if hasNumber {
 			c.leaveOut(f, flaw+", which a metric would reject")
 			continue
@@ -88,7 +91,18 @@ func (f *field) identifies() bool {
 }
 
 func (f *field) isQuantity() bool {
-	return f.numbers+f.typed > 0 && !f.identifies() && f.padded == 0 && (f.fractions > 0 || !endsWith(f.path, labelWords...))
+	isLabel := endsWith(f.path, labelWords...) || slices.Contains([]string{"day", "dayofmonth", "dayofweek", "minute"}, plainName(f.path))
+	return f.numbers+f.typed > 0 && !f.identifies() && f.padded == 0 && (f.fractions > 0 || !isLabel)
+}
+
+func (f *field) isMostlyQuantity() bool {
+	numbers := f.numbers + f.typed
+	return f.isQuantity() && (numbers+f.absences == f.present || 2*numbers > f.present)
+}
+
+// otherSeparator returns a number of a field, if any, that the stream's decimal separator cannot read.
+func (c *cube) otherSeparator(f *field) string {
+	return map[string]string{",": f.point.example, ".": f.comma.example}[c.separator.mark]
 }
 
 func (c *cube) add(f *field) {
@@ -105,11 +119,9 @@ func (c *cube) add(f *field) {
 	case quantity && len(f.units) > 1 && 2*numbers > f.present:
 		c.mixed = f
 		c.leaveOut(f, f.mixedUnits())
-	case quantity && (c.separator == "," && f.onlyPoint > 0 || c.separator == "." && f.onlyComma > 0):
-		c.leaveOut(f, "its numbers have another decimal separator than the stream")
-	case quantity && numbers+f.absences == f.present:
+	case quantity && numbers+f.absences == f.present && c.otherSeparator(f) == "":
 		c.addNumber(f)
-	case quantity && 2*numbers > f.present:
+	case f.isMostlyQuantity():
 		c.flawed = append(c.flawed, f)
 	case f.longest > aggregate.MaxValueBytes || f.longest > proseBytes && 2*f.distinct() > f.present && !endsWith(f.path, "url", "path", "page", "title"):
 		c.leaveOut(f, "it is free text")

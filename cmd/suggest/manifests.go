@@ -141,8 +141,9 @@ func (w *writer) stream(s *sample, c *cube, times []timing) {
 		}
 		w.line("  timeZone: %s # of times that name none", scalar(string(s.zone)))
 	}
-	if c.separator != "" {
-		w.line("  decimalSeparator: %q", c.separator)
+	if c.separator.mark != "" {
+		w.comment("  ", c.separator.why+".")
+		w.line("  decimalSeparator: %q", c.separator.mark)
 	}
 	if len(c.typed) > 0 {
 		w.line("  fieldTypes:")

@@ -43,6 +43,10 @@ func endsWith(path string, some ...string) bool {
 	return len(words) > 0 && slices.Contains(some, words[len(words)-1])
 }
 
+func hasWord(path string, some ...string) bool {
+	return slices.ContainsFunc(wordsOf(path), func(word string) bool { return slices.Contains(some, word) })
+}
+
 // resourceName turns "exports/Page Views.csv.gz" into "page-views".
 func resourceName(file string) string {
 	name := files.Uncompressed(strings.ToLower(filepath.Base(file)))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"unicode"
 
 	"github.com/widerow/widerow/internal/data/number"
@@ -13,13 +14,24 @@ import (
 type numerals struct {
 	// numbers are plain ones, and typed those that need fieldTypes. Absences are placeholders.
 	numbers, typed, absences int
-	// onlyPoint and onlyComma are texts that only one decimal separator can read.
-	onlyPoint, onlyComma int
+	// point and comma are texts that only that decimal separator can read.
+	point, comma evidence
 	// doubtfulPoint is an example such as 1.234, and doubtfulComma one such as 1,234.
 	doubtfulPoint, doubtfulComma string
 	// units are up to two that they are in, and unit is one that must be cut off.
 	units []string
 	unit  string
+}
+
+type evidence struct {
+	cells   int
+	example string
+}
+
+func (e *evidence) add(text []byte) {
+	if e.cells++; e.cells == 1 {
+		e.example = string(text)
+	}
 }
 
 // count returns false for a value that is neither a number nor a placeholder.
@@ -44,9 +56,9 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 	case notPoint != nil && notComma != nil:
 		return false
 	case notComma != nil:
-		n.onlyPoint++
+		n.point.add(text)
 	case notPoint != nil:
-		n.onlyComma++
+		n.comma.add(text)
 	case point != comma && bytes.IndexByte(text, '.') >= 0:
 		n.doubtfulPoint = string(text)
 	case point != comma:
@@ -61,33 +73,47 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 	return true
 }
 
-// findSeparator returns the decimal separator that the file's quantities show, if the stream needs one.
-func (s *sample) findSeparator(given string) (needed string, _ error) {
-	var quantities []*field
-	point, comma := false, false
-	for _, f := range s.fields {
-		if f.isQuantity() && f.numbers+f.typed+f.absences == f.present {
-			quantities, point, comma = append(quantities, f), point || f.onlyPoint > 0, comma || f.onlyComma > 0
-		}
-	}
+// separator is a stream's decimal separator, which is empty if it needs none, and the reason for it.
+type separator struct{ mark, why string }
+
+// findSeparator returns the decimal separator that the file's quantities show.
+func (s *sample) findSeparator(given string) (separator, error) {
+	const remedy = "give --decimal-separator '.' or ','"
 	if given != "" {
-		return given, nil
+		return separator{given, "As --decimal-separator says"}, nil
 	}
-	if comma && !point {
-		return ",", nil
+	quantities := slices.DeleteFunc(slices.Clone(s.fields), func(f *field) bool { return !f.isMostlyQuantity() })
+	mark, shown := ".", func(f *field) evidence { return f.point }
+	point := slices.IndexFunc(quantities, func(f *field) bool { return f.point.cells > 0 })
+	comma := slices.IndexFunc(quantities, func(f *field) bool { return f.comma.cells > 0 })
+	if point >= 0 && comma >= 0 {
+		p, c := quantities[point], quantities[comma]
+		return separator{}, fmt.Errorf("%q has %q, with a decimal point, and %q has %q, with a decimal comma; write all numbers in one way, or %s",
+			p.path, p.point.example, c.path, c.comma.example, remedy)
+	} else if comma >= 0 {
+		mark, shown = ",", func(f *field) evidence { return f.comma }
 	}
+	// One column speaks for the others if the separator is the usual one with the file's delimiter, or if it has it often.
+	delimiter := s.reader.Delimiter()
+	settled := point >= 0 && delimiter != ';' || delimiter != ',' && slices.ContainsFunc(quantities, func(f *field) bool {
+		return shown(f).cells > 1 && 10*shown(f).cells >= f.numbers+f.typed
+	})
+	needed := comma >= 0
 	for _, f := range quantities {
 		doubtful := f.doubtfulComma
-		if comma || s.reader.Delimiter() == ';' {
+		if comma >= 0 || delimiter == ';' {
 			doubtful = cmp.Or(doubtful, f.doubtfulPoint)
 		}
-		if doubtful != "" && point == comma {
-			return "", fmt.Errorf("%q has values such as %q, and the file does not show whether that separates decimals or thousands; "+
-				"give --decimal-separator '.' or ','", f.path, doubtful)
+		if doubtful != "" && !settled && shown(f).cells == 0 {
+			return separator{}, fmt.Errorf("%q has values such as %q, and the file does not show whether that separates decimals or thousands; %s", f.path, doubtful, remedy)
 		}
-		if doubtful != "" || (point || f.unit != "") && !comma && f.typed > 0 {
-			needed = "."
-		}
+		needed = needed || doubtful != "" || (point >= 0 || f.unit != "") && f.typed > 0
 	}
-	return needed, nil
+	if !needed {
+		return separator{}, nil
+	}
+	if f := slices.MaxFunc(quantities, func(a, b *field) int { return shown(a).cells - shown(b).cells }); shown(f).cells > 0 {
+		return separator{mark, fmt.Sprintf("%q has numbers such as %q, which show the decimal separator", f.path, shown(f).example)}, nil
+	}
+	return separator{mark, "No number has a decimal comma"}, nil
 }

@@ -36,6 +36,11 @@ type sample struct {
 	// fields are in order of first appearance.
 	fields []*field
 	byPath map[string]*field
+	// rows are up to keptValues events, one in every 1<<rowLevel, which show what values go together.
+	rows     []map[*field]string
+	rowLevel int
+	// row is the event that is being read, if it is among them.
+	row map[*field]string
 
 	events, skipped int
 	firstSkipped    string
@@ -119,12 +124,27 @@ func (s *sample) read(source io.Reader, options files.Options) error {
 			}
 			continue
 		}
+		s.startRow()
 		s.events++
 		decoder.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 		if err := s.readObject(decoder, "", item.Line); err != nil {
 			return fmt.Errorf("%s %d: %w", reader.Unit(), item.Line, err)
 		}
 	}
+}
+
+func (s *sample) startRow() {
+	if s.row = nil; s.events%(1<<s.rowLevel) != 0 {
+		return
+	}
+	if len(s.rows) == keptValues {
+		for i := range keptValues / 2 {
+			s.rows[i] = s.rows[2*i]
+		}
+		s.rows, s.rowLevel = s.rows[:keptValues/2], s.rowLevel+1
+	}
+	s.row = map[*field]string{}
+	s.rows = append(s.rows, s.row)
 }
 
 func (s *sample) readObject(decoder *jsontext.Decoder, prefix string, line int) error {
@@ -155,6 +175,9 @@ func (s *sample) readValue(decoder *jsontext.Decoder, f *field, line int) error 
 	token, err := decoder.ReadToken()
 	if text := []byte(token.String()); err == nil && len(bytes.TrimSpace(text)) > 0 {
 		f.add(text, token.Kind() == '"', line)
+		if s.row != nil {
+			s.row[f] = string(text[:min(len(text), keptBytes)])
+		}
 	}
 	return err
 }

@@ -34,6 +34,11 @@ var clocks = []string{" 15:04", " 15:04:05", " 3:04 PM", " 3:04:05 PM"}
 // dateLike finds a date, in a format that may not be known.
 var dateLike = regexp.MustCompile(`^(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|\pL+\.?)[-/. ](?:19|20)\d\d)(?:[ T,_]|$)`)
 
+var (
+	startsWithDay   = regexp.MustCompile(`^(?:1[3-9]|2\d|3[01])[-/.](?:0?[1-9]|1[0-2])[-/.]`)
+	startsWithMonth = regexp.MustCompile(`^(?:0?[1-9]|1[0-2])[-/.](?:1[3-9]|2\d|3[01])[-/.]`)
+)
+
 // formats are those that are tried, in order of preference.
 var formats = func() []string {
 	all := []string{"auto", "02/Jan/2006:15:04:05 -0700", time.RFC1123Z, time.RFC1123, time.UnixDate, time.RubyDate, time.ANSIC, "2006-01-02 15:04:05 -0700 MST", "2006-01", "20060102", "20060102150405"}
@@ -62,7 +67,7 @@ type timing struct {
 	// rival is another format that reads as many, as other times.
 	rival string
 	// parts, if any, are the columns that the field is derived from.
-	parts []*field
+	parts []part
 }
 
 // readWith returns the times that a stream would read from a field's sample, by their hash.
@@ -167,23 +172,34 @@ func (s *sample) findTimes(options Options) ([]timing, error) {
 			found = append(found, t)
 		}
 	}
+	const handling, sparse = 50, 100
 	rank := func(t timing) (rank int) {
 		if t.field.path == options.TimeField {
 			return -1
 		} else if float64(t.field.present) < 0.95*float64(s.events) {
-			rank = 100
+			rank = sparse
 		}
-		if slices.ContainsFunc(wordsOf(t.field.path), func(word string) bool { return slices.Contains(handlingWords, word) }) {
-			rank += 50
+		if hasWord(t.field.path, handlingWords...) {
+			rank += handling
 		}
 		return rank + timeRank(t.field.path)
 	}
 	slices.SortStableFunc(found, func(a, b timing) int { return rank(a) - rank(b) })
 	err := s.doubt(found, options)
-	if err == nil && len(found) > 0 {
-		found[0], err = s.withTimeOfDay(found[0])
-		err = cmp.Or(err, s.checkZone(found[0]))
+	if parts := s.dateParts(); parts != nil && options.TimeField+options.TimeFormat == "" && (len(found) == 0 || rank(found[0]) >= handling) {
+		// A column that is named like a time and cannot be read may say more than these do.
+		if named := s.namedTime(); len(found) > 0 || named == nil || named == parts[len(parts)-1].field || named.all(timeOfDay.MatchString) {
+			found = slices.Insert(found, 0, timing{})
+			found[0], err = s.joinDate(parts)
+		}
 	}
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	if found[0], err = s.withTimeOfDay(found[0]); err != nil {
+		return nil, err
+	}
+	found[0], err = s.withZone(found[0], options.TimeZone)
 	return found, err
 }
 
@@ -196,20 +212,24 @@ func isRecentDay(text string) bool {
 // doubt is the reason, if any, not to go by the first of some timings.
 func (s *sample) doubt(found []timing, options Options) error {
 	const remedy = "give --time-format a Go layout, which shows how 2 January 2006 at 15:04:05 is written, or unix, unixMilli, unixMicro, unixNano or spreadsheet"
-	named := slices.IndexFunc(s.fields, func(f *field) bool {
-		return f.scalar() && endsWith(f.path, "timestamp", "datetime", "date") || f.path == "time" && f.firstText != "" || f.all(dateLike.MatchString)
-	})
-	switch {
-	case len(found) == 0 && named >= 0 && s.needsZone(s.fields[named]):
+	named := s.namedTime()
+	chosen := cmp.Or(s.byPath[options.TimeField], named)
+	if len(found) > 0 && options.TimeField == "" {
+		chosen = found[0].field
+	}
+	switch dayFirst, monthFirst := chosen.orders(); {
+	case dayFirst != "" && monthFirst != "" && options.TimeFormat == "":
+		return fmt.Errorf("%q has both %q, with the day first, and %q, with the month first; write all dates in one order, or give --time-format to read all in one",
+			chosen.path, dayFirst, monthFirst)
+	case len(found) == 0 && named != nil && s.needsZone(named):
 		return fmt.Errorf("%q has values such as %s, whose abbreviation may stand for several zones; give --time-zone, such as Asia/Kolkata",
-			s.fields[named].path, s.fields[named].example())
+			named.path, named.example())
 	case options.TimeField != "" && (len(found) == 0 || found[0].field.path != options.TimeField):
 		return fmt.Errorf("%q has values such as %s, which are not times in the past in a known format; %s", options.TimeField, s.byPath[options.TimeField].example(), remedy)
 	case len(found) == 0 && options.TimeFormat != "":
 		return fmt.Errorf("no field has times in the format %q; %s", options.TimeFormat, remedy)
-	case len(found) == 0 && named >= 0:
-		f := s.fields[named]
-		return fmt.Errorf("%q has values such as %s, which are not times in the past in a known format; %s, or do without times by --arrival-time", f.path, f.example(), remedy)
+	case len(found) == 0 && named != nil:
+		return fmt.Errorf("%q has values such as %s, which are not times in the past in a known format; %s, or do without times by --arrival-time", named.path, named.example(), remedy)
 	case len(found) > 0 && s.reader.Header() != nil && s.isTime(found[0].field.path, found[0].format):
 		return fmt.Errorf("the table seems to have no header, as its first row has the time %q; add a row of names", found[0].field.path)
 	case len(found) > 0 && strings.HasPrefix(found[0].rival, "06"):
@@ -222,6 +242,31 @@ func (s *sample) doubt(found []timing, options Options) error {
 			t.field.path, t.field.example(), t.format, t.rival)
 	}
 	return nil
+}
+
+// namedTime returns the first field, if any, that should hold times by its name or its looks.
+func (s *sample) namedTime() *field {
+	for _, f := range s.fields {
+		if f.scalar() && endsWith(f.path, "timestamp", "datetime", "date") || f.path == "time" && f.firstText != "" || f.all(dateLike.MatchString) {
+			return f
+		}
+	}
+	return nil
+}
+
+// orders returns a date that can only have its day first, and one that can only have its month first. The field may be nil.
+func (f *field) orders() (dayFirst, monthFirst string) {
+	if f == nil {
+		return "", ""
+	}
+	for _, v := range f.values {
+		if startsWithDay.MatchString(v.text) {
+			dayFirst = max(dayFirst, v.text)
+		} else if startsWithMonth.MatchString(v.text) {
+			monthFirst = max(monthFirst, v.text)
+		}
+	}
+	return dayFirst, monthFirst
 }
 
 // needsZone says whether a field holds times but for their last word.

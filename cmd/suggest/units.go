@@ -48,6 +48,6 @@ func (f *field) mixedUnits() string {
 
 // withoutUnit returns the expression for a field's amounts. One in another unit keeps that, and so is rejected.
 func (s *sample) withoutUnit(f *field) string {
-	term := s.joining([]*field{f})
+	term := s.term(f)
 	return fmt.Sprintf("type(%[1]s) == string ? %[1]s.replace(%[2]s, '') : %[1]s", term, strconv.Quote(f.unit))
 }
