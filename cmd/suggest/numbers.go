@@ -46,7 +46,7 @@ func (n *numerals) count(text []byte, quoted bool) bool {
 		n.absences++
 		return true
 	}
-	if !plain && (len(text) > keptBytes || !bytes.ContainsFunc(text, unicode.IsDigit)) {
+	if !plain && (len(text) > keptBytes || !bytes.ContainsFunc(text, unicode.IsDigit) && !bytes.ContainsFunc(text, isSymbol)) {
 		return false
 	}
 	text, unit := cutUnit(text)

@@ -27,6 +27,7 @@ func TestUntidyFilesGiveRightAnswersThroughInit(t *testing.T) {
 		"months":       {"year,month,sum\n2024,03,4\n", "", "sum", "2024-03-01T00:00:00Z,4"},
 		"hours":        {"date,hour,sum\n2024-03-01,5,4\n", "", "sum", "2024-03-01T05:00:00Z,4"},
 		"own-column":   {"time,sum\n2024-03-01 10:00,1.250\n2024-03-01 10:00,\"1,5\"\n", "", "sum", "2024-03-01T10:00:00Z,1251.5"},
+		"ledger":       {"time;sum;n\n2024-03-01 10:00;20,50;1\n2024-03-01 10:00;1.200,00 €;1\n2024-03-01 10:00;5,00-;1\n2024-03-01 10:00;€ - ;1\n", "", "sum", "2024-03-01T10:00:00Z,1215.5"},
 		"days":         {"time,sum\n45360.4166666667,2\n45360.4375,3\n", "", "sum", "2024-03-09T10:00:00Z,5"},
 		"dotted":       {`{"time":"2024-03-08 22:30:00 PST","attributes":{"http.body.size":7}}`, "", "attributes.http.body.size", "2024-03-09T06:00:00Z,7"},
 		"access":       {"192.0.2.1" + request + "200 30\n192.0.2.1" + request + "304 -\n", "", "bytes", "2024-03-09T11:00:00Z,30"},
