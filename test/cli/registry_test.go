@@ -133,9 +133,9 @@ func TestConfluentsSerializersThroughAChangeOfSchemaAndAnOutage(t *testing.T) {
 
 	relay.Cut()
 	produce("json", 200, 10) // its schema is cached
+	await("AVRO,SE,,100,1999", "JSON,FR,,110,11", "PROTOBUF,DE,,100,-5")
 	produce("changed", 300, 100)
 	u.eventually("dev tells of the outage", func() bool { return strings.Contains(dev.stderr.String(), "waiting for the schema registry") })
-	await("AVRO,SE,,100,1999", "JSON,FR,,110,11", "PROTOBUF,DE,,100,-5")
 	u.eventually("answers tell of the outage", func() bool { return strings.Contains(u.try(query, "").stderr, "the schema registry is unavailable") })
 	u.expect("tail orders --follow=false", "", 1, "the schema registry is unavailable")
 
