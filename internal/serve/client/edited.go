@@ -12,20 +12,21 @@ import (
 )
 
 // refuseOverlap lets a file be sent whole only if the workloads will know by their ids the events that they have,
-// and none of those has been corrected.
-func (s *Sender) refuseOverlap(f regularFile, earlier *receipt, cause string) error {
+// and none of those has been corrected since any of the earlier sends.
+func (s *Sender) refuseOverlap(f regularFile, cause string, earlier ...*receipt) error {
 	retention, err := s.info.Spec.Retention.Parse()
 	if err != nil {
 		return err
 	}
-	identified := s.info.Spec.IDField != "" && time.Since(earlier.Began) < retention-retention/16
+	isForgotten := func(r *receipt) bool { return time.Since(r.Began) >= retention-retention/16 }
+	identified := s.info.Spec.IDField != "" && !slices.ContainsFunc(earlier, isForgotten)
 	var now []uint32
-	mended := earlier.Rejected
+	rejected := 0
 	if identified {
 		err = s.eachEvent(f, func(item files.Item, ev *event.Event) bool {
 			now = append(now, binary.BigEndian.Uint32(appendFingerprint(nil, item)))
 			if ev == nil {
-				mended--
+				rejected++
 				return true
 			}
 			identified = len(ev.ID) > 0 && ev.Time != ev.Arrival.Nanos() // one with no time of its own gets another at each arrival
@@ -38,13 +39,15 @@ func (s *Sender) refuseOverlap(f regularFile, earlier *receipt, cause string) er
 	if !identified {
 		return fmt.Errorf("%s, so some events might count twice; put those that are new in a file of their own, or use --again to send all of it", cause)
 	}
-	before, err := earlier.fingerprints()
-	if err != nil {
-		return err
-	}
-	if countChanged(before, now) > max(mended, 0) {
-		return fmt.Errorf("%s, and events that were sent have been changed or removed, which sending cannot correct; put those that are new in a file of their own, "+
-			"or use --again, which skips an event that has the key, id and time of an earlier one and counts any other", cause)
+	for _, r := range earlier {
+		before, err := r.fingerprints()
+		if err != nil {
+			return err
+		}
+		if mended := max(r.Rejected-rejected, 0); countChanged(before, now) > mended {
+			return fmt.Errorf("%s, and events that were sent have been changed or removed, which sending cannot correct; put those that are new in a file of their own, "+
+				"or use --again, which skips an event that has the key, id and time of an earlier one and counts any other", cause)
+		}
 	}
 	s.notify("%s: %s; all of it is sent, and the events that were counted are known by their ids", f.Name(), cause)
 	return nil

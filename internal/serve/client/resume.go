@@ -98,7 +98,7 @@ func (s *Sender) resume(f regularFile) (*receipt, error) {
 	if err := s.migrate(f, *fresh); err != nil {
 		return nil, err
 	}
-	best, err := bestMatch(f, folder)
+	best, differing, err := bestMatch(f, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -108,9 +108,9 @@ func (s *Sender) resume(f regularFile) (*receipt, error) {
 		if r, err = s.overlapped(f); r == nil || err != nil {
 			return fresh, err
 		}
-		return fresh, s.refuseOverlap(f, r, "it has events that it had when it was last sent, and no longer begins as it did then")
+		return fresh, s.refuseOverlap(f, "it has events that it had when it was last sent, and no longer begins as it did then", r)
 	case differs:
-		return fresh, s.refuseOverlap(f, r, fmt.Sprintf("it begins as %s did when that was sent, and differs from its event %d on", r.File, best.same+1))
+		return fresh, s.refuseOverlap(f, fmt.Sprintf("it begins as %s did when that was sent, and differs from its event %d on", r.File, best.same+1), differing...)
 	case grown:
 		s.notify("%s: what comes before event %d was sent already, from %s", f.Name(), best.same+1, r.File)
 		r.TrailingRejects, r.LeadingRejects = r.TrailingRejects-(r.Sent-best.same), min(r.LeadingRejects, best.same)
@@ -133,21 +133,26 @@ func (m match) rank() []int {
 	return []int{int(m.relation)}
 }
 
-func bestMatch(f regularFile, folder string) (best match, _ error) {
+// bestMatch also returns every receipt that the file differs from, since each may have events that the others lack.
+func bestMatch(f regularFile, folder string) (best match, differing []*receipt, _ error) {
 	receipts, err := loadReceipts(folder)
 	if err != nil {
-		return best, err
+		return best, nil, err
 	}
 	for _, r := range receipts {
 		same, more, err := r.compare(f)
 		if err != nil {
-			return best, err
+			return best, nil, err
 		}
-		if m := (match{r, r.relationTo(same, more), same}); slices.Compare(m.rank(), best.rank()) > 0 {
+		m := match{r, r.relationTo(same, more), same}
+		if m.relation == differs {
+			differing = append(differing, r)
+		}
+		if slices.Compare(m.rank(), best.rank()) > 0 {
 			best = m
 		}
 	}
-	return best, nil
+	return best, differing, nil
 }
 
 func (r *receipt) relationTo(same int, more bool) relation {
