@@ -121,13 +121,15 @@ func TestOnlyCommittedTransactionsAreRead(t *testing.T) {
 		must(t, b.EndTransaction(t.Context(), !commit))
 		must(t, a.EndTransaction(t.Context(), commit))
 	}
-	send(b, "still open")
-	eventually(t, func() error {
+	endsAfterTheMarkers := func() error {
 		if description, err := log.Describe(t.Context(), topic); err != nil || description.Partitions[0].End != 12 {
 			return errors.Join(err, fmt.Errorf("got %v, want the end after six records and their markers", description))
 		}
 		return nil
-	})
+	}
+	eventually(t, endsAfterTheMarkers) // the broker writes a marker after it has answered
+	send(b, "still open")
+	must(t, endsAfterTheMarkers())
 	if got, want := values(streamtest.ReadAll(t, log, topic, 0, 0)), []string{"b0", "a1", "b2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
