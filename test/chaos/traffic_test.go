@@ -40,6 +40,8 @@ type fragment struct {
 	Visitor     string    `json:"visitor"`
 	URL         string    `json:"url"`
 	Category    string    `json:"category"`
+	Author      string    `json:"author"`
+	Device      string    `json:"device"`
 	ScrollDepth int       `json:"scrollDepth"`
 	Ad          *ad       `json:"ad,omitempty"`
 }
@@ -145,6 +147,7 @@ func (t *traffic) beginView(partition int32, partitions int) {
 	key, person := keyIn(partition, partitions, t.next), max(0, len(t.joined)-1-t.random.IntN(10))
 	f := fragment{
 		Site: pick(t, sites), PageViewID: key, URL: "/" + key, Category: pick(t, []string{"food", "cars", "film"}), Visitor: visitor(person, pick(t, devices)),
+		Author: "staff", Device: "phone",
 	}
 	const count = 6
 	for i := range count {

@@ -78,7 +78,7 @@ func (p *platform) await(what string, want figures, read func() (figures, error)
 	})
 }
 
-// settled is nil once no workload lags, and none has rejected or lost anything.
+// settled is nil once no workload lags, and none has a warning or has rejected or lost anything.
 func (p *platform) settled() error {
 	all, err := fetch[protocol.Resources](p.t, "/v1/resources")
 	for _, r := range all.Resources {
