@@ -85,7 +85,8 @@ func TestOnlyADevicesClockIsCorrected(t *testing.T) {
 			var got struct{ Timestamp, OriginalTimestamp time.Time }
 			must(t, json.Unmarshal([]byte(strings.Join(events, "")), &got))
 			minuteAgo := got.Timestamp.After(earliest) && got.Timestamp.Before(time.Now().Add(-time.Minute))
-			if c.corrected && !(minuteAgo && got.OriginalTimestamp.Equal(then)) || !c.corrected && !got.Timestamp.Equal(then) {
+			isCorrected := minuteAgo && got.OriginalTimestamp.Equal(then)
+			if c.corrected && !isCorrected || !c.corrected && !got.Timestamp.Equal(then) {
 				t.Errorf("sent %s, and stored %s", body, events)
 			}
 		})

@@ -19,6 +19,8 @@ const (
 	usualPageBytes = 2 << 20
 )
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // it is deprecated for writers, and many still use it
+
 func (c *column) pageTooLarge() error {
 	return fmt.Errorf("column %q has a page of more than %d MiB, which is the limit; write the file with smaller pages or row groups", c.path(), maxPageBytes>>20)
 }
@@ -32,7 +34,7 @@ func (c *column) readPage() error {
 	switch {
 	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid:
 		h := header.DictionaryPageHeader.V
-		if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+		if h.Encoding != format.Plain && h.Encoding != plainDictionary {
 			return c.unknownEncoding(h.Encoding)
 		} else if err := c.unpack(&c.source.dictionary, nil, stored, size, c.chunk.Codec); err != nil {
 			return err
@@ -153,7 +155,7 @@ func (c *column) startPage(entries int32, repetitions, definitions, data []byte,
 	c.inPage = int64(entries)
 	c.repetitions = hybrid{data: repetitions, width: uint(bits.Len32(c.maxRepetition))}
 	c.definitions = hybrid{data: definitions, width: uint(bits.Len32(c.maxDefinition))}
-	if c.indexed = encoding == format.PlainDictionary || encoding == format.RLEDictionary; !c.indexed {
+	if c.indexed = encoding == plainDictionary || encoding == format.RLEDictionary; !c.indexed {
 		return c.startValues(data, int(entries), encoding)
 	}
 	if c.indexes = (hybrid{}); len(data) > 0 && data[0] <= 32 {
