@@ -8,6 +8,7 @@ import (
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/reject"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -97,6 +98,9 @@ func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForwa
 		if lookupErr != nil {
 			return lookupErr
 		}
+		if keeper, keeps := w.processor.(workload.Keeper); keeps && err == nil && (!seen || len(ev.ID) > 0) {
+			w.keep(keeper, record, ev, seen)
+		}
 		if seen {
 			w.progress.Duplicates++
 			w.duplicates++
@@ -114,6 +118,14 @@ func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForwa
 		return nil
 	}
 	return err
+}
+
+func (w *writer) keep(keeper workload.Keeper, record *stream.Record, ev *event.Event, duplicate bool) {
+	kept := workload.Archived{Record: *record, TopicID: w.progress.TopicID, Time: ev.Time, Tenant: ev.Tenant, Duplicate: duplicate}
+	if _, _, emitted := dedup.Emitted(record.Token); !emitted {
+		kept.Token = nil
+	}
+	keeper.Keep(&kept)
 }
 
 func (w *writer) reject(record *stream.Record, ev *event.Event, rejection *event.Rejection) {

@@ -29,6 +29,7 @@ type Kind struct {
 	// A kind sets these if its workloads can serve others in that role.
 	Graph     Builder[Graph]
 	Documents Builder[Documents]
+	Archive   Builder[Archive]
 }
 
 // Builder compiles a definition, without I/O. Kinds compile the workloads that it is related to. A mistake in the spec
