@@ -26,6 +26,7 @@ var everyKind = map[string]string{
 	"SessionAssembler": assembling("orders", "visits"),
 	"AttributionModel": "touches: {streamRef: {name: orders}}, conversions: {streamRef: {name: orders}}, outputRef: {name: credits}, models: [{name: m, type: linear}]",
 	"IdentityGraph":    graphSpec,
+	"EventArchive":     fromOrders,
 	"TraceStore":       "partitions: 2",
 	"DocumentStore":    "sources: [{name: crm, " + fromOrders + "}]",
 }

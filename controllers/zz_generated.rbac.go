@@ -16,6 +16,9 @@ package controllers
 // +kubebuilder:rbac:groups=widerow.dev,resources=documentstores,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=widerow.dev,resources=documentstores/status;documentstores/finalizers,verbs=update
 //
+// +kubebuilder:rbac:groups=widerow.dev,resources=eventarchives,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=widerow.dev,resources=eventarchives/status;eventarchives/finalizers,verbs=update
+//
 // +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=widerow.dev,resources=eventstreams/status;eventstreams/finalizers,verbs=update
 //

@@ -4,6 +4,7 @@ package workloads
 import (
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/adapter"
+	archive "github.com/widerow/widerow/workloads/archive/httpapi"
 	attribution "github.com/widerow/widerow/workloads/attribution/httpapi"
 	cube "github.com/widerow/widerow/workloads/cube/httpapi"
 	document "github.com/widerow/widerow/workloads/document/httpapi"
@@ -23,6 +24,7 @@ func Served() adapter.Kinds {
 		identity.Kind(),
 		tracing.Kind(),
 		document.Kind(),
+		archive.Kind(),
 	}
 }
 

@@ -11,6 +11,7 @@ func addKnownTypes(scheme *runtime.Scheme) {
 	scheme.AddKnownTypes(GroupVersion, &Backend{}, &BackendList{})
 	scheme.AddKnownTypes(GroupVersion, &CubeDefinition{}, &CubeDefinitionList{})
 	scheme.AddKnownTypes(GroupVersion, &DocumentStore{}, &DocumentStoreList{})
+	scheme.AddKnownTypes(GroupVersion, &EventArchive{}, &EventArchiveList{})
 	scheme.AddKnownTypes(GroupVersion, &EventStream{}, &EventStreamList{})
 	scheme.AddKnownTypes(GroupVersion, &IdentityGraph{}, &IdentityGraphList{})
 	scheme.AddKnownTypes(GroupVersion, &SessionAssembler{}, &SessionAssemblerList{})

@@ -6,6 +6,7 @@ resources:
 - bases/widerow.dev_backends.yaml
 - bases/widerow.dev_cubedefinitions.yaml
 - bases/widerow.dev_documentstores.yaml
+- bases/widerow.dev_eventarchives.yaml
 - bases/widerow.dev_eventstreams.yaml
 - bases/widerow.dev_identitygraphs.yaml
 - bases/widerow.dev_sessionassemblers.yaml

@@ -96,6 +96,7 @@ rules:
   - attributionmodels
   - cubedefinitions
   - documentstores
+  - eventarchives
   - eventstreams
   - identitygraphs
   - sessionassemblers
@@ -117,6 +118,8 @@ rules:
   - cubedefinitions/status
   - documentstores/finalizers
   - documentstores/status
+  - eventarchives/finalizers
+  - eventarchives/status
   - eventstreams/finalizers
   - eventstreams/status
   - identitygraphs/finalizers

@@ -26,6 +26,8 @@ var needs = map[string]string{
 	"GET document": "readRaw", "POST document": "readRaw", "GET document/{id}": "readRaw", "DELETE document/{id}": "erase",
 	"PUT document/{id}/sources/{source}": "write", "PATCH document/{id}/sources/{source}": "write", "DELETE document/{id}/sources/{source}": "write",
 
+	"GET archive/days": "query", "POST archive/merge": "admin",
+
 	"POST trace/api/v2/spans": "write", "POST trace/v1/traces": "write", "GET trace/api/v2/services": "readRaw", "GET trace/api/v2/spans": "readRaw",
 	"GET trace/api/v2/remoteServices": "readRaw", "GET trace/api/v2/autocompleteKeys": "readRaw", "GET trace/api/v2/autocompleteValues": "readRaw",
 	"GET trace/api/v2/trace/{id}": "readRaw", "GET trace/api/v2/traceMany": "readRaw", "GET trace/api/v2/traces": "readRaw", "GET trace/api/v2/dependencies": "readRaw",
@@ -39,6 +41,7 @@ func otherKinds(stream, tenancy, out string) (text string) {
 		"TimeSeriesStore":  "input: " + from + "}, metrics: [{name: events, type: count}], resolutions: [{step: 1h}]",
 		"IdentityGraph":    "input: " + from + "}, left: {name: cookie}, right: {name: customer}",
 		"DocumentStore":    "tenancy: " + tenancy + ", sources: [{name: crm}]",
+		"EventArchive":     "input: " + from + "}",
 		"TraceStore":       "tenancy: " + tenancy,
 		"AttributionModel": "touches: " + from + ", visitorField: v}, conversions: " + from + ", visitorField: v}, outputRef: {name: " + stream + "-out}, models: [{name: m, type: linear}]",
 	} {
@@ -93,10 +96,11 @@ func checkRoute(f *fixture, res *protocol.Resource, name, route string) {
 		expect(scope == protocol.ScopeAdmin || slices.Contains(strings.Fields(opening), string(scope)), own, string(scope), http.StatusForbidden)
 	}
 	expect(slices.Contains([]string{"cube/views", "stream/plain"}, res.Kind+"/"+res.Name), own, "narrow", http.StatusForbidden)
-	expect(res.PerTenant && name != "POST cube/rollup", route, "acme", http.StatusForbidden)
+	allTenants := slices.Contains([]string{"POST cube/rollup", "GET archive/days", "POST archive/merge"}, name)
+	expect(res.PerTenant && !allTenants, route, "acme", http.StatusForbidden)
 	expect(false, route+"?tenant=acme", "globex", http.StatusForbidden)
 	expect(false, route+"?tenant=globex&tenant=acme", "globex", http.StatusForbidden)
-	if res.PerTenant && !slices.Contains([]string{"GET stream", "POST stream/events", "POST cube/rollup"}, name) {
+	if res.PerTenant && !allTenants && !slices.Contains([]string{"GET stream", "POST stream/events"}, name) {
 		f.expect(f.call(route, body, as("admin")), http.StatusBadRequest, "keeps tenants apart")
 	}
 }

@@ -1,0 +1,59 @@
+package event
+
+// Member locates a member of a JSON object: its name, with the quotes, and its value.
+type Member struct {
+	NameStart, NameEnd, ValueStart, ValueEnd uint32
+	// Plain says that the value is a string without escapes.
+	Plain bool
+}
+
+// Splitter finds the top-level members of events. It is not safe for concurrent use.
+type Splitter struct {
+	scanner scanner
+	found   []Member
+}
+
+// Split returns an event's members in order, until the next call. It is not ok for anything but a valid JSON object.
+func (s *Splitter) Split(raw []byte) (_ []Member, ok bool) {
+	s.scanner.raw, s.scanner.members, s.found = raw, 0, s.found[:0]
+	i := scanWord(raw, skipSpace(raw, 0), "{")
+	if i == failed {
+		return nil, false
+	}
+	for i = skipSpace(raw, i); i < len(raw) && raw[i] != '}'; i = skipSpace(raw, i) {
+		if len(s.found) > 0 {
+			if raw[i] != ',' {
+				return nil, false
+			}
+			i = skipSpace(raw, i+1)
+		}
+		if i = s.member(raw, i); i == failed {
+			return nil, false
+		}
+	}
+	return s.found, i < len(raw) && skipSpace(raw, i+1) == len(raw)
+}
+
+func (s *Splitter) member(raw []byte, start int) int {
+	if start >= len(raw) || raw[start] != '"' {
+		return failed
+	}
+	nameEnd, _ := scanText(raw, start)
+	if nameEnd == failed {
+		return failed
+	}
+	colon := skipSpace(raw, nameEnd)
+	if colon >= len(raw) || raw[colon] != ':' {
+		return failed
+	}
+	valueStart := skipSpace(raw, colon+1)
+	var end int
+	var found kind
+	if valueStart < len(raw) && raw[valueStart] == '"' {
+		end, found = scanText(raw, valueStart)
+	} else {
+		end = s.scanner.value(valueStart, nil, 1)
+	}
+	s.found = append(s.found, Member{uint32(start), uint32(nameEnd), uint32(valueStart), uint32(end), found == kindText})
+	return end
+}
