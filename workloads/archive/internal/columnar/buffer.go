@@ -2,7 +2,7 @@
 //
 // A file has one row group. A record's place and times have fixed columns. Each common top-level member of the events has up to
 // two more: "text:NAME" for strings without escapes, and "json:NAME" for any other value, as it was spelled. Both are null
-// where the member is absent. The column "rest" is a JSON object of the members that have no column.
+// where the member is absent. The column "rest" is a JSON object of the members that are in no column.
 package columnar
 
 import (

@@ -65,9 +65,9 @@ func Open(content []byte, spans calendar.Spans) (*Decoder, error) {
 		return nil, codec.ErrCorrupt
 	}
 	d := &Decoder{spans: spans, left: int(file.NumRows())}
-	values := make([]parquet.Value, len(fields)*valuesAtOnce)
+	values := make([]parquet.Value, len(fields)*blockRows)
 	for i, chunk := range file.RowGroups()[0].ColumnChunks() {
-		c := cursor{pages: chunk.Pages(), values: values[i*valuesAtOnce:][:valuesAtOnce]}
+		c := cursor{pages: chunk.Pages(), values: values[i*blockRows:][:blockRows]}
 		if name, isText := strings.CutPrefix(fields[i].Name(), textPrefix); isText {
 			c.opening, c.quoted = `,"`+name+`":"`, true
 		} else {
@@ -100,7 +100,7 @@ func (d *Decoder) Fill(b *Batch) error {
 }
 
 func (d *Decoder) load() error {
-	d.next, d.loaded = 0, min(d.left, valuesAtOnce)
+	d.next, d.loaded = 0, min(d.left, blockRows)
 	d.left -= d.loaded
 	for i := range d.columns {
 		if err := d.columns[i].load(d.loaded); err != nil {

@@ -1,136 +1,107 @@
 package columnar
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/widerow/widerow/internal/data/event"
 )
 
-const (
-	// A file of fewer rows than minShreddedRows keeps its events whole, since columns would cost more than they save.
-	minShreddedRows = 400
-	// Members get columns if they are in at least two of sampledRows events, the commonest first.
-	sampledRows  = 256
-	maxMembers   = 200
-	maxNameBytes = 128
-)
+// Values pass to and from the library a block of rows at a time, while those are in a core's cache.
+const blockRows = 256
 
-// cell locates what one row has in a column.
-type cell struct{ row, start, end uint32 }
-
-// member is a name that has columns. Their cells point into the run's buffer.
+// member is a name that has columns.
 type member struct {
-	name       string
-	text, json []cell
-	// sampled counts the events of the sample that have it, and lastRow is the last event that did.
-	sampled, lastRow int
+	name string
+	// text and json are its columns, or zero where it has none.
+	text, json int
+	// lastRow is the last row that had it.
+	lastRow int
 }
 
-// shredder splits the events of a run into columns.
+// shredder splits the records of a run into columns.
 type shredder struct {
-	splitter event.Splitter
-	members  []*member
-	byName   map[string]*member
-	// previous are the members of the last event, place by place, which are most often those of the next. Nil has no column.
-	previous []*member
+	run    Run
+	fields []parquet.Field
+	byName map[string]*member
+	topics [][]byte
 
-	rest     []cell
-	restData []byte
+	splitter event.Splitter
+	// found are the members of the last event, place by place, which are most often those of the next. Nil has no column.
+	found []*member
+	// block has the values of each column. Those of the rest point into rest.
+	block [][blockRows]parquet.Value
+	rest  []byte
 }
 
-func shred(run Run) *shredder {
-	s := &shredder{}
-	if len(run.rows) >= minShreddedRows {
-		s.choose(run)
+func newShredder(run Run) *shredder {
+	s := &shredder{run: run, fields: slices.Clone(fixedFields[:]), byName: map[string]*member{}}
+	for _, c := range run.sample() {
+		s.byName[c.name] = &member{name: c.name, text: s.addColumn(textPrefix+c.name, c.text), json: s.addColumn(jsonPrefix+c.name, c.json), lastRow: -1}
 	}
-	for i := range run.rows {
-		raw, start := run.value(i), len(s.restData)
-		if members, ok := s.split(raw, i); ok {
-			s.distribute(raw, members, uint32(i), run.rows[i].value)
-		} else {
-			s.restData = append(s.restData, raw...)
-		}
-		if len(s.restData) > start || len(raw) == 0 {
-			s.rest = append(s.rest, cell{uint32(i), uint32(start), uint32(len(s.restData))})
-		}
+	for _, topic := range run.buffer.topics {
+		s.topics = append(s.topics, []byte(topic))
 	}
+	s.block = make([][blockRows]parquet.Value, len(s.fields))
 	return s
 }
 
-// choose picks the members that get columns, in the order that events have them.
-func (s *shredder) choose(run Run) {
-	// Of names that differ only in case, only the first can have a column, as SQL could not tell them apart.
-	folded := map[string]*member{}
-	for i := range sampledRows {
-		raw := run.value(spread(i, sampledRows, len(run.rows)))
-		members, _ := s.splitter.Split(raw)
-		for _, found := range members[:min(len(members), 4*maxMembers)] {
-			name := string(nameOf(raw[found.NameStart:found.NameEnd]))
-			key := strings.ToLower(name)
-			if folded[key] == nil && fitsColumn(name) {
-				folded[key] = &member{name: name, lastRow: -1}
-				s.members = append(s.members, folded[key])
-			}
-			if m := folded[key]; m != nil && m.name == name {
-				m.sampled++
-			}
+func (s *shredder) addColumn(name string, values profile) int {
+	if len(values.hashes) == 0 {
+		return 0
+	}
+	s.fields = append(s.fields, fieldOf(name, parquet.Optional(parquet.Encoded(parquet.String(), values.encoding()))))
+	return len(s.fields) - 1
+}
+
+// shred fills the block with the rows from first, and counts them.
+func (s *shredder) shred(first int) int {
+	clear(s.block[restColumn:])
+	s.rest = s.rest[:0]
+	rows, data := s.run.rows[first:min(first+blockRows, len(s.run.rows))], s.run.buffer.data
+	for i := range rows {
+		row := &rows[i]
+		s.block[timeColumn][i] = parquet.Int64Value(int64(row.time))
+		s.block[tenantColumn][i] = parquet.ByteArrayValue(data[row.tenant:row.token])
+		s.block[topicColumn][i] = parquet.ByteArrayValue(s.topics[row.topic])
+		s.block[partitionColumn][i] = parquet.Int32Value(row.partition)
+		s.block[offsetColumn][i] = parquet.Int64Value(int64(row.offset))
+		s.block[arrivalColumn][i] = parquet.Int64Value(int64(row.arrival))
+		s.block[tokenColumn][i] = parquet.ByteArrayValue(data[row.token:row.value])
+		s.block[duplicateColumn][i] = parquet.BooleanValue(row.duplicate)
+		raw := data[row.value:row.end]
+		if members, ok := s.split(raw, first+i); ok {
+			s.distribute(raw, members, i)
+		} else {
+			s.set(restColumn, i, raw)
 		}
 	}
-	s.byName = map[string]*member{}
-	commonest := slices.SortedStableFunc(slices.Values(s.members), func(a, b *member) int { return cmp.Compare(b.sampled, a.sampled) })
-	for _, m := range commonest[:min(len(commonest), maxMembers)] {
-		if m.sampled >= 2 {
-			s.byName[m.name] = m
-		}
-	}
-	s.members = slices.DeleteFunc(s.members, func(m *member) bool { return s.byName[m.name] == nil })
+	return len(rows)
 }
 
-// spread gives the i-th of some places among a count. They are unevenly apart, so that they miss nothing that comes in turns.
-func spread(i, places, count int) int {
-	from, to := i*count/places, (i+1)*count/places
-	return from + int(uint32(i)*2654435761>>8)%max(to-from, 1)
+func (s *shredder) set(column, i int, value []byte) {
+	s.block[column][i] = parquet.ByteArrayValue(value).Level(0, 1, column)
 }
 
-// nameOf unescapes a name. Half a surrogate pair becomes U+FFFD, which is all that the ignored error reports.
-func nameOf(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	name, _ := jsontext.AppendUnquote(nil, quoted)
-	return name
-}
-
-// fitsColumn admits the names that are spelled without escapes.
-func fitsColumn(name string) bool {
-	return name != "" && len(name) <= maxNameBytes &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError })
-}
-
-// split finds an event's members, and leaves their columns in previous. It is not ok for an event that must stay whole,
+// split finds an event's members, and leaves their columns in found. It is not ok for an event that must stay whole,
 // such as one that repeats a name.
 func (s *shredder) split(raw []byte, row int) (_ []event.Member, ok bool) {
-	if len(s.members) == 0 {
+	if len(s.byName) == 0 {
 		return nil, false
 	}
 	members, ok := s.splitter.Split(raw)
 	if !ok {
 		return nil, false
 	}
-	for i, found := range members {
-		if i == len(s.previous) {
-			s.previous = append(s.previous, nil)
+	for i, at := range members {
+		if i == len(s.found) {
+			s.found = append(s.found, nil)
 		}
-		m := s.previous[i]
-		if m == nil || m.name != string(raw[found.NameStart+1:found.NameEnd-1]) {
-			m = s.byName[string(nameOf(raw[found.NameStart:found.NameEnd]))]
-			s.previous[i] = m
+		m := s.found[i]
+		if m == nil || m.name != string(raw[at.NameStart+1:at.NameEnd-1]) {
+			m = s.byName[string(nameOf(raw, at))]
+			s.found[i] = m
 		}
 		if m == nil {
 			continue
@@ -143,21 +114,22 @@ func (s *shredder) split(raw []byte, row int) (_ []event.Member, ok bool) {
 	return members, true
 }
 
-// distribute gives each member of an event, which starts at base in the buffer, to its column or to the rest.
-func (s *shredder) distribute(raw []byte, members []event.Member, row, base uint32) {
-	separator := byte('{')
-	for i, found := range members {
-		switch m := s.previous[i]; {
-		case m == nil:
-			s.restData = append(append(s.restData, separator), raw[found.NameStart:found.ValueEnd]...)
-			separator = ','
-		case found.Plain:
-			m.text = append(m.text, cell{row, base + found.ValueStart + 1, base + found.ValueEnd - 1})
+// distribute gives each member of the block's i-th event to its column, or to the rest.
+func (s *shredder) distribute(raw []byte, members []event.Member, i int) {
+	start := len(s.rest)
+	for place, at := range members {
+		switch m := s.found[place]; {
+		case m != nil && m.text != 0 && at.Plain:
+			s.set(m.text, i, raw[at.ValueStart+1:at.ValueEnd-1])
+		case m != nil && m.json != 0:
+			s.set(m.json, i, raw[at.ValueStart:at.ValueEnd])
 		default:
-			m.json = append(m.json, cell{row, base + found.ValueStart, base + found.ValueEnd})
+			s.rest = append(append(s.rest, ','), raw[at.NameStart:at.ValueEnd]...)
 		}
 	}
-	if separator == ',' {
-		s.restData = append(s.restData, '}')
+	if len(s.rest) > start {
+		s.rest = append(s.rest, '}')
+		s.rest[start] = '{' // in place of the first member's comma
+		s.set(restColumn, i, s.rest[start:])
 	}
 }
