@@ -93,5 +93,5 @@ func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets
 		return err
 	}
 	backend.Status.Replicas = deployment.Status.ReadyReplicas
-	return mostSevere(trialErr, c.err(), c.registryErr(), b.rolledOut(ctx, deployment))
+	return mostSevere(trialErr, c.err(), c.registryErr(), c.bucketErr(), b.rolledOut(ctx, deployment))
 }

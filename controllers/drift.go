@@ -10,7 +10,6 @@ import (
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/provision"
 	"github.com/widerow/widerow/internal/engine/workload"
-	"github.com/widerow/widerow/internal/storage/store/cassandra"
 )
 
 // align brings the keyspace that a workload has in force back to what is declared, as far as that is safe, and reports the rest.
@@ -24,7 +23,7 @@ func (w workloadsOf) align(ctx context.Context, resource v1alpha1.Workload, l li
 	if err != nil {
 		return err
 	}
-	drift, err := l.Store.(cassandra.Aligner).Align(ctx, inForce.Keyspace(), provision.Tables(built), record.Replicas)
+	drift, err := l.aligner().Align(ctx, inForce.Keyspace(), provision.Tables(built), record.Replicas)
 	if err == nil && record.Incarnation != "" && record.Replicas == 0 && drift.Replicas > 0 {
 		record.Replicas = drift.Replicas
 		err = record.Save(ctx, keyspace)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/names"
 	"github.com/widerow/widerow/internal/engine/registry"
+	"github.com/widerow/widerow/internal/storage/blob"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -42,12 +43,25 @@ func (c *session) registryErr() error {
 	return c.registry.err()
 }
 
+// bucketErr is no part of err either, since only the jobs and readers of archives need the bucket.
+func (c *session) bucketErr() error {
+	if _, bucket := blob.Detach(c.Store); bucket == nil {
+		return nil
+	}
+	return c.bucket.err()
+}
+
+func (c *session) aligner() cassandra.Aligner {
+	bare, _ := blob.Detach(c.Store)
+	return bare.(cassandra.Aligner)
+}
+
 // watch probes the servers until ctx ends, and then closes the connection.
 func (c *session) watch(ctx context.Context, backend types.NamespacedName) {
 	var probes sync.WaitGroup
 	probes.Go(func() {
 		c.cassandra.probe(ctx, reasonCassandraUnavailable, "Cassandra", func(ctx context.Context) error {
-			datacenters, err := c.Store.(cassandra.Aligner).Datacenters(ctx)
+			datacenters, err := c.aligner().Datacenters(ctx)
 			if err == nil {
 				c.datacenters.Store(&datacenters)
 			}
@@ -66,6 +80,9 @@ func (c *session) watch(ctx context.Context, backend types.NamespacedName) {
 	})
 	if c.Registry != nil {
 		probes.Go(func() { c.registry.probe(ctx, reasonRegistryUnavailable, "The schema registry", c.Registry.Check) })
+	}
+	if _, bucket := blob.Detach(c.Store); bucket != nil {
+		probes.Go(func() { c.bucket.probe(ctx, reasonBucketUnavailable, "The S3 bucket", bucket.Check) })
 	}
 	probes.Wait()
 	if err := c.Close(); err != nil {

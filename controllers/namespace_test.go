@@ -211,10 +211,12 @@ func (n *namespace) startAPI() api {
 	return api{n.t, "http://" + listener.Addr().String(), string(get[corev1.Secret](n, "default-api-token").Data["token"])}
 }
 
-// startWorker runs a cube's worker from what its pod would mount.
-func (n *namespace) startWorker(cube string) (stop func()) {
+func (n *namespace) startWorker(cube string) (stop func()) { return n.startWorkerOf(cube + "-cube") }
+
+// startWorkerOf runs a worker from what its pod would mount.
+func (n *namespace) startWorkerOf(configMap string) (stop func()) {
 	worker := pod.Workload{ConnectionFile: n.mountConnection(), DefinitionFile: filepath.Join(n.t.TempDir(), "definition.json"), Logger: slog.New(slog.DiscardHandler)}
-	must(n.t, os.WriteFile(worker.DefinitionFile, []byte(get[corev1.ConfigMap](n, cube+"-cube").Data["definition.json"]), 0o600))
+	must(n.t, os.WriteFile(worker.DefinitionFile, []byte(get[corev1.ConfigMap](n, configMap).Data["definition.json"]), 0o600))
 	listener := listen(n.t)
 	return background(n.t, func(ctx context.Context) error { return worker.RunWorker(ctx, listener, false) })
 }

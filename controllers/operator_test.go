@@ -53,6 +53,7 @@ func TestOperator(t *testing.T) {
 		"tokens":                   tokens,
 		"credentials":              credentials,
 		"a schema registry":        schemaRegistry,
+		"an archive in a bucket":   archiveInABucket,
 		"a dead backend":           deadBackend,
 		"a name that is taken":     nameTaken,
 		"how jobs ended":           jobOutcomes,

@@ -37,8 +37,8 @@ type session struct {
 	settings connection.Settings
 	// version is the resourceVersion of the Backend's connection Secret, and revision a digest of its data. That is salted
 	// with its UID, as pods show it to those who may not read the Secret.
-	version, revision          string
-	cassandra, kafka, registry health
+	version, revision                  string
+	cassandra, kafka, registry, bucket health
 	// datacenters are those of the last probe that Cassandra answered, the local one first.
 	datacenters atomic.Pointer[[]string]
 	idle        *time.Timer

@@ -35,6 +35,7 @@ const (
 	reasonConnecting           = "Connecting"
 	reasonCassandraUnavailable = "CassandraUnavailable"
 	reasonKafkaUnavailable     = "KafkaUnavailable"
+	reasonBucketUnavailable    = "BucketUnavailable"
 	reasonRegistryUnavailable  = "RegistryUnavailable"
 	reasonLoginRefused         = "LoginRefused"
 	reasonCrashing             = "Crashing"
@@ -166,7 +167,7 @@ func (v *result) setConditions(status *v1alpha1.Status, generation int64) metav1
 }
 
 func (v *result) eventType() string {
-	ailments := []string{reasonCassandraUnavailable, reasonKafkaUnavailable, reasonRegistryUnavailable, reasonLoginRefused, reasonCrashing, reasonUnschedulable, reasonNoImage}
+	ailments := []string{reasonCassandraUnavailable, reasonKafkaUnavailable, reasonRegistryUnavailable, reasonBucketUnavailable, reasonLoginRefused, reasonCrashing, reasonUnschedulable, reasonNoImage}
 	if v.severity >= severityRetry || slices.Contains(ailments, v.reason) {
 		return corev1.EventTypeWarning
 	}

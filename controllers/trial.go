@@ -37,6 +37,7 @@ func (b backends) tryFirst(ctx context.Context, backend *v1alpha1.Backend, next 
 			holdBack(trial.cassandra.err(), working.cassandra.err(), !slices.Equal(trial.settings.Cassandra.Hosts, working.settings.Cassandra.Hosts)),
 			holdBack(trial.kafka.err(), working.kafka.err(), !slices.Equal(trial.settings.Kafka.Brokers, working.settings.Kafka.Brokers)),
 			holdBack(trial.registryErr(), working.registryErr(), trial.settings.Registry.URL != working.settings.Registry.URL),
+			holdBack(trial.bucketErr(), working.bucketErr(), false), // pods gain nothing from a bucket that they cannot reach
 		} {
 			if err != nil {
 				next.Data = inForce.Data

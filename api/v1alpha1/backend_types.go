@@ -33,6 +33,10 @@ type BackendSpec struct {
 	// Kafka holds the streams' topics.
 	Kafka Kafka `json:"kafka"`
 
+	// S3 names a bucket for the files of EventArchives. Without it, they are kept in Cassandra.
+	// +optional
+	S3 *S3 `json:"s3,omitempty"`
+
 	// API configures the HTTP API.
 	// +kubebuilder:default={}
 	// +optional
@@ -235,6 +239,43 @@ type SchemaRegistry struct {
 	Password *Credential `json:"password,omitempty"`
 
 	// TLS verifies the registry by an authority of your own, or gives it a client's certificate.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+}
+
+// S3 says how to reach a bucket on a server that has Amazon S3's API.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.tls) || self.endpoint.startsWith('https://')",message="tls needs an endpoint that starts with https://",fieldPath=".endpoint"
+type S3 struct {
+	// Endpoint is the server's URL, without the bucket, such as https://s3.eu-north-1.amazonaws.com.
+	// +kubebuilder:validation:MaxLength=300
+	// +kubebuilder:validation:Pattern=`^https?://[-_.:a-zA-Z0-9\[\]]+/?$`
+	Endpoint string `json:"endpoint"`
+
+	// Bucket is the name of a bucket that exists.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9][-.a-z0-9]+[a-z0-9]$`
+	Bucket string `json:"bucket"`
+
+	// Prefix is the folder in the bucket that holds all the objects.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*(/[-_a-zA-Z0-9][-_.a-zA-Z0-9]*)*/?$`
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+
+	// Region is the bucket's. Unset, it is taken from the endpoint, or the server is asked.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[-_a-zA-Z0-9]+$`
+	// +optional
+	Region string `json:"region,omitempty"`
+
+	// AccessKeyID names a key that may list the bucket, and put, get and delete its objects.
+	AccessKeyID Credential `json:"accessKeyID"`
+
+	// SecretAccessKey is that key's secret.
+	SecretAccessKey Credential `json:"secretAccessKey"`
+
+	// TLS verifies the server by an authority of your own, or gives it a client's certificate.
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 }

@@ -56,6 +56,10 @@ func Connect(spec v1alpha1.BackendSpec) (connection.Connection, []Source) {
 		kafka.SchemaRegistry, files = &registry, append(files, credentials...)
 	}
 	described := connection.Connection{Cassandra: cassandra, Kafka: kafka}
+	if spec.S3 != nil {
+		bucket, credentials := ConnectS3(*spec.S3)
+		described.S3, files = &bucket, append(files, credentials...)
+	}
 	if tracing := spec.Tracing; tracing != nil {
 		rate, _ := strconv.ParseFloat(string(tracing.SampleRate), 64) // the schema has checked it
 		described.Tracing = &connection.Tracing{Endpoint: tracing.Endpoint, TokenFile: files.add("tracing.token", tracing.Token), SampleRate: rate}
@@ -72,6 +76,17 @@ func ConnectRegistry(spec v1alpha1.SchemaRegistry) (connection.SchemaRegistry, [
 		TLS:          files.addTLS("kafka.schemaRegistry.tls", spec.TLS),
 	}
 	return connection.SchemaRegistry{URL: spec.URL, Access: access}, files
+}
+
+// ConnectS3 is Connect for a bucket alone.
+func ConnectS3(spec v1alpha1.S3) (connection.S3, []Source) {
+	var files sources
+	access := connection.Access{
+		UsernameFile: files.add("s3.accessKeyID", &spec.AccessKeyID),
+		PasswordFile: files.add("s3.secretAccessKey", &spec.SecretAccessKey),
+		TLS:          files.addTLS("s3.tls", spec.TLS),
+	}
+	return connection.S3{Endpoint: spec.Endpoint, Bucket: spec.Bucket, Prefix: spec.Prefix, Region: spec.Region, Access: access}, files
 }
 
 // Connection is the Secret that every pod of a Backend mounts.

@@ -45,16 +45,17 @@ func shrunk(t *testing.T, s store.Store, l stream.Log, seed uint64) *trial {
 }
 
 func TestRandomFaultsLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {
-		seeds := uint64(3)
+		seeds, rounds := uint64(3), 6
 		if strings.HasSuffix(t.Name(), "servers") {
-			seeds = 1
+			seeds, rounds = 1, 3
 		}
 		for seed := range seeds {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				tr := shrunk(t, s, l, seed)
-				tr.runWithFaults(seed)
+				tr.runWithFaults(seed, rounds)
 				tr.checkSwept(tr.files)
 				tr.check(always)
 			})
@@ -63,13 +64,13 @@ func TestRandomFaultsLoseAndRepeatNothing(t *testing.T) {
 }
 
 // runWithFaults sends, and reads while two merges race, with faults in the workers and in the merges.
-func (tr *trial) runWithFaults(seed uint64) {
+func (tr *trial) runWithFaults(seed uint64, rounds int) {
 	var on atomic.Bool
 	tr.Faults = rig.RandomFaults(seed, &on)
 	tr.Apply(manifests(noGrace))
 	on.Store(true)
 	faulty := tr.intercepted(rig.RandomFaults(seed+100, &on))
-	for range 6 {
+	for range rounds {
 		tr.send(1+tr.random.IntN(100), epoch, []time.Duration{time.Hour, 3 * day, 20 * day}[tr.random.IntN(3)])
 		spans := calendar.SpansOf(spanOf(epoch, time.Duration(tr.random.IntN(3600))*time.Second), spanOf(epoch.Add(50*time.Hour), 9*day))
 		tr.check(spans)

@@ -2152,6 +2152,228 @@ spec:
                 required:
                 - brokers
                 type: object
+              s3:
+                description: S3 names a bucket for the files of EventArchives. Without
+                  it, they are kept in Cassandra.
+                properties:
+                  accessKeyID:
+                    description: AccessKeyID names a key that may list the bucket,
+                      and put, get and delete its objects.
+                    properties:
+                      secretKeyRef:
+                        description: SecretKeyRef names the key that holds it.
+                        properties:
+                          key:
+                            description: Key is the key in its data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      value:
+                        description: Value is the credential itself. Whoever may read
+                          the Backend can read it.
+                        maxLength: 65536
+                        minLength: 1
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set one of value and secretKeyRef
+                      rule: has(self.value) != has(self.secretKeyRef)
+                  bucket:
+                    description: Bucket is the name of a bucket that exists.
+                    maxLength: 63
+                    pattern: ^[a-z0-9][-.a-z0-9]+[a-z0-9]$
+                    type: string
+                  endpoint:
+                    description: Endpoint is the server's URL, without the bucket,
+                      such as https://s3.eu-north-1.amazonaws.com.
+                    maxLength: 300
+                    pattern: ^https?://[-_.:a-zA-Z0-9\[\]]+/?$
+                    type: string
+                  prefix:
+                    description: Prefix is the folder in the bucket that holds all
+                      the objects.
+                    maxLength: 256
+                    pattern: ^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*(/[-_a-zA-Z0-9][-_.a-zA-Z0-9]*)*/?$
+                    type: string
+                  region:
+                    description: Region is the bucket's. Unset, it is taken from the
+                      endpoint, or the server is asked.
+                    maxLength: 64
+                    pattern: ^[-_a-zA-Z0-9]+$
+                    type: string
+                  secretAccessKey:
+                    description: SecretAccessKey is that key's secret.
+                    properties:
+                      secretKeyRef:
+                        description: SecretKeyRef names the key that holds it.
+                        properties:
+                          key:
+                            description: Key is the key in its data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      value:
+                        description: Value is the credential itself. Whoever may read
+                          the Backend can read it.
+                        maxLength: 65536
+                        minLength: 1
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set one of value and secretKeyRef
+                      rule: has(self.value) != has(self.secretKeyRef)
+                  tls:
+                    description: TLS verifies the server by an authority of your own,
+                      or gives it a client's certificate.
+                    properties:
+                      ca:
+                        description: CA verifies the servers, in place of the public
+                          authorities.
+                        properties:
+                          configMapKeyRef:
+                            description: ConfigMapKeyRef names the key of a ConfigMap
+                              that holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          secretKeyRef:
+                            description: SecretKeyRef names the key of a Secret that
+                              holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the PEM itself.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set one of value, secretKeyRef and configMapKeyRef
+                          rule: '[has(self.value), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set,
+                            set)'
+                      cert:
+                        description: Cert is the client's certificate, in PEM.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the key that holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the credential itself. Whoever may
+                              read the Backend can read it.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set one of value and secretKeyRef
+                          rule: has(self.value) != has(self.secretKeyRef)
+                      key:
+                        description: Key is the client's private key, in PEM.
+                        properties:
+                          secretKeyRef:
+                            description: SecretKeyRef names the key that holds it.
+                            properties:
+                              key:
+                                description: Key is the key in its data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          value:
+                            description: Value is the credential itself. Whoever may
+                              read the Backend can read it.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set one of value and secretKeyRef
+                          rule: has(self.value) != has(self.secretKeyRef)
+                      serverName:
+                        description: ServerName is the name that the servers' certificates
+                          must have, in place of the address dialled.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set both cert and key, or neither
+                      rule: has(self.cert) == has(self.key)
+                required:
+                - accessKeyID
+                - bucket
+                - endpoint
+                - secretAccessKey
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .endpoint
+                  message: tls needs an endpoint that starts with https://
+                  rule: '!has(self.tls) || self.endpoint.startsWith(''https://'')'
               tracing:
                 description: Tracing has the API, the workers and the jobs send spans
                   of their own work.

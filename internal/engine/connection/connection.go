@@ -12,6 +12,8 @@ import (
 
 	"github.com/widerow/widerow/internal/base/telemetry"
 	"github.com/widerow/widerow/internal/engine/registry"
+	"github.com/widerow/widerow/internal/storage/blob"
+	"github.com/widerow/widerow/internal/storage/blob/s3"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -22,6 +24,7 @@ import (
 type Connection struct {
 	Cassandra Cassandra `json:"cassandra"`
 	Kafka     Kafka     `json:"kafka"`
+	S3        *S3       `json:"s3,omitempty"`
 	Tracing   *Tracing  `json:"tracing,omitempty"`
 }
 
@@ -55,6 +58,15 @@ type SchemaRegistry struct {
 	Access
 }
 
+// S3 is the Backend's field of that name. The files of its user name and password hold the key's id and secret.
+type S3 struct {
+	Endpoint string `json:"endpoint"`
+	Bucket   string `json:"bucket"`
+	Prefix   string `json:"prefix,omitempty"`
+	Region   string `json:"region,omitempty"`
+	Access
+}
+
 // Access is what every server takes.
 type Access struct {
 	External     bool   `json:"external,omitempty"`
@@ -81,6 +93,8 @@ type Settings struct {
 	Tracing   telemetry.Config
 	// Registry has no URL where there is none.
 	Registry registry.Config
+	// S3 has no Endpoint where there is none.
+	S3 s3.Config
 }
 
 // Settings reads and checks the credentials. No error quotes one.
@@ -113,6 +127,11 @@ func (c Connection) Settings(files Files) (Settings, error) {
 			return Settings{}, err
 		}
 	}
+	if c.S3 != nil {
+		if settings.S3, err = c.S3.Config(files); err != nil {
+			return Settings{}, err
+		}
+	}
 	if c.Tracing != nil {
 		settings.Tracing, err = c.Tracing.read(files)
 	}
@@ -126,6 +145,19 @@ func (r SchemaRegistry) Config(files Files) (registry.Config, error) {
 		return registry.Config{}, fmt.Errorf("kafka.schemaRegistry: %w", err)
 	}
 	return registry.Config{URL: r.URL, Username: read.username, Password: read.password, TLS: read.tls}, nil
+}
+
+// Config reads and checks the credentials and the endpoint. No error quotes a credential.
+func (s S3) Config(files Files) (s3.Config, error) {
+	read, err := s.read(files)
+	if err != nil {
+		return s3.Config{}, fmt.Errorf("s3: %w", err)
+	}
+	config := s3.Config{
+		Endpoint: s.Endpoint, Bucket: s.Bucket, Prefix: s.Prefix, Region: s.Region, AccessKeyID: read.username, SecretAccessKey: read.password, TLS: read.tls,
+	}
+	_, err = s3.Open(config) // it holds nothing until it is used
+	return config, err
 }
 
 func (t Tracing) read(files Files) (config telemetry.Config, err error) {
@@ -186,7 +218,7 @@ func (t TLS) read(files Files) (*tls.Config, error) {
 	return config, nil
 }
 
-// Servers are a Backend's store and log, and its schema registry if it has one.
+// Servers are a Backend's store and log, and its schema registry if it has one. The store carries any bucket: see blob.Detach.
 type Servers struct {
 	Store    store.Store
 	Log      stream.Log
@@ -201,6 +233,12 @@ func (s Settings) Open(ctx context.Context) (_ Servers, err error) {
 			return Servers{}, err
 		}
 	}
+	var bucket blob.Bucket
+	if s.S3.Endpoint != "" {
+		if bucket, err = s3.Open(s.S3); err != nil {
+			return Servers{}, err
+		}
+	}
 	opened, err := cassandra.Open(ctx, s.Cassandra)
 	if err != nil {
 		return Servers{}, err
@@ -209,7 +247,7 @@ func (s Settings) Open(ctx context.Context) (_ Servers, err error) {
 	if err != nil {
 		return Servers{}, errors.Join(err, opened.Close())
 	}
-	return Servers{Store: opened, Log: log, Registry: schemas}, nil
+	return Servers{Store: blob.Attach(opened, bucket), Log: log, Registry: schemas}, nil
 }
 
 // Close closes them all.

@@ -19,12 +19,14 @@ var ErrMissing = errors.New("the object does not exist")
 type Bucket interface {
 	// Put stores an object whole or not at all.
 	Put(ctx context.Context, key string, content []byte) error
-	// Get reads the first size bytes of an object, and fails if it has fewer.
-	Get(ctx context.Context, key string, size int) ([]byte, error)
+	// Get reads an object, up to a limit of bytes.
+	Get(ctx context.Context, key string, limit int) ([]byte, error)
 	// Delete removes an object. One that is absent is no error.
 	Delete(ctx context.Context, key string) error
 	// List returns the keys that start with a prefix, one call of yield at a time.
 	List(ctx context.Context, prefix string, yield func(key string) error) error
+	// Check fails unless the bucket exists and takes the credentials.
+	Check(ctx context.Context) error
 	Close()
 }
 

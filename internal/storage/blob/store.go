@@ -16,8 +16,13 @@ type withBucket struct {
 	bucket Bucket
 }
 
-// Attach returns a store that carries a bucket, and closes it with itself.
-func Attach(s store.Store, bucket Bucket) store.Store { return withBucket{s, bucket} }
+// Attach returns a store that carries a bucket, and closes it with itself. The bucket may be nil.
+func Attach(s store.Store, bucket Bucket) store.Store {
+	if bucket == nil {
+		return s
+	}
+	return withBucket{s, bucket}
+}
 
 // Detach undoes Attach. The bucket is nil for a store that carries none.
 func Detach(s store.Store) (store.Store, Bucket) {

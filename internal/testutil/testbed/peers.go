@@ -9,6 +9,8 @@ import (
 	"testing"
 )
 
+const anyPort = "0"
+
 var (
 	zipkinServing   = regexp.MustCompile(`Serving HTTP at .* - (http://127\.0\.0\.1:\d+)/`)
 	apicurioServing = regexp.MustCompile(`Listening on: (http://127\.0\.0\.1:\d+)`)
@@ -18,20 +20,20 @@ var (
 func Zipkin(tb testing.TB) string {
 	tb.Helper()
 	need(tb, "WIDEROW_TEST_ZIPKIN_JAR", "Zipkin")
-	return startPeer(tb, "zipkin", zipkinServing)
+	return startPeer(tb, "zipkin", anyPort, zipkinServing)
 }
 
 // SchemaRegistry starts an empty Apicurio Registry until the test ends, and returns the URL at which it has Confluent's API.
 func SchemaRegistry(tb testing.TB) string {
 	tb.Helper()
 	Tool(tb, "apicurio")
-	return startPeer(tb, "apicurio", apicurioServing) + "/apis/ccompat/v6"
+	return startPeer(tb, "apicurio", anyPort, apicurioServing) + "/apis/ccompat/v6"
 }
 
-// startPeer runs one of hack's scripts on a free port, and returns the URL that the server logs.
-func startPeer(tb testing.TB, script string, serving *regexp.Regexp) string {
+// startPeer runs one of hack's scripts, and returns the URL that the server logs.
+func startPeer(tb testing.TB, script, argument string, serving *regexp.Regexp) string {
 	tb.Helper()
-	server := exec.CommandContext(tb.Context(), filepath.Join(root(tb), "hack", script), "0")
+	server := exec.CommandContext(tb.Context(), filepath.Join(root(tb), "hack", script), argument)
 	out, err := server.StdoutPipe()
 	if server.Stderr = server.Stdout; err == nil {
 		err = server.Start()
