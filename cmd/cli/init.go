@@ -21,9 +21,9 @@ func initCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "init FILE",
-		Short: "Print a stream and a cube that fit a file of events",
-		Long: `Look at a file or a folder of events, in any format that send takes, and print a stream and a cube that work on it.
-Both are named after the file, and - is standard input. Comments tell what was left out, and why.`,
+		Short: "Print a stream, a cube and an archive that fit a file of events",
+		Long: `Look at a file or a folder of events, in any format that send takes, and print a stream, a cube and an archive that work on it.
+All are named after the file, and - is standard input. Comments tell what was left out, and why.`,
 		Example: `  widerow init orders.csv > orders.yaml
   widerow init export.csv --name orders --time-field 'Order Date' --time-format 02/01/2006`,
 		Args: arguments(1, 1),
@@ -47,7 +47,7 @@ Both are named after the file, and - is standard input. Comments tell what was l
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&options.Name, "name", "", "the `name` of the stream and the cube (default: the file's)")
+	cmd.Flags().StringVar(&options.Name, "name", "", "the `name` of the resources (default: the file's)")
 	cmd.Flags().StringVar(&options.TimeField, "time-field", "", "the `field` that holds an event's time (default: the likeliest)")
 	cmd.Flags().StringVar(&options.TimeFormat, "time-format", "", "the stream's timeFormat, such as unixMilli or the `layout` 02/01/2006")
 	cmd.Flags().StringVar(&options.TimeZone, "time-zone", "", "the `zone` of times that name none, or whose abbreviation has several meanings (default UTC)")

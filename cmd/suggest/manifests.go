@@ -30,7 +30,7 @@ type Options struct {
 	Files []string
 }
 
-// Manifests reads events, and returns a stream and a cube for them in YAML.
+// Manifests reads events, and returns a stream, a cube and an archive for them in YAML.
 func Manifests(source io.Reader, options Options) (string, error) {
 	s, err := readSample(source, options)
 	if err != nil {
@@ -57,6 +57,7 @@ func Manifests(source io.Reader, options Options) (string, error) {
 	w.preface(s, c)
 	w.stream(s, c, times)
 	w.cube(c)
+	w.archive()
 	set, err := manifest.Parse("the result", []byte(w.String()))
 	if err == nil {
 		_, err = set.Catalog(workloads.Kinds())
@@ -151,6 +152,13 @@ func (w *writer) stream(s *sample, c *cube, times []timing) {
 	for _, path := range c.typed {
 		w.line("  - {name: %s, type: number}", scalar(path))
 	}
+}
+
+func (w *writer) archive() {
+	w.line("---")
+	w.head("EventArchive")
+	w.line("  # Keeps every event, for ever unless you set a retention such as 400d.")
+	w.line("  input:\n    streamRef: {name: %s}", scalar(w.name))
 }
 
 func (w *writer) cube(c *cube) {

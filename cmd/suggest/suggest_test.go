@@ -23,7 +23,7 @@ func TestWhatAFileSuggests(t *testing.T) {
 	}{
 		"nested JSON": {
 			`{"ts":1710000000123,"user":{"plan":"pro"},"tags":["a"],"ms":12.5,"status":200,"bytes":1710000000}`,
-			[]string{"timeField: ts", "{name: user.plan}", "{name: status}", "{name: ms, type: sum}", "{name: bytes, type: sum}", `"tags" is left out`},
+			[]string{"kind: EventArchive", "timeField: ts", "{name: user.plan}", "{name: status}", "{name: ms, type: sum}", "{name: bytes, type: sum}", `"tags" is left out`},
 		},
 		"a spreadsheet's export": {
 			"Sales report;;;\n;;;\nOrder Date;Région;Net Amount;Zip\n13.03.2024;Nord;1,5;01234\n14.03.2024;Sud;NA;98765\n",
@@ -66,7 +66,7 @@ func TestResourcesAreNamedAfterTheFile(t *testing.T) {
 		"exports/Page Views.CSV.gz": "page-views", "2024_q1.jsonl": "events-2024-q1", "-": "events", "försäljning.v2.json": "forsaljning-v2",
 		strings.Repeat("a", 39) + " b.csv": strings.Repeat("a", 39),
 	} {
-		if got, err := manifests(file, `{"time":"2024-03-09"}`); err != nil || strings.Count(got, "  name: "+want+"\n") != 2 {
+		if got, err := manifests(file, `{"time":"2024-03-09"}`); err != nil || strings.Count(got, "  name: "+want+"\n") != 3 {
 			t.Errorf("%s: want %s, got %v in\n%s", file, want, err, got)
 		}
 	}

@@ -4,6 +4,7 @@
 #   purchases ─▶ graph/people
 #   pageviews, purchases, graph/people ─▶ attribution/ads ─▶ credits ─▶ cube/revenue ◀─ document/campaigns
 #   spans, the site's and Widerow's own ─▶ trace/platform
+#   fragments, purchases ─▶ archive/fragments, archive/purchases
 apiVersion: widerow.dev/v1alpha1
 kind: EventStream
 metadata:
@@ -186,3 +187,21 @@ metadata:
 spec:
   retention: 7d
   indexedTags: [widerow.resource]
+---
+apiVersion: widerow.dev/v1alpha1
+kind: EventArchive
+metadata:
+  name: fragments
+spec:
+  input:
+    streamRef: {name: fragments}
+  retention: 400d
+---
+apiVersion: widerow.dev/v1alpha1
+kind: EventArchive
+metadata:
+  name: purchases
+spec:
+  input:
+    streamRef: {name: purchases}
+  retention: 400d

@@ -29,3 +29,12 @@ spec:
   resolutions:
   - {step: 1m, retention: 30d}
   - {step: 1h}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: EventArchive
+metadata:
+  name: readings
+spec:
+  input:
+    streamRef: {name: readings}
+  retention: 400d

@@ -30,3 +30,11 @@ spec:
   - {name: overview, dimensions: [channel, namespace, robot]}
   - {name: countries, dimensions: [channel, country]}
   - {name: pages, dimensions: [channel, page]}
+---
+apiVersion: widerow.dev/v1alpha1
+kind: EventArchive
+metadata:
+  name: edits
+spec:
+  input:
+    streamRef: {name: edits}

@@ -85,6 +85,8 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 func publisher(t *testing.T, namespace string) *manifest.Set {
 	set, err := manifest.Parse("publisher.yaml", samples.Publisher)
 	must(t, err)
+	// The oracle does not check archives.
+	set.Workloads = slices.DeleteFunc(set.Workloads, func(w v1alpha1.Workload) bool { _, is := w.(*v1alpha1.EventArchive); return is })
 	for _, s := range set.Streams {
 		s.Namespace, s.Spec.Partitions = namespace, 2
 	}

@@ -27,7 +27,7 @@ test("the demo fills every page of the console, moves, and stops cleanly", async
 
   await page.goto(demo.url);
   await seen("pipeline", link(/stream\/fragments: .* events, .*\/s, 0 rejected/));
-  assert.equal(await main.locator(".node").count(), 12);
+  assert.equal(await main.locator(".node").count(), 14);
   await open("cube/audience");
   await main.getByLabel("Period").first().selectOption("now-3d");
   await main.getByLabel("Compare").click();
@@ -47,6 +47,8 @@ test("the demo fills every page of the console, moves, and stops cleanly", async
   await open("document/campaigns");
   await link("spring-sale").click();
   await seen("document", main.getByRole("row", {name: /status live adserver/}));
+  await open("archive/purchases");
+  await seen("archive", main.getByText("GET /v1/archives/purchases/days"));
   await open("session/pageviews");
   await seen("sessions", main.locator("summary").getByText("tenant"));
   await open("trace/platform");
