@@ -137,6 +137,17 @@ const (
 	TenancyShared    Tenancy = "Shared"
 )
 
+// RebuildPolicy says when a change of a spec reaches the past.
+//
+// +kubebuilder:validation:Enum=Automatic;Manual
+type RebuildPolicy string
+
+// The rebuild policies.
+const (
+	RebuildAutomatic RebuildPolicy = "Automatic"
+	RebuildManual    RebuildPolicy = "Manual"
+)
+
 // WorkloadSpec is the part of the spec that every workload has.
 type WorkloadSpec struct {
 	Lifecycle `json:",inline"`
@@ -146,8 +157,13 @@ type WorkloadSpec struct {
 	// +optional
 	Workers Workers `json:"workers,omitzero"`
 
-	// StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-	// from the beginning of the stream, at the same URL.
+	// Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+	// The default is Automatic.
+	// +optional
+	Rebuild RebuildPolicy `json:"rebuild,omitempty"`
+
+	// StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+	// in a new keyspace, at the same URL.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`
 	// +optional

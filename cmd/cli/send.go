@@ -26,6 +26,8 @@ type sendRun struct {
 	client.SendOptions
 	written fileFlags
 	wait    bool
+	// replace is an interval, and tenant the one that it is replaced for.
+	replace, tenant string
 	// doneBytes and allBytes are those of the files that have been sent, and of all.
 	doneBytes, allBytes int64
 
@@ -43,16 +45,22 @@ A folder stands for the files of events in it, and - is standard input.
 
 If the command or the server is stopped, run it once more, without --again: it resumes, and counts nothing twice.
 Of a file that has grown, it sends only the new events, and of a copy nothing.
-It exits with 1 if any event was rejected. The others are stored all the same.`,
+It exits with 1 if any event was rejected. The others are stored all the same.
+
+With --replace, the files become all that there was in an interval, in every report. If any event is rejected or
+outside the interval, or the command is stopped, nothing changes.`,
 		Example: `  widerow send edits edits.ndjson.gz --wait
   widerow send pageviews exports/*.csv
+  widerow send orders day.csv --replace 2024-03-09/2024-03-10 --wait
   tail -f access.log.json | widerow send pageviews -`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s.cmd, s.status, s.Stream = cmd, newStatusLine(cmd), strings.TrimPrefix(args[0], "stream/")
 			defer s.status.clear()
 			err := s.run(cmd.Context(), args[1:])
-			if errors.Is(err, context.Canceled) && s.Again {
+			if errors.Is(err, context.Canceled) && s.replace != "" {
+				return errors.New("interrupted; the replacement was made whole or not at all, and the same command can be run again")
+			} else if errors.Is(err, context.Canceled) && s.Again {
 				return errors.New("interrupted; to resume a file, run the command without --again")
 			} else if errors.Is(err, context.Canceled) {
 				return errors.New("interrupted; to resume a file, run the same command again")
@@ -60,7 +68,9 @@ It exits with 1 if any event was rejected. The others are stored all the same.`,
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&s.wait, "wait", false, "return once every workload has committed the events, so that queries show them")
+	cmd.Flags().BoolVar(&s.wait, "wait", false, "return once every report downstream is complete; exit with 1 if something could not be counted")
+	cmd.Flags().StringVar(&s.replace, "replace", "", "make the files all that there was in the interval `FROM/TO`, in the stream's time zone")
+	cmd.Flags().StringVar(&s.tenant, "tenant", "", "the tenant whose events --replace replaces")
 	cmd.Flags().BoolVar(&s.Again, "again", false, "send each file whole, even if it was sent before")
 	s.written.addTo(cmd)
 	cmd.Flags().DurationVar(&s.RetryFor, "retry-for", 5*time.Minute, "how long to keep trying during an outage")
@@ -71,6 +81,9 @@ It exits with 1 if any event was rejected. The others are stored all the same.`,
 func (s *sendRun) check(names []string) (_ []inputFile, err error) {
 	if s.Format, s.Encoding, err = s.written.parse(); err != nil {
 		return nil, err
+	}
+	if s.tenant != "" && s.replace == "" {
+		return nil, errors.New("--tenant goes with --replace; other events name their own tenant, in the stream's tenantField")
 	}
 	if len(names) == 0 {
 		return nil, fmt.Errorf("name a stream and then its files, or - for standard input: `%s`", s.cmd.UseLine())
@@ -99,6 +112,12 @@ func (s *sendRun) run(ctx context.Context, names []string) error {
 	if inputs, err = s.sendable(sender, inputs); err != nil {
 		return err
 	}
+	if s.replace != "" {
+		if err := sender.BeginReplacement(ctx, s.replace, s.tenant); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
 	var before map[string]protocol.State
 	if s.wait {
 		before = c.States(ctx, s.Stream)
@@ -114,15 +133,29 @@ func (s *sendRun) run(ctx context.Context, names []string) error {
 			return err
 		}
 	}
-	if s.wait {
-		if err := s.await(ctx, c, before); err != nil {
+	if s.replace != "" {
+		if err := s.commit(ctx, sender, rejected); err != nil {
 			return err
 		}
 	}
-	if rejected > 0 {
-		return fmt.Errorf("%s rejected; see `widerow tail %s --rejects`, and send the corrected ones in a new file", countOf(rejected, "event"), s.Stream)
+	if s.wait {
+		err = s.await(ctx, c, began, before)
 	}
-	return nil
+	if rejected > 0 {
+		return errors.Join(fmt.Errorf("%s rejected; see `widerow tail %s --rejects`, and send the corrected ones in a new file", countOf(rejected, "event"), s.Stream), err)
+	}
+	return err
+}
+
+func (s *sendRun) commit(ctx context.Context, sender *client.Sender, rejected int) error {
+	if rejected > 0 {
+		return fmt.Errorf("%s rejected, so nothing was replaced; correct the file, and run the command again", countOf(rejected, "event"))
+	}
+	if err := sender.CommitReplacement(ctx); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(s.cmd.OutOrStdout(), "%s is replaced\n", printable(s.replace))
+	return err
 }
 
 // sendable leaves out stray files, and refuses all the others if one of them cannot be opened.
@@ -181,24 +214,25 @@ func (s *sendRun) sendOne(ctx context.Context, sender *client.Sender, name strin
 }
 
 // await also tells of what the workloads skipped or rejected meanwhile, which may be other senders' events.
-func (s *sendRun) await(ctx context.Context, c *client.Client, before map[string]protocol.State) error {
-	s.status.progress("waiting for the workloads to commit")
-	if err := c.Wait(ctx, s.Stream, s.RetryFor); err != nil {
-		return err
-	}
+func (s *sendRun) await(ctx context.Context, c *client.Client, began time.Time, before map[string]protocol.State) error {
+	s.status.progress("waiting for the workloads")
+	err := showSettling(ctx, c, s.status, func() (protocol.Settlement, error) { return c.SettleStream(ctx, s.Stream, began, s.RetryFor) })
 	after := c.States(ctx, s.Stream)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if more := after[name].DuplicateEvents - before[name].DuplicateEvents; more > 0 {
 			s.status.say("%s skipped %s meanwhile", name, countOf(int(more), "duplicate"))
 		}
 		if more := after[name].RejectedEvents - before[name].RejectedEvents; more > 0 {
-			s.status.say("warning: %s rejected %s meanwhile; see `widerow tail %s --rejects`", name, countOf(int(more), "event"), s.Stream)
+			err = errors.Join(err, fmt.Errorf("%s rejected %s meanwhile; see `widerow tail %s --rejects`", name, countOf(int(more), "event"), s.Stream))
+		}
+		if more := after[name].LostEvents - before[name].LostEvents; more > 0 {
+			err = errors.Join(err, fmt.Errorf("%s lost %s meanwhile: %s", name, countOf(int(more), "event"), after[name].LastLoss))
 		}
 		for _, warning := range after[name].Warnings {
 			s.status.say("warning: %s: %s", name, warning)
 		}
 	}
-	return nil
+	return err
 }
 
 func countOf(n int, noun string) string {

@@ -105,7 +105,8 @@ func (g *generation) provisionOnceUp(ctx context.Context) error {
 
 func (p *process) serve(ctx context.Context, listener net.Listener, first *generation) error {
 	api := server.New(server.Options{
-		Kinds: workloads.Served(), Store: p.store, Log: p.log, Registry: p.registry, Logger: p.Logger, Open: true, TriggerFlush: p.trigger.Fire, Tenants: p.Tenants,
+		Kinds: workloads.Served(), Store: p.store, Log: p.log, Registry: p.registry, Logger: p.Logger, Open: true,
+		TriggerFlush: p.trigger.Fire, Nudge: p.trigger.Nudge, Tenants: p.Tenants,
 	})
 	if err := api.Load(first.catalog); err != nil {
 		return err

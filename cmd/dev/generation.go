@@ -15,6 +15,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/workloads"
@@ -91,6 +92,12 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 				Definition: definition, Workload: g.built[i], Store: g.store, Log: g.log, Registry: g.registry,
 				Logger: g.Logger, Trigger: &g.trigger, MadeEmpty: g.log.made,
 			})
+		})
+		group.Go(func() error {
+			runner := restate.Runner{Target: restate.NewTarget(workloads.Kinds(), definition, g.built[i], g.store, g.log), Registry: g.registry, Logger: g.Logger, Alone: true}
+			runner.Nudge = g.trigger.Nudge
+			runner.Serve(ctx, time.Second, g.trigger.Nudged(definition.Keyspace()))
+			return nil
 		})
 		for _, job := range g.built[i].Describe().Jobs {
 			group.Go(func() error { return g.schedule(ctx, definition, integrity.Checked(definition, job)) })

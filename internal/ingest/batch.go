@@ -33,6 +33,8 @@ type batch struct {
 	request    dedup.Request
 	tokenBytes int
 	skipped    int
+	// replacement is nil for ordinary events.
+	replacement *Batch
 	// body hashes the events as they were written.
 	body xxh3.Hasher
 
@@ -76,6 +78,9 @@ func (b *batch) add(ctx context.Context, line int, text []byte, mistake error) e
 		err = mistake
 	case err == nil && b.tenant != "" && b.tenant != string(ev.Tenant):
 		err = fmt.Errorf("the event's tenant is %q, and this request may write only as %q", ev.Tenant, b.tenant)
+	case err == nil && b.replacement != nil && !b.replacement.Span.Contains(ev.Time.Seconds()):
+		err = fmt.Errorf("the event's time is %s, and the replacement is of the events %s; widen the interval, or leave the event out",
+			event.AppendTime(nil, ev.Time), b.replacement.Span.Describe())
 	case err == nil:
 		return b.accept(ctx, ev)
 	}
@@ -116,7 +121,9 @@ func (b *batch) accept(ctx context.Context, ev *event.Event) error {
 	} else {
 		record.Partition = int32((b.firstRun + b.index()/runEvents) % b.partitions)
 	}
-	if b.tokenBytes > 0 && len(ev.ID) == 0 {
+	if b.replacement != nil {
+		record.Token = b.replacement.ID.AppendToken(room, binary.BigEndian.Uint64(b.request[:]), b.index())
+	} else if b.tokenBytes > 0 && len(ev.ID) == 0 {
 		record.Token = b.request.AppendToken(room, b.index())
 	}
 	*b.events = append(*b.events, record)

@@ -61,3 +61,13 @@ func (c Cursor) offset(topic stream.Description, partition int) stream.Offset {
 	}
 	return min(max(c.offsets[partition], bounds.Start), bounds.End)
 }
+
+// Within returns the cursor's offset in each partition of its topic, whether or not the topic still holds that.
+func (c Cursor) Within(topic stream.Description) ([]stream.Offset, error) {
+	if c.topic != xxh3.HashString(topic.ID) {
+		return nil, problem.Invalid.Errorf("the stream has a new topic since that cursor, without the events sent so far; send them again")
+	}
+	offsets := make([]stream.Offset, len(topic.Partitions))
+	copy(offsets, c.offsets)
+	return offsets, nil
+}

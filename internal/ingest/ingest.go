@@ -4,12 +4,15 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -71,7 +74,18 @@ type Request struct {
 	// Since, if set, is a place in the topic from before the request was first sent. Events that an earlier try
 	// stored after it are not stored again, however long ago that was.
 	Since *Cursor
+	// Batch, if set, is the replacement that the events are part of.
+	Batch *Batch
 }
+
+// Batch is the events of a replacement, which are all within its span. They count only once it is committed.
+type Batch struct {
+	ID   dedup.Batch
+	Span calendar.Span
+}
+
+// Zone is that of times that name none.
+func (s *Stream) Zone() *time.Location { return s.schema.Zone() }
 
 // Result is the answer to a request.
 type Result struct {
@@ -101,6 +115,9 @@ func (s *Stream) Write(ctx context.Context, request Request) (Result, error) {
 		return Result{}, err
 	}
 	defer b.release()
+	if b.replacement = request.Batch; b.replacement != nil {
+		request.IdempotencyKey, request.Since = cmp.Or(request.IdempotencyKey, rand.Text()), nil
+	}
 	if request.IdempotencyKey != "" { // one tenant's keys must not make another's events look like duplicates
 		b.identify(dedup.NewRequest(request.Tenant + "\x00" + request.IdempotencyKey))
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/widerow/widerow/internal/base/parallel"
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/registry"
 	"github.com/widerow/widerow/internal/engine/reject"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -40,6 +42,8 @@ type Listing struct {
 	Limit   int
 	// After, if set, asks for what follows it in place of the latest.
 	After *Cursor
+	// Ledger tells which events have been replaced.
+	Ledger history.Ledger
 }
 
 // Page is the answer to a Listing.
@@ -77,7 +81,10 @@ func (s *Stream) Events(ctx context.Context, schemas *registry.Client, listing L
 				return false, ctx.Err()
 			}
 			ev, err := decoder.Decode(record.Value, record.Arrival)
-			return err == nil && string(ev.Tenant) == listing.Tenant, nil
+			// One who follows the stream would otherwise pass a workload's batch just before it is admitted.
+			batch, _ := dedup.BatchOf(record.Token)
+			return err == nil && string(ev.Tenant) == listing.Tenant &&
+				(listing.After != nil && batch.Round() != 0 || listing.Ledger.Lists(record, ev)), nil
 		}
 	})
 	page.Unreadable = unreadable

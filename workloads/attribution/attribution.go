@@ -51,6 +51,8 @@ type Attribution struct {
 	relayed bool
 	// barrier is shared by the writers of one worker, which all wait for the same workloads.
 	barrier *progress.Barrier
+	// ownBarrier waits only for the writers of the touches.
+	ownBarrier *progress.Barrier
 	// longPaths lets one be in memory at a time.
 	longPaths sync.Mutex
 
@@ -92,15 +94,16 @@ type conversionSource struct {
 
 func (a *Attribution) Describe() workload.Description {
 	reads := 1 + int((a.lookback+bucketLength-1)/bucketLength)
-	whose := "its visitor's history"
+	whose, follows := "its visitor's history", ""
 	if a.graph != nil {
-		whose = "the history of each visitor in its cluster"
+		whose, follows = "the history of each visitor in its cluster", a.graph.definition.Keyspace()
 	}
 	return workload.Description{
-		Layout:       a.layout,
-		Tables:       slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
-		Inputs:       []workload.Input{a.touches.Input, a.conversions.Input},
-		Outputs:      []string{a.output.Topic},
+		Layout:   a.layout,
+		Tables:   slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
+		Inputs:   []workload.Input{a.touches.Input, a.conversions.Input},
+		Outputs:  []string{a.output.Topic},
+		Restater: a, Follows: follows, Emission: workload.Emission{Output: a.output, Input: conversionsInput, Drift: a.lookback},
 		MaxEmitDelay: a.settleDelay, IdleEmitDelay: a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
 		Cost: []string{
 			fmt.Sprintf("A flush writes one row for each visitor that had touches, which is kept for %s, and reads no history.", spell(a.retention)),

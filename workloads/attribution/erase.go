@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/erasure"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
@@ -62,12 +63,12 @@ func (r *recorder) dropErased(ctx context.Context) error {
 	for at, subject := range subjects {
 		if marker := markers[subject]; marker > 0 && err == nil {
 			kept := &historyRow{}
-			err = readHistoryRow(r.rows[at].value, func(when moments, fields []byte) {
-				if !r.erases(marker, when) {
-					kept.add(when, fields)
+			err = readHistoryRow(r.rows[at].encode(0), func(t storedTouch, _ checkpoint.Round) {
+				if !r.erases(marker, t.moments) {
+					kept.add(t)
 				}
 			})
-			if r.rows[at] = kept; kept.value == nil {
+			if r.rows[at] = kept; kept.touches == nil {
 				delete(r.rows, at)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
@@ -50,8 +51,22 @@ type search struct {
 	buckets  []unix.Seconds
 	// limit and maxBytes bound the touches.
 	limit, maxBytes int
-	// checkpoints tell which rows count.
+	committed
+}
+
+// committed tells which touches count.
+type committed struct {
 	checkpoints checkpoint.Snapshot
+	overshadows checkpoint.Overshadows
+}
+
+func loadCommitted(ctx context.Context, keyspace store.Reader) (committed, error) {
+	state, err := restate.Load(ctx, keyspace)
+	if err != nil {
+		return committed{}, err
+	}
+	checkpoints, err := checkpoint.Load(ctx, keyspace)
+	return committed{checkpoints, state.Overshadows}, err
 }
 
 // finder gathers the result of a search from several partitions at once, in bounded memory.
@@ -92,7 +107,7 @@ func (f *finder) read(ctx context.Context, at historyKey, erased func() (unix.Mi
 	query := store.Query{Table: histories, Partition: at.key(), From: store.Int(f.from), Reverse: true, PageRows: historyPageRows}
 	err := f.keyspace.Read(ctx, query, func(row store.Row) error {
 		latest, writer, version := unix.Nanos(row.Clustering[0].Int), row.Clustering[1].Int, checkpoint.Version(row.Clustering[2].Int)
-		if !f.checkpoints[checkpoint.WriterOf(touchesInput, int32(writer))].IsCommitted(version) {
+		if writer != restatingWriter && !f.checkpoints[checkpoint.WriterOf(touchesInput, int32(writer))].IsCommitted(version) {
 			return nil
 		}
 		marker, err := erased()
@@ -104,9 +119,9 @@ func (f *finder) read(ctx context.Context, at historyKey, erased func() (unix.Mi
 		if f.dropped != nil && latest < f.dropped.time {
 			return errEnough
 		}
-		return readHistoryRow(row.Value, func(when moments, fields []byte) {
-			if when.time >= f.from && when.time <= f.to && !f.erases(marker, when) {
-				f.add(touch{when, at.visitor, fields})
+		return readHistoryRow(row.Value, func(t storedTouch, round checkpoint.Round) {
+			if t.time >= f.from && t.time <= f.to && !f.erases(marker, t.moments) && f.overshadows.Counts(t.eventTime.Seconds(), round, writer == restatingWriter) {
+				f.add(touch{t.moments, at.visitor, t.fields})
 			}
 		})
 	})

@@ -6,28 +6,22 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/data/number"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/codec"
 )
 
-// turn is an event's place among those of its partition: its arrival, and how many had come by then in that millisecond.
-type turn struct {
-	Arrival unix.Millis `json:"arrival"`
-	Earlier int64       `json:"earlier"`
-}
-
-// next goes on counting where arrivals step back, as they can when a partition changes brokers.
-func (t turn) next(arrival unix.Millis) turn {
-	if arrival > t.Arrival {
-		return turn{Arrival: arrival}
-	}
-	return turn{t.Arrival, t.Earlier + 1}
-}
-
 func (s *settler) Apply(_ context.Context, ev *event.Event) error {
-	now, accepted, bytes := s.state.Turn.next(ev.Arrival), len(s.received), 0
+	err := s.receive(ev)
+	if err == nil && ev.Time > ev.Arrival.Add(s.settleDelay).Nanos() { // it is due before all its touches have happened
+		s.writer.Repair.Mark(ev.Time, checkpoint.Suspected)
+	}
+	return err
+}
+
+func (s *settler) receive(ev *event.Event) error {
+	accepted, bytes := len(s.received), 0
 	for ev.Next() {
 		c, err := s.readConversion(ev)
 		if err == nil && bytes+len(c.event) > maxEventBytes {
@@ -38,7 +32,7 @@ func (s *settler) Apply(_ context.Context, ev *event.Event) error {
 			return err
 		}
 		c.element = int64(len(s.received) - accepted)
-		c.key = s.keyOf(c, now)
+		c.key = s.keyOf(c, ev)
 		s.received, bytes = append(s.received, c), bytes+len(c.event)
 	}
 	if err := ev.Err(); err != nil {
@@ -46,7 +40,7 @@ func (s *settler) Apply(_ context.Context, ev *event.Event) error {
 		return err
 	}
 	// A flush holds each conversion three times: as it is, in the queue, and in its record.
-	s.state.Turn, s.buffered = now, s.buffered+3*(bytes+rowBytes*(len(s.received)-accepted))
+	s.buffered += 3 * (bytes + rowBytes*(len(s.received)-accepted))
 	return nil
 }
 
@@ -68,11 +62,11 @@ func (s *settler) readConversion(ev *event.Event) (*conversion, error) {
 }
 
 // keyOf hashes a conversion's id and time or, where it has no id, its place in the stream.
-func (s *settler) keyOf(c *conversion, at turn) [16]byte {
+func (s *settler) keyOf(c *conversion, ev *event.Event) [16]byte {
 	spelled := codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(nil, s.name), c.tenant), c.id)
 	parts := []int64{int64(c.time), c.element}
 	if c.id == "" {
-		parts = append(parts, int64(s.writer.Partition), int64(at.Arrival), at.Earlier)
+		parts = append(parts, int64(ev.Partition), ev.Offset)
 	}
 	for _, part := range parts {
 		spelled = codec.AppendVarint(spelled, part)

@@ -1,7 +1,9 @@
 package attribution
 
 import (
-	"maps"
+	"fmt"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/data/event"
@@ -10,8 +12,9 @@ import (
 
 type storedLayout struct {
 	layout.Fixed
-	// Fields has the source of every field that touches were ever stored with, as old touches keep theirs.
-	Fields layout.Fingerprint `json:"fields"`
+	// Touches counts the changes after which touches are recorded again, and Credits those after which conversions are credited again.
+	Touches layout.Edition `json:"touchesEdition,omitempty"`
+	Credits layout.Edition `json:"creditsEdition,omitempty"`
 }
 
 func (c *compiler) fitLayout() (err error) {
@@ -20,17 +23,31 @@ func (c *compiler) fitLayout() (err error) {
 		return string(name) + event.DerivationOf(c.definition.Streams[stream.Name].Spec, name, "")
 	}
 	fixed := c.definition.Fingerprint(touches.Input, touchesPath, layout.Fingerprint{
-		touchesPath.Child("visitorField").String():     meaning(touches.StreamRef, touches.VisitorField),
-		touchesPath.Child("timeField").String():        meaning(touches.StreamRef, touches.TimeField),
-		conversionsPath.Child("streamRef").String():    conversions.StreamRef.Name,
-		conversionsPath.Child("visitorField").String(): meaning(conversions.StreamRef, conversions.VisitorField),
-		"the tenancy of " + conversionsPath.String():   c.definition.Tenancy(conversions.StreamRef),
+		conversionsPath.Child("streamRef").String():  conversions.StreamRef.Name,
+		"the tenancy of " + conversionsPath.String(): c.definition.Tenancy(conversions.StreamRef),
 	})
+	recorded := c.definition.Selection(touches.Input, touchesPath)
+	recorded[touchesPath.Child("visitorField").String()] = meaning(touches.StreamRef, touches.VisitorField)
+	recorded[touchesPath.Child("timeField").String()] = meaning(touches.StreamRef, touches.TimeField)
+	recorded[touchesPath.Child("fields").String()] = fmt.Sprint(c.fingerprints)
+	credited := c.definition.Selection(conversions.Input, conversionsPath)
+	credited[conversionsPath.Child("visitorField").String()] = meaning(conversions.StreamRef, conversions.VisitorField)
+	credited[conversionsPath.Child("valueField").String()] = meaning(conversions.StreamRef, conversions.ValueField)
+	// A model's expressions may read any field of a conversion.
+	rules, err := json.Marshal(struct {
+		Models   []v1alpha1.CreditModel
+		Identity *v1alpha1.AttributionIdentity
+		Derive   []v1alpha1.DerivedField
+	}{c.spec.Models, c.spec.Identity, c.definition.Streams[conversions.StreamRef.Name].Spec.Derive})
+	if err != nil {
+		return err
+	}
+	credited["rules"] = fmt.Sprint(string(rules), c.lookback, c.spec.OutputRef.Name)
 	c.layout, err = layout.Evolve(c.definition.Layout, fixed, func(l *storedLayout) error {
-		ever := maps.Clone(c.fingerprints)
-		maps.Copy(ever, l.Fields)
-		l.Fields = ever
-		return c.fingerprints.Check(ever)
+		l.Track(&l.Touches, recorded)
+		l.Track(&l.Credits, credited)
+		c.touches.Edition, c.conversions.Edition = l.Touches, l.Credits
+		return nil
 	})
 	return err
 }

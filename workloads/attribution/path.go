@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/widerow/widerow/internal/data/blocklist"
-	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
@@ -15,7 +14,7 @@ type pathSearch struct {
 }
 
 // searchFor names no visitor for a conversion that has none, or a placeholder.
-func (a *Attribution) searchFor(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion) (p pathSearch, _ error) {
+func (a *Attribution) searchFor(ctx context.Context, view workload.View, stored committed, c *conversion) (p pathSearch, _ error) {
 	if blocklist.IsJunk(c.visitor) {
 		return p, nil
 	}
@@ -26,7 +25,7 @@ func (a *Attribution) searchFor(ctx context.Context, view workload.View, checkpo
 	if a.remaining(c.arrival, a.now()) < a.lookback {
 		p.caveats |= settledLate
 	}
-	p.search = search{tenant: a.scopeOf(c.tenant), visitors: visitors, from: c.time.Add(-a.lookback), to: c.time, checkpoints: checkpoints}
+	p.search = search{tenant: a.scopeOf(c.tenant), visitors: visitors, from: c.time.Add(-a.lookback), to: c.time, committed: stored}
 	for bucket := bucketOf(p.from); bucket <= bucketOf(p.to); bucket += bucketSeconds {
 		p.buckets = append(p.buckets, bucket)
 	}
@@ -34,8 +33,8 @@ func (a *Attribution) searchFor(ctx context.Context, view workload.View, checkpo
 }
 
 // shareOutShort is shareOut for a conversion with few touches. It returns nil for any other.
-func (a *Attribution) shareOutShort(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion, by *models) (*settlement, error) {
-	p, err := a.searchFor(ctx, view, checkpoints, c)
+func (a *Attribution) shareOutShort(ctx context.Context, view workload.View, stored committed, c *conversion, by *models) (*settlement, error) {
+	p, err := a.searchFor(ctx, view, stored, c)
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +47,10 @@ func (a *Attribution) shareOutShort(ctx context.Context, view workload.View, che
 }
 
 // shareOut reads the touches that count for a conversion, and shares it out among them. It serves one caller at a time.
-func (a *Attribution) shareOut(ctx context.Context, view workload.View, checkpoints checkpoint.Snapshot, c *conversion, by *models) (*settlement, error) {
+func (a *Attribution) shareOut(ctx context.Context, view workload.View, stored committed, c *conversion, by *models) (*settlement, error) {
 	a.longPaths.Lock()
 	defer a.longPaths.Unlock()
-	p, err := a.searchFor(ctx, view, checkpoints, c)
+	p, err := a.searchFor(ctx, view, stored, c)
 	if err != nil {
 		return nil, err
 	}

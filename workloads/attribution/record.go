@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/store"
@@ -25,24 +26,31 @@ type record struct {
 
 // record adds a conversion's record to a flush, and the entry that finds it by its id.
 func (s *settler) record(f *flush, c *conversion, settled *settlement) {
-	value := c.append(codec.AppendVarint(binary.AppendUvarint([]byte{format}, uint64(s.writer.Partition)), f.Version))
+	f.records[c.key] = s.recordOf(c, settled, f.Version, f.Version.Timestamp(), f.began)
+	f.bytes += len(f.records[c.key][0].Rows[0].Value) + rowBytes
+}
+
+// restatedRecord is the version of a record that a restatement wrote, which always counts.
+const restatedRecord checkpoint.Version = 0
+
+func (s *settler) recordOf(c *conversion, settled *settlement, version checkpoint.Version, timestamp unix.Micros, now time.Time) []store.Mutation {
+	value := c.append(codec.AppendVarint(binary.AppendUvarint([]byte{format}, uint64(s.writer.Partition)), version))
 	if settled != nil {
 		value = settled.append(value)
 	}
 	// One that comes late can still be explained for a while.
-	ttl := max(s.remaining(c.arrival, f.began), min(s.retention, time.Hour))
+	ttl := max(s.remaining(c.arrival, now), min(s.retention, time.Hour))
 	tenant, key := store.Text(s.scopeOf(c.tenant)), store.Blob(c.key[:])
-	f.bytes += len(value) + rowBytes
 	mutations := []store.Mutation{{
-		Table: conversions, Partition: store.Key{tenant, key}, Timestamp: f.Version.Timestamp(), TTL: ttl, Rows: []store.Row{{Value: value}},
+		Table: conversions, Partition: store.Key{tenant, key}, Timestamp: timestamp, TTL: ttl, Rows: []store.Row{{Value: value}},
 	}}
 	if c.id != "" {
 		mutations = append(mutations, store.Mutation{
-			Table: conversionIDs, Partition: store.Key{tenant, store.Text(c.id)}, Timestamp: f.Version.Timestamp(), TTL: ttl,
+			Table: conversionIDs, Partition: store.Key{tenant, store.Text(c.id)}, Timestamp: timestamp, TTL: ttl,
 			Rows: []store.Row{{Clustering: store.Key{store.Int(c.time), store.Int(c.element), key}, Value: []byte{format}}},
 		})
 	}
-	f.records[c.key] = mutations
+	return mutations
 }
 
 // keysOf returns the keys of the conversions with an id, in order of time. If there are none, the id may be a key in hex.
@@ -66,7 +74,8 @@ func loadRecord(ctx context.Context, keyspace store.Reader, checkpoints checkpoi
 			return err
 		}
 		writer := checkpoint.WriterOf(conversionsInput, int32(r.Uvarint()))
-		committed := checkpoints[writer].IsCommitted(checkpoint.Version(r.Varint()))
+		version := checkpoint.Version(r.Varint())
+		committed := version == restatedRecord || checkpoints[writer].IsCommitted(version)
 		c := readConversion(r)
 		switch settled := r.Len() > 0; {
 		case settled && committed:

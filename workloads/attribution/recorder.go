@@ -8,6 +8,7 @@ import (
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/blocklist"
 	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 )
@@ -36,6 +37,8 @@ type recorder struct {
 	full bool
 	// arrival is the latest since the last flush, and exposed the earliest erasure that could cover a buffered touch.
 	arrival, exposed unix.Millis
+	// earliest is the time of the first of those.
+	earliest unix.Nanos
 
 	// staged are the touches of the current event, which are kept only if all are valid.
 	staged  []stagedTouch
@@ -50,7 +53,9 @@ type stagedTouch struct {
 
 func (a *Attribution) newRecorder(ctx context.Context, writer workload.Writer) (*recorder, error) {
 	sizes, err := a.loadSizes(ctx, writer)
-	return &recorder{Attribution: a, writer: writer, sizes: sizes, listed: map[unix.Seconds]bool{}, rows: map[historyKey]*historyRow{}, exposed: math.MaxInt64}, err
+	return &recorder{
+		Attribution: a, writer: writer, sizes: sizes, listed: map[unix.Seconds]bool{}, rows: map[historyKey]*historyRow{}, exposed: math.MaxInt64, earliest: math.MaxInt64,
+	}, err
 }
 
 func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
@@ -69,16 +74,26 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 			row = &historyRow{}
 			r.rows[t.historyKey], r.buffered = row, r.buffered+rowBytes+len(t.tenant)+len(t.visitor)
 		}
-		before := cap(row.value)
-		row.add(moments{t.time, ev.Arrival}, t.fields)
-		r.buffered, r.exposed = r.buffered+cap(row.value)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
-		if len(row.value) > 2*r.limits.markBytes { // a history is measured only when it is flushed
+		before := cap(row.touches)
+		row.add(storedTouch{moments{t.time, ev.Arrival}, ev.Time, t.fields})
+		r.noteOrder(t.time, ev.Arrival)
+		r.buffered, r.exposed = r.buffered+cap(row.touches)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
+		if len(row.touches) > 2*r.limits.markBytes { // a history is measured only when it is flushed
 			r.full = true
 		}
 	}
 	r.arrival = max(r.arrival, ev.Arrival)
 	return nil
 }
+
+// noteOrder marks a touch that a conversion which is due already may have needed.
+func (r *recorder) noteOrder(t unix.Nanos, arrival unix.Millis) {
+	if r.earliest = min(r.earliest, t); t < arrival.Add(-r.settleDelay).Nanos() && !r.restating() {
+		r.writer.Repair.Mark(t, checkpoint.Reordered)
+	}
+}
+
+func (r *recorder) restating() bool { return r.writer.Partition == restatingWriter }
 
 func (r *recorder) stage(ev *event.Event) error {
 	visitor, err := readVisitor(ev, r.touches.visitor)
@@ -153,6 +168,10 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	if err := r.dropErased(ctx); err != nil {
 		return err
 	}
+	if r.earliest <= f.Closed.Nanos() && f.Closed != 0 { // conversions until then were settled without waiting
+		r.writer.Repair.Mark(r.earliest, checkpoint.Reordered)
+		r.writer.Repair.Mark(f.Closed.Nanos(), checkpoint.Reordered)
+	}
 	// A version is the time of the last commit. Under it, the deletion of an erased history could bury touches that came since.
 	now, timestamp := r.now(), max(f.Version.Timestamp(), r.arrival.Micros())
 	writer, version := store.Int(r.writer.Partition), store.Int(f.Version)
@@ -160,21 +179,24 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	list := store.Mutation{Table: buckets, Partition: bucketList, Timestamp: f.Version.Timestamp()}
 	for at, row := range r.rows {
 		ttl := r.remaining(row.latest.arrival, now)
+		if r.restating() {
+			ttl = r.retention
+		}
 		if ttl <= 0 {
 			continue
 		}
 		mutations = append(mutations, store.Mutation{
 			Table: histories, Partition: at.key(), Timestamp: timestamp, TTL: ttl,
-			Rows: []store.Row{{Clustering: store.Key{store.Int(row.latest.time), writer, version}, Value: row.value}},
+			Rows: []store.Row{{Clustering: store.Key{store.Int(row.latest.time), writer, version}, Value: row.encode(f.Round)}},
 		})
-		r.sizes.add(at, len(row.value)+store.RowOverhead)
+		r.sizes.add(at, len(row.touches)+store.RowOverhead)
 		if !r.listed[at.bucket] {
 			r.listed[at.bucket] = true
 			list.Rows = append(list.Rows, store.Row{Clustering: store.Key{store.Int(at.bucket)}, Value: []byte{format}})
 		}
 	}
 	r.rows, r.buffered, r.arrival, r.exposed = map[historyKey]*historyRow{}, 0, 0, math.MaxInt64
-	r.full = false
+	r.full, r.earliest = false, math.MaxInt64
 	first, err := r.sizes.flush(ctx, f.Version, now)
 	if err != nil {
 		return err

@@ -85,7 +85,8 @@ func (c *compiler) follow() (err error) {
 	c.checkDelay(links, "link")
 	c.checkDelay(own, "touch")
 	c.relayed = len(own.workloads) > 0
-	c.barrier = progress.NewBarrier(append(r.hops, progress.Hop{Workload: c.name, Keyspace: c.definition.Keyspace(), Input: c.touches.Input}))
+	last := progress.Hop{Workload: c.name, Keyspace: c.definition.Keyspace(), Input: c.touches.Input}
+	c.barrier, c.ownBarrier = progress.NewBarrier(append(r.hops, last)), progress.NewBarrier([]progress.Hop{last})
 	return nil
 }
 

@@ -65,11 +65,11 @@ func (s *Service) explain(ctx context.Context, ref ConversionRef, tried *models)
 	if err := checkID(ref.ID); err != nil {
 		return e, err
 	}
-	checkpoints, err := checkpoint.Load(ctx, s.backend.Keyspace)
+	stored, err := loadCommitted(ctx, s.backend.Keyspace)
 	if err != nil {
 		return e, err
 	}
-	found, matches, err := s.lookUp(ctx, checkpoints, ref)
+	found, matches, err := s.lookUp(ctx, stored.checkpoints, ref)
 	if err != nil {
 		return e, err
 	}
@@ -77,9 +77,9 @@ func (s *Service) explain(ctx context.Context, ref ConversionRef, tried *models)
 	// A settlement that combined touches has kept only some, so another model needs them read again.
 	reread := outcome == nil || tried != nil && outcome.caveats&touchesCombined != 0
 	if reread {
-		outcome, err = a.shareOutShort(ctx, s.backend.View(), checkpoints, found.conversion, cmp.Or(tried, a.models))
+		outcome, err = a.shareOutShort(ctx, s.backend.View(), stored, found.conversion, cmp.Or(tried, a.models))
 		if outcome == nil && err == nil {
-			outcome, err = a.shareOut(ctx, s.backend.View(), checkpoints, found.conversion, cmp.Or(tried, a.models))
+			outcome, err = a.shareOut(ctx, s.backend.View(), stored, found.conversion, cmp.Or(tried, a.models))
 		}
 		if err != nil {
 			return e, err
@@ -97,7 +97,7 @@ func (s *Service) explain(ctx context.Context, ref ConversionRef, tried *models)
 	}
 	e.Matches, e.Conversion = matches, a.showConversion(found)
 	if !e.Conversion.Settled && e.Conversion.DueAt.Before(a.now()) {
-		state, _ := stateFormat.Decode(checkpoints[found.writer].State) // only a hint
+		state, _ := stateFormat.Decode(stored.checkpoints[found.writer].State) // only a hint
 		e.Conversion.WaitingFor = state.WaitingFor
 	}
 	if tried != nil && !reread {
@@ -142,7 +142,7 @@ func (s *Service) History(ctx context.Context, tenant, visitor string, span cale
 		return History{}, err
 	}
 	wanted := search{tenant: tenant, visitors: []string{visitor}, from: span.From.Nanos(), to: span.To.Nanos() - 1, limit: limit, maxBytes: maxPathBytes}
-	if wanted.checkpoints, err = checkpoint.Load(ctx, s.backend.Keyspace); err != nil {
+	if wanted.committed, err = loadCommitted(ctx, s.backend.Keyspace); err != nil {
 		return History{}, err
 	}
 	if wanted.buckets, err = listBuckets(ctx, s.backend.Keyspace, wanted.from, wanted.to); err != nil {

@@ -18,6 +18,8 @@ const (
 	maxFlushTime  = 2 * time.Second
 	// maxSlowTime is how long a flush goes on to further conversions with many touches.
 	maxSlowTime = 500 * time.Millisecond
+	// closingPause is between the flushes of a writer that someone waits for.
+	closingPause = 5 * time.Millisecond
 	// parallelConversions are read at once.
 	parallelConversions = 8
 	// emittedBytes is what a flush holds for each credit, beside its text.
@@ -43,7 +45,6 @@ type settler struct {
 type settlerState struct {
 	Queue bounds `json:"queue"`
 	Slow  bounds `json:"slow,omitzero"`
-	Turn  turn   `json:"turn"`
 	// WaitingFor names the workload that holds back conversions that are due.
 	WaitingFor string `json:"waitingFor,omitempty"`
 }
@@ -62,6 +63,17 @@ func (a *Attribution) newSettler(writer workload.Writer) (*settler, error) {
 // due is when a conversion's delay is over.
 func (a *Attribution) due(c *conversion) unix.Millis { return c.arrival.Add(a.settleDelay) }
 
+// closes says that someone waits for a conversion's credits, whatever its delay.
+func (f *flush) closes(c *conversion) bool { return c.arrival <= f.Close }
+
+// moment is what must be passed before a conversion is settled, and by which barrier.
+func (s *settler) moment(f *flush, c *conversion) (unix.Millis, *progress.Barrier) {
+	if f.closes(c) { // a touch that comes after this is marked
+		return f.Close, s.ownBarrier
+	}
+	return s.due(c), s.barrier
+}
+
 // flush is a workload.Flush while a settler fills it.
 type flush struct {
 	*workload.Flush
@@ -71,6 +83,14 @@ type flush struct {
 	bytes   int
 	// busy are the visitors that this flush has found to have many touches.
 	busy map[[2]string]bool
+	// unclosed says that it leaves a conversion that closes to the next.
+	unclosed bool
+}
+
+// leave notes a conversion that the flush does not settle.
+func (s *settler) leave(f *flush, c *conversion) {
+	f.Watermark = min(f.Watermark, s.due(c)-1) // for the workloads that wait for this one's credits
+	f.unclosed = f.unclosed || f.closes(c)
 }
 
 func (s *settler) Flush(ctx context.Context, into *workload.Flush) (err error) {
@@ -89,7 +109,10 @@ func (s *settler) Flush(ctx context.Context, into *workload.Flush) (err error) {
 	for _, c := range s.received {
 		s.queue.push(c)
 		s.record(f, c, nil)
-		f.Watermark = min(f.Watermark, s.due(c)-1)
+		s.leave(f, c)
+	}
+	if f.unclosed {
+		f.Close, f.Wake = 0, f.began.Add(closingPause)
 	}
 	s.received, s.buffered = nil, 0
 	for _, record := range f.records {
@@ -109,10 +132,11 @@ func (s *settler) settleDue(ctx context.Context, f *flush) error {
 		if err != nil || len(front) == 0 {
 			return err
 		}
-		due, now := s.due(front[0].conversion), s.now()
+		now := s.now()
+		due, barrier := s.moment(f, front[0].conversion)
 		var status progress.Status
 		if f.Wake = due.Time(); due <= unix.MillisOf(now) && !f.full(now) {
-			if status, err = s.barrier.Check(ctx, s.writer.View, due); err != nil {
+			if status, err = barrier.Check(ctx, s.writer.View, due); err != nil {
 				return err
 			}
 			if status.Watermark < due {
@@ -121,7 +145,7 @@ func (s *settler) settleDue(ctx context.Context, f *flush) error {
 			}
 		}
 		if status.Watermark < due {
-			f.Watermark = min(f.Watermark, due-1) // for the workloads that wait for this one's credits
+			s.leave(f, front[0].conversion)
 			return nil
 		}
 		if f.Wake, err = (time.Time{}), s.settle(ctx, f, front, status); err != nil {
@@ -140,7 +164,7 @@ func (s *settler) settle(ctx context.Context, f *flush, front []queued, status p
 	var settlements [parallelConversions]*settlement
 	var ready []*conversion
 	for _, c := range front[:min(len(front), parallelConversions)] {
-		if s.due(c.conversion) > status.Watermark {
+		if due, _ := s.moment(f, c.conversion); due > status.Watermark || f.closes(c.conversion) != f.closes(front[0].conversion) {
 			break
 		}
 		ready = append(ready, c.conversion)
@@ -148,7 +172,7 @@ func (s *settler) settle(ctx context.Context, f *flush, front []queued, status p
 	err := parallel.Range(ctx, parallelConversions, len(ready), func(ctx context.Context, i int) (err error) {
 		began := time.Now()
 		if c := ready[i]; !f.busy[[2]string{c.tenant, c.visitor}] {
-			settlements[i], err = s.shareOutShort(ctx, s.writer.View, status.Checkpoints, c, s.models)
+			settlements[i], err = s.shareOutShort(ctx, s.writer.View, committed{status.Checkpoints, f.Overshadows}, c, s.models)
 		}
 		took[i] = time.Since(began)
 		return err
@@ -179,7 +203,7 @@ func (s *settler) postpone(f *flush, c *conversion) {
 	s.queue.pop()
 	f.busy[[2]string{c.tenant, c.visitor}] = true
 	f.bytes += s.slow.push(c)
-	f.Watermark = min(f.Watermark, s.due(c)-1)
+	s.leave(f, c)
 }
 
 // settleSlow settles at least one conversion of the slow queue, and asks for another flush at once if any are left.
@@ -193,12 +217,13 @@ func (s *settler) settleSlow(ctx context.Context, f *flush) error {
 			return err
 		}
 		c, start := front[0].conversion, time.Now()
-		status, err := s.barrier.Check(ctx, s.writer.View, s.due(c))
+		due, barrier := s.moment(f, c)
+		status, err := barrier.Check(ctx, s.writer.View, due)
 		if err != nil {
 			return err
 		}
 		// The barrier has passed it once, but the delay may have been raised since.
-		if waits := status.Watermark < s.due(c); waits || !first && (f.full(s.now()) || time.Since(began) > maxSlowTime) {
+		if waits := status.Watermark < due; waits || !first && (f.full(s.now()) || time.Since(began) > maxSlowTime) {
 			wake := f.began
 			if waits {
 				wake = status.Retry
@@ -206,10 +231,10 @@ func (s *settler) settleSlow(ctx context.Context, f *flush) error {
 			if f.Wake.IsZero() || wake.Before(f.Wake) {
 				f.Wake = wake
 			}
-			f.Watermark = min(f.Watermark, s.due(c)-1)
+			s.leave(f, c)
 			return nil
 		}
-		settled, err := s.shareOut(ctx, s.writer.View, status.Checkpoints, c, s.models)
+		settled, err := s.shareOut(ctx, s.writer.View, committed{status.Checkpoints, f.Overshadows}, c, s.models)
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type attempt struct {
 	pages    map[pageKey]*page
 	changed  bool
 	replaced []partition
+	// only, in a restatement, holds the buckets that take slices.
+	only calendar.Spans
 
 	mutex   sync.Mutex
 	shards  map[*store.Table]int // how many it has begun

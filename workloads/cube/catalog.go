@@ -43,6 +43,8 @@ type root struct {
 	Unmerged []unmerged `json:"unmerged,omitempty"`
 	// Commits are those whose ledgers may not have been swept.
 	Commits []commit `json:"commits,omitempty"`
+	// Round is that of the last restatement.
+	Round checkpoint.Round `json:"round,omitempty"`
 
 	generation store.Revision
 }

@@ -33,7 +33,7 @@ func (a *attempt) distribute(ctx context.Context, r *round) error {
 			if fresh := cutter.blocks(hours); len(fresh) > 0 {
 				run, older := &block.Run{Shape: s.Shape, Columns: s.columns}, a.displace(g, bucket, b, s.Shape, fresh)
 				b.Runs = append(b.Runs, run)
-				group.Go(func() error { return a.write(ctx, segmentTables[g], run, fresh, older) })
+				group.Go(func() error { return a.write(ctx, segmentTables[g], run, fresh, sourcesOf(g, older)) })
 			}
 		})
 		if err := cmp.Or(group.Wait(), err); err != nil {
@@ -57,6 +57,9 @@ func (a *attempt) eachBucket(ctx context.Context, hours []unix.Seconds, visit fu
 			held := rest[:n]
 			if rest = rest[n:]; bucket.From < a.horizons[g] {
 				a.root.Expired[g] = a.horizons[g]
+				continue
+			}
+			if !a.takes(bucket) {
 				continue
 			}
 			p, err := a.page(ctx, g, pageOf(g, bucket.From))

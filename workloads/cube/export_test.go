@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 )
@@ -18,5 +19,9 @@ func SetClock(w workload.Workload, now func() time.Time) { w.(*Cube).now = now }
 
 // RollUp runs a roll-up without waiting for the others of this process.
 func RollUp(ctx context.Context, w workload.Workload, keyspace store.Keyspace, thorough bool) error {
-	return w.(*Cube).cover(ctx, keyspace, thorough)
+	snapshot, err := checkpoint.Load(ctx, keyspace)
+	if err != nil {
+		return err
+	}
+	return w.(*Cube).cover(ctx, keyspace, snapshot, thorough)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/workloads/cube/internal/block"
@@ -17,7 +18,7 @@ const writeBytes = 2 << 20
 
 // write stores, as run, the merge of some older runs and of fresh blocks with the run's columns.
 // Several may run at once.
-func (a *attempt) write(ctx context.Context, table *store.Table, run *block.Run, fresh []block.Encoded, older []*block.Run) error {
+func (a *attempt) write(ctx context.Context, table *store.Table, run *block.Run, fresh []block.Encoded, older []*block.Source) error {
 	packer := block.NewPacker(table, func() (block.Address, error) { return a.newShard(ctx, table) })
 	emit := func(blocks []block.Encoded) error {
 		for _, b := range blocks {
@@ -37,7 +38,7 @@ func (a *attempt) write(ctx context.Context, table *store.Table, run *block.Run,
 	if len(older) == 0 {
 		err = emit(fresh)
 	} else {
-		err = a.merge(ctx, table, run, fresh, older, emit)
+		err = a.merge(ctx, run, fresh, older, emit)
 	}
 	if err != nil {
 		return err
@@ -48,19 +49,25 @@ func (a *attempt) write(ctx context.Context, table *store.Table, run *block.Run,
 	return a.keyspace.Write(ctx, packer.Take(a.timestamp)...)
 }
 
+func sourcesOf(g calendar.Grain, runs []*block.Run) (sources []*block.Source) {
+	for _, run := range runs {
+		sources = append(sources, &block.Source{Table: segmentTables[g], Run: run})
+	}
+	return sources
+}
+
 // merge reads blocks in order and emits the slices that it has passed, so it holds a few blocks of each run at a time.
-func (a *attempt) merge(ctx context.Context, from *store.Table, run *block.Run, fresh []block.Encoded, older []*block.Run, emit func([]block.Encoded) error) error {
+func (a *attempt) merge(ctx context.Context, run *block.Run, fresh []block.Encoded, older []*block.Source, emit func([]block.Encoded) error) error {
 	inMemory := block.InMemory(&block.Run{Shape: run.Shape, Columns: run.Columns}, fresh)
 	run.Columns = slices.Clone(run.Columns)
-	var sources []*block.Source
 	for _, old := range older {
-		run.Columns, sources = a.addColumns(run.Columns, old), append(sources, &block.Source{Table: from, Run: old})
+		run.Columns = a.addColumns(run.Columns, old.Run)
 	}
 	table, err := aggregate.NewTableOf(run.Columns)
 	if err != nil {
 		return err
 	}
-	blocks, err := block.List(ctx, a.keyspace, sources, everySlice)
+	blocks, err := block.List(ctx, a.keyspace, older, everySlice)
 	if err != nil {
 		return err
 	}

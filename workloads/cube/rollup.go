@@ -27,7 +27,29 @@ func (c *Cube) scheduledRollup(ctx context.Context, backend workload.Backend) er
 	return c.rollup(ctx, backend, false)
 }
 
+// rollup that is thorough waits for a restatement. Any other leaves the work to that.
 func (c *Cube) rollup(ctx context.Context, backend workload.Backend, thorough bool) error {
+	for {
+		held := false
+		err := c.exclusively(ctx, backend, func() error {
+			snapshot, err := snapshotToCover(ctx, backend)
+			if held = snapshot == nil; held {
+				return err
+			}
+			return c.cover(ctx, backend.Keyspace, snapshot, thorough)
+		})
+		if err != nil || !held || !thorough {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+func (c *Cube) exclusively(ctx context.Context, backend workload.Backend, work func() error) error {
 	// By a clock that is ahead, buckets would expire early, and nothing brings them back.
 	if err := store.CheckClock(ctx, backend.Store); err != nil {
 		return err
@@ -35,22 +57,18 @@ func (c *Cube) rollup(ctx context.Context, backend workload.Backend, thorough bo
 	select {
 	case rolling <- struct{}{}:
 		defer func() { <-rolling }()
-		return c.cover(ctx, backend.Keyspace, thorough)
+		return work()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// cover brings into the segments all that was committed when it began, and merges them. If thorough, it leaves
+// cover brings into the segments all that a snapshot has committed, and merges them. If thorough, it leaves
 // every bucket as one run, which is the quickest to read; otherwise only those that have been quiet.
 //
 // It works in attempts, each of which either replaces the root or has no effect. So it is safe to kill,
 // and of two at once one wins each root, and the other goes on from there.
-func (c *Cube) cover(ctx context.Context, keyspace store.Keyspace, thorough bool) error {
-	snapshot, err := checkpoint.Load(ctx, keyspace)
-	if err != nil {
-		return err
-	}
+func (c *Cube) cover(ctx context.Context, keyspace store.Keyspace, snapshot checkpoint.Snapshot, thorough bool) error {
 	for failedAt := store.Revision(-1); ; {
 		a, err := c.begin(ctx, keyspace)
 		if err != nil {
@@ -145,7 +163,7 @@ func (a *attempt) mergeRuns(ctx context.Context, all bool) error {
 			p.changed = true
 			merged, runs := &block.Run{Shape: shape}, a.remove(u.Grain, b, func(run *block.Run) bool { return run.Equal(shape) })
 			b.Runs = append(b.Runs, merged)
-			if err := a.write(ctx, segmentTables[u.Grain], merged, nil, runs); err != nil {
+			if err := a.write(ctx, segmentTables[u.Grain], merged, nil, sourcesOf(u.Grain, runs)); err != nil {
 				return err
 			}
 		}

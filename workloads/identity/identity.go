@@ -91,7 +91,8 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 		return nil, err
 	}
 	g.relayed = len(upstream) > 0
-	fingerprint := definition.Fingerprint(spec.Input, path.Child("input"), nil)
+	fingerprint := definition.Fingerprint(spec.Input, path.Child("input"), definition.Selection(spec.Input, path.Child("input")))
+	delete(fingerprint, "spec.input.fieldTypes")
 	for s, declared := range []v1alpha1.Side{spec.Left, spec.Right} {
 		at := path.Child(side(s).String())
 		g.sides[s] = sideSpec{name: string(declared.Name), maxDegree: int(cmp.Or(declared.MaxDegree, spec.MaxDegree))}

@@ -12,7 +12,7 @@ import (
 const maxKeyBytes = 32 << 20
 
 // hotKeys has the horizon of each key that has had too many fragments to wait for its partition's, by the key's hash.
-// Such a key's older fragments are joined sooner, so its sessions are the same unless a still older one comes, which is rejected.
+// Such a key's older fragments are joined sooner, so its sessions are the same unless a still older one comes, which is left to a restatement.
 type hotKeys map[uint64]unix.Nanos
 
 // horizon returns the later of a key's own and its partition's.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -29,6 +31,7 @@ type processor struct {
 	writer   checkpoint.Writer
 	keyspace store.Reader
 	merge    workload.Merge
+	repair   workload.Repair
 	emitter  *workload.Emitter
 	budget   int
 	// grown is the memory that has been added since the last flush.
@@ -48,7 +51,7 @@ func (a *Assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 		return nil, err
 	}
 	p := &processor{
-		Assembler: a, table: table{entries: map[string]*entry{}}, writer: writer.ID, keyspace: writer.Keyspace, merge: writer.Merge,
+		Assembler: a, table: table{entries: map[string]*entry{}}, writer: writer.ID, keyspace: writer.Keyspace, merge: writer.Merge, repair: writer.Repair,
 		emitter: a.output.NewEmitter(writer.Topics), budget: a.budget(partitions), draft: draft{values: a.fields.newObject()},
 	}
 	p.state, err = stateFormat.Decode(writer.Checkpoint.State)
@@ -70,8 +73,11 @@ func (p *processor) Apply(_ context.Context, ev *event.Event) error {
 		return err
 	}
 	if fragments > 0 {
-		if err := p.admit(ev); err != nil {
+		if err := p.readKey(ev); err != nil {
 			return err
+		}
+		if horizon := p.horizonOfKey(); ev.Time < horizon {
+			return p.leaveToRestatement(ev, horizon)
 		}
 	}
 	p.Watermark.follow(ev.Time, ev.Arrival, p.lateness)
@@ -105,26 +111,34 @@ func (p *processor) extract(ev *event.Event) (fragments uint32, closes bool, err
 	return fragments, closes, ev.Err()
 }
 
-// admit leaves the fragments' tenant and key in key.
-func (p *processor) admit(ev *event.Event) error {
+// readKey leaves the fragments' tenant and key in key.
+func (p *processor) readKey(ev *event.Event) error {
 	if len(ev.Key) == 0 {
 		return event.Reject("the fragment has no key, so it belongs to no session; add the stream's keyField, or leave such events out with the input's filter")
-	}
-	if horizon := p.Watermark.earliest(p.merge.Active()); ev.Time < horizon {
-		return event.Reject("the fragment is late: its time is %s, and its partition takes none before %s; send fragments in the order of their times "+
-			"and with no pause, or raise allowedLateness from %v, which delays every session by as much", event.AppendTime(nil, ev.Time), event.AppendTime(nil, horizon), p.lateness)
 	}
 	var tenant []byte
 	if p.perTenant {
 		tenant = ev.Tenant
 	}
 	p.key = appendKey(p.key[:0], tenant, ev.Key)
-	if len(p.Hot) > 0 {
-		if horizon := p.Hot.horizon(string(p.key), ev.Time); ev.Time < horizon {
-			return event.Reject("the fragment's key has had over %d MiB of fragments within allowedLateness, so it takes none before %s; "+
-				"send its fragments in the order of their times, or leave robots out with the input's filter", maxKeyBytes>>20, event.AppendTime(nil, horizon))
-		}
+	return nil
+}
+
+func (p *processor) horizonOfKey() unix.Nanos {
+	horizon := p.Watermark.earliest(p.merge.Active())
+	if len(p.Hot) == 0 { // which spares a copy of the key
+		return horizon
 	}
+	return p.Hot.horizon(string(p.key), horizon)
+}
+
+// leaveToRestatement takes a fragment from before what has been joined of its key.
+func (p *processor) leaveToRestatement(ev *event.Event, horizon unix.Nanos) error {
+	if !p.repair.Possible(p.needs(calendar.SecondOf(ev.Time))) {
+		return event.Reject("the fragment is late: its time is %s, sessions are joined up to %s, and the fragments around it have left the topic; "+
+			"declare an EventArchive, so that later ones can be repaired", event.AppendTime(nil, ev.Time), event.AppendTime(nil, horizon))
+	}
+	p.repair.Mark(ev.Time, checkpoint.Late)
 	return nil
 }
 
@@ -162,6 +176,9 @@ func (p *processor) Flush(ctx context.Context, f *workload.Flush) (err error) {
 			return err
 		}
 		p.Watermark.holdBack(passed, p.lateness)
+	}
+	if f.Close != 0 {
+		p.Watermark.close(f.Close, p.lateness)
 	}
 	p.Watermark.join(p.merge.Active())
 	if err := p.emitDue(ctx, f); err != nil {

@@ -139,7 +139,8 @@ func (a *Assembler) budget(partitions int) int {
 func (a *Assembler) Describe() workload.Description {
 	return workload.Description{
 		Layout: a.layout, Tables: []*store.Table{fragments}, Inputs: []workload.Input{a.input}, Outputs: []string{a.output.Topic},
-		Discard:      discardAborted,
+		Discard:  discardAborted,
+		Restater: a, Emission: workload.Emission{Output: a.output, Input: a.input.Name, Drift: a.maxDuration},
 		Compaction:   &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
 		MaxEmitDelay: a.maxDuration + a.lateness, IdleEmitDelay: min(a.gap, a.maxDuration) + a.lateness,
 		PerTenant: a.perTenant, Warnings: a.output.Warnings,

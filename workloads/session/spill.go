@@ -136,7 +136,7 @@ func (p *processor) sweepIsDue(f *workload.Flush, now time.Time) bool {
 	if due >= horizon {
 		return false
 	}
-	return p.Spill.sweeping > 0 || f.CaughtUp && now.After(p.Spill.rested) || due < horizon.Add(-min(p.gap, p.maxDuration)/overduePart)
+	return p.Spill.sweeping > 0 || f.Close != 0 || f.CaughtUp && now.After(p.Spill.rested) || due < horizon.Add(-min(p.gap, p.maxDuration)/overduePart)
 }
 
 // sweepBucket reads a bucket back and emits what is over. It spills the rest again if that does not fit.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -21,16 +22,31 @@ type watermark struct {
 
 	// Joined is the moment that the last flush's Horizon stood for.
 	Joined unix.Millis `json:"joined,omitempty"`
+	// Ahead is the time of the first event from the future. If no other comes, Time starts once the clock has reached that.
+	Ahead unix.Millis `json:"ahead,omitempty"`
 	// flushed is the Horizon as of the last flush. Nothing later has been joined.
 	flushed unix.Nanos
 	// idleSince is when the writer was found caught up, if it has had no event since.
 	idleSince unix.Millis
 }
 
+// closeMargin is how far behind the clock live fragments may be without a close making them late.
+const closeMargin = time.Minute
+
+// close moves on to a moment by the clock. What comes later for earlier times is left to a restatement.
+func (w *watermark) close(moment unix.Millis, lateness time.Duration) {
+	w.raise(moment.Nanos(), min(lateness, closeMargin))
+	w.Arrival, w.Joined = max(w.Arrival, moment), max(w.Joined, moment)
+}
+
 func (w *watermark) started() bool { return w.Arrival != 0 }
 
-// follow notes an event. One that is dated ahead of its arrival cannot make others late.
+// follow notes an event. One that is dated well ahead of its arrival says nothing of how far the others have come.
 func (w *watermark) follow(at unix.Nanos, arrival unix.Millis, lateness time.Duration) {
+	if at > arrival.Nanos().Add(max(lateness, closeMargin)) {
+		w.Ahead = cmp.Or(w.Ahead, at.Millis())
+		return
+	}
 	w.raise(min(at, arrival.Nanos()), lateness)
 	w.Arrival, w.idleSince = max(w.Arrival, arrival), 0
 }
@@ -38,6 +54,9 @@ func (w *watermark) follow(at unix.Nanos, arrival unix.Millis, lateness time.Dur
 // idle runs on with the clock between two flushes that find the writer caught up with no event between them.
 // So time stands still while a backlog waits, and while the worker or the log is away.
 func (w *watermark) idle(f *workload.Flush, lateness time.Duration) {
+	if !w.started() && w.Ahead != 0 && f.CaughtUp && f.Watermark >= w.Ahead {
+		w.follow(w.Ahead.Nanos(), f.Watermark, lateness)
+	}
 	if elapsed := f.Watermark - w.idleSince; f.CaughtUp && w.idleSince != 0 && w.started() {
 		w.raise(w.Time+elapsed.Nanos(), lateness)
 		w.Arrival += elapsed

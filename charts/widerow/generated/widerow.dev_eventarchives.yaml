@@ -130,6 +130,14 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+              rebuild:
+                description: |-
+                  Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+                  The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               retention:
                 description: Retention is how long an event is kept after its own
                   time. Unset, it is kept for ever.
@@ -141,8 +149,8 @@ spec:
                     && self.matches('[1-9]')
               storageName:
                 description: |-
-                  StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-                  from the beginning of the stream, at the same URL.
+                  StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+                  in a new keyspace, at the same URL.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
                 type: string

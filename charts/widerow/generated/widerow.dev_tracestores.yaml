@@ -111,6 +111,14 @@ spec:
                 maximum: 32
                 minimum: 1
                 type: integer
+              rebuild:
+                description: |-
+                  Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+                  The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               retention:
                 description: Retention is how long after its arrival a span is kept.
                   If unset, it is for ever.
@@ -130,8 +138,8 @@ spec:
                 type: string
               storageName:
                 description: |-
-                  StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-                  from the beginning of the stream, at the same URL.
+                  StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+                  in a new keyspace, at the same URL.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
                 type: string

@@ -244,6 +244,14 @@ spec:
                 required:
                 - name
                 type: object
+              rebuild:
+                description: |-
+                  Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+                  The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               retention:
                 description: |-
                   Retention is how long touches and conversions are kept, from their arrival. It defaults to Lookback,
@@ -265,8 +273,8 @@ spec:
                   rule: self.matches('^([0-9]{1,5}d|([0-9]{1,9}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
               storageName:
                 description: |-
-                  StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-                  from the beginning of the stream, at the same URL.
+                  StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+                  in a new keyspace, at the same URL.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
                 type: string

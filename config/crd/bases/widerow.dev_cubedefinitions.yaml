@@ -331,6 +331,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              rebuild:
+                description: |-
+                  Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+                  The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               retention:
                 description: Retention says how long after its end a bucket of each
                   grain is kept.
@@ -401,8 +409,8 @@ spec:
                 type: object
               storageName:
                 description: |-
-                  StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-                  from the beginning of the stream, at the same URL.
+                  StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+                  in a new keyspace, at the same URL.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
                 type: string

@@ -341,10 +341,18 @@ spec:
                   The default is such that one worker can hold every partition.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
+              rebuild:
+                description: |-
+                  Rebuild says whether a change of the spec reaches the past by itself, or waits for `widerow rebuild`.
+                  The default is Automatic.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               storageName:
                 description: |-
-                  StorageName names the keyspace, and defaults to the resource's name. A new value starts afresh,
-                  from the beginning of the stream, at the same URL.
+                  StorageName names the keyspace, and defaults to the resource's name. A new value builds the workload again
+                  in a new keyspace, at the same URL.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
                 type: string

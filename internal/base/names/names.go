@@ -29,6 +29,9 @@ func Keyspace(namespace, kind, storageName string) string {
 	return readable[:min(len(readable), 37)] + "_" + digest(namespace+"/"+kind+"/"+storageName)
 }
 
+// HistoryKeyspace names the keyspace that a namespace's workloads share.
+func HistoryKeyspace(namespace string) string { return Keyspace(namespace, "streams", "history") }
+
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:5])

@@ -25,6 +25,7 @@ type storedLayout struct {
 	Incarnation string   `json:"incarnation"`
 	First       Revision `json:"first"`
 	layout.Fixed
+	Edition    layout.Edition  `json:"edition,omitempty"`
 	Dimensions map[string]item `json:"dimensions"`
 	Metrics    map[string]item `json:"metrics"`
 	Groupings  map[string]item `json:"groupings"`
@@ -67,7 +68,9 @@ type evolution struct {
 	next *storedLayout
 	// isNew says that nothing was stored.
 	isNew bool
-	now   time.Time
+	// changed says that an item is new, or reads something new.
+	changed bool
+	now     time.Time
 
 	dimensions, metrics, groupings, extras itemSet
 }
@@ -96,15 +99,12 @@ func evolve(l *storedLayout, now time.Time) *evolution {
 	return e
 }
 
-// keep gives a dimension, a metric or an extra its stored item, which must mean what it did.
-func (e *evolution) keep(set *itemSet, what, name, fingerprint string) (item, error) {
-	if was, found := set.stored[name]; found && was.Fingerprint != fingerprint {
-		return item{}, &layout.Misfit{What: what, Stored: was.Fingerprint, Now: fingerprint}
-	}
+// keep gives a dimension, a metric or an extra its stored item.
+func (e *evolution) keep(set *itemSet, name, fingerprint string) item {
 	// An extra's name is part of its meaning.
 	return e.take(set, name, fingerprint, func(old string, was item) bool {
 		return was.Fingerprint == fingerprint && (set != &e.extras || old == name)
-	}), nil
+	})
 }
 
 // keepGroupings gives each grouping its stored item, whatever its dimensions now are. Since each run of data names its own,
@@ -156,6 +156,7 @@ func (e *evolution) take(set *itemSet, name, fingerprint string, suits ...func(o
 	if !found {
 		taken = item{ID: e.newRevision()}
 	}
+	e.changed = e.changed || taken.Fingerprint != fingerprint
 	taken.Fingerprint = fingerprint
 	set.next[name] = taken
 	return taken
@@ -187,18 +188,21 @@ func (e *evolution) restore(sort string, suits func(string, item) bool) (_ item,
 func (e *evolution) keepExtras(fingerprints map[string]string) (map[string]Extra, error) {
 	extras := map[string]Extra{}
 	for _, name := range slices.Sorted(maps.Keys(fingerprints)) {
-		kept, err := e.keep(&e.extras, "the "+name, name, fingerprints[name])
-		if err != nil {
-			return nil, err
+		if was, found := e.extras.stored[name]; found && was.Fingerprint != fingerprints[name] {
+			return nil, &layout.Misfit{What: "the " + name, Stored: was.Fingerprint, Now: fingerprints[name]}
 		}
+		kept := e.keep(&e.extras, name, fingerprints[name])
 		extras[name] = Extra{ID: kept.ID, Since: kept.since(), Added: !e.isNew && kept.since() >= e.next.First}
 	}
 	return extras, nil
 }
 
 // finish notes the items that no name has taken. It forgets expired ones only then, as any change of the layout restarts the workers.
-func (e *evolution) finish() {
+func (e *evolution) finish(tracked layout.Fingerprint) {
 	l := e.next
+	if l.Track(&l.Edition, tracked); e.changed && !e.isNew {
+		l.Edition++
+	}
 	l.First = cmp.Or(l.First, l.Revision)
 	for _, set := range []itemSet{e.dimensions, e.metrics, e.groupings, e.extras} {
 		for _, name := range slices.Sorted(maps.Keys(set.stored)) {
@@ -210,5 +214,6 @@ func (e *evolution) finish() {
 
 func (e *evolution) newRevision() Revision {
 	e.next.Revision++
+	e.changed = true
 	return e.next.Revision - 1
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/v1"
@@ -31,6 +32,7 @@ type Spec struct {
 
 	Layout   json.RawMessage
 	Revision Revision
+	Edition  layout.Edition
 	// Incarnation differs between a keyspace and a later one of the same name.
 	Incarnation string
 	// Extras are the kind's own items, by name.
@@ -50,8 +52,8 @@ type Source struct {
 
 // Own is what a kind adds to the layout of its data.
 type Own struct {
-	// Fixed are the settings that can never change, by their place in the spec.
-	Fixed layout.Fingerprint
+	// Fixed are the settings that can never change, by their place in the spec. After a change of the Tracked, events are counted again.
+	Fixed, Tracked layout.Fingerprint
 	// Extras can be added and removed like metrics. Each name, such as "resolution 1m", gives a meaning.
 	Extras map[string]string
 }
@@ -138,7 +140,8 @@ func (s *Spec) compile(aggregation v1alpha1.Aggregation, own Own, e *evolution) 
 	if s.Extras, err = e.keepExtras(own.Extras); err != nil {
 		return err
 	}
-	e.finish()
+	e.finish(own.Tracked)
+	s.Edition = e.next.Edition
 	s.Revision, s.Incarnation, s.removed = e.next.Revision, e.next.Incarnation, e.next.Removed
 	for _, removed := range s.removed {
 		if e.now.Before(removed.At.Add(recoverable)) {
@@ -155,9 +158,8 @@ func (s *Spec) addDimension(declared v1alpha1.Dimension, e *evolution, path *fie
 		return err
 	}
 	d.source, s.Dimensions = source, append(s.Dimensions, d)
-	kept, err := e.keep(&e.dimensions, fmt.Sprintf("the dimension %q", d.Name), d.Name, fingerprint)
-	d.ID = kept.ID
-	return err
+	d.ID = e.keep(&e.dimensions, d.Name, fingerprint).ID
+	return nil
 }
 
 func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Path) (err error) {
@@ -190,9 +192,16 @@ func (s *Spec) addMetric(declared v1alpha1.Metric, e *evolution, path *field.Pat
 		fingerprint += " where `" + event.Canonical(declared.Filter) + "`" + event.Derivation(m.filter)
 	}
 	s.Stored = append(s.Stored, m)
-	kept, err := e.keep(&e.metrics, fmt.Sprintf("the metric %q", m.Name), m.Name, "the "+string(m.Type)+" of "+fingerprint)
+	kind := "the " + string(m.Type) + " of "
+	// Until a restatement is done, or for good where there can be none, the states of before are merged with the new ones.
+	if was, found := e.metrics.stored[m.Name]; found && !strings.HasPrefix(was.Fingerprint, kind) {
+		return &layout.Misfit{
+			What: fmt.Sprintf("the metric %q", m.Name), Stored: was.Fingerprint, Now: kind + fingerprint, Remedy: "give it a new name, under which it is counted from the start",
+		}
+	}
+	kept := e.keep(&e.metrics, m.Name, kind+fingerprint)
 	m.ID, m.Since = kept.ID, kept.since()
-	return err
+	return nil
 }
 
 func (s *Spec) linkRatios(declared []v1alpha1.Metric, path *field.Path) error {

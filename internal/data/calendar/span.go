@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"strings"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/problem"
@@ -36,3 +37,21 @@ func ParseSpan(fromText, toText string, zone *time.Location, now time.Time) (Spa
 
 // Contains says whether a second is within the span.
 func (s Span) Contains(t unix.Seconds) bool { return s.From <= t && t < s.To }
+
+// ParseInterval reads FROM/TO, where both are dates or times of whole seconds. A mistake is a *problem.Error.
+func ParseInterval(text string, zone *time.Location) (Span, error) {
+	fromText, toText, _ := strings.Cut(text, "/")
+	if fromText == "" || toText == "" || strings.Contains(text, "now") {
+		return Span{}, problem.Invalid.Errorf("the interval is %.80q; write its start and its end, which is left out, as in 2024-03-09/2024-03-10", text)
+	}
+	span, err := ParseSpan(fromText, toText, zone, time.Time{})
+	if err != nil {
+		return span, err
+	}
+	from, _ := ParseTime("from", fromText, zone, time.Time{}, time.Time{}) // ParseSpan has read both
+	to, _ := ParseTime("to", toText, zone, time.Time{}, time.Time{})
+	if !from.Equal(span.From.Time()) || !to.Equal(span.To.Time()) || !from.Before(to) {
+		return span, problem.Invalid.Errorf("the interval is %.80q; give whole seconds, and an end that is after the start", text)
+	}
+	return span, nil
+}

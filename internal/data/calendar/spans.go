@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -33,10 +34,18 @@ func SecondOf(t unix.Nanos) Span {
 	return Span{From: second, To: second + 1}
 }
 
-// Pad moves the ends apart by two durations, each rounded up to seconds.
+// Pad moves the ends apart by two durations, each rounded away from zero to seconds. An end that is AllTime's stays.
 func (s Span) Pad(before, after time.Duration) Span {
-	seconds := func(d time.Duration) unix.Seconds { return unix.Seconds((d + time.Second - 1) / time.Second) }
-	return Span{From: s.From - seconds(before), To: s.To + seconds(after)}
+	seconds := func(d time.Duration) unix.Seconds {
+		return unix.Seconds(math.Copysign(math.Ceil(d.Abs().Seconds()), float64(d)))
+	}
+	if s.From > AllTime.From {
+		s.From -= seconds(before)
+	}
+	if s.To < AllTime.To {
+		s.To += seconds(after)
+	}
+	return s
 }
 
 // Align widens a span to multiples of a step.

@@ -19,6 +19,9 @@ type Event struct {
 	// Time is in Unix nanoseconds, and Arrival in Unix milliseconds.
 	Time    unix.Nanos
 	Arrival unix.Millis
+	// Partition and Offset are its first place in its stream. Whoever decodes it sets them.
+	Partition int32
+	Offset    int64
 
 	schema *Schema
 	scanner

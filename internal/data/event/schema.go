@@ -112,6 +112,15 @@ func NewInputSchema(spec v1alpha1.EventStreamSpec, input v1alpha1.Input, path *f
 // DedupWindow is how long after its arrival an event's id is remembered.
 func (s *Schema) DedupWindow() time.Duration { return s.dedupWindow }
 
+// Zone is that of times that name none.
+func (s *Schema) Zone() *time.Location { return s.clock.zone }
+
+// HasID says whether the stream has an idField.
+func (s *Schema) HasID() bool { return s.id != nil }
+
+// DuplicatesDiffer says whether a duplicate can have another time than its original.
+func (s *Schema) DuplicatesDiffer() bool { return s.id != nil || s.clock.useArrival }
+
 // Fields returns the paths of the fields that the schema and its expressions read, but for derived ones.
 func (s *Schema) Fields() []string { return slices.Compact(slices.Sorted(slices.Values(s.fields))) }
 

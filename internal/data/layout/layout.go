@@ -25,9 +25,25 @@ func (now Fingerprint) Check(was Fingerprint) error {
 	return nil
 }
 
-// Fixed is the part that every layout has: the settings that can never change. A kind's layout embeds it.
+// Fixed is the part that every layout has. A kind's layout embeds it.
 type Fixed struct {
+	// Settings has those that can never change, and those that Track follows.
 	Settings Fingerprint `json:"fixed"`
+}
+
+// Edition counts the changes of a spec after which events must be counted again.
+type Edition int
+
+// Track records settings that may change, and raises an edition if any has. One that was not recorded before is no change.
+func (f *Fixed) Track(edition *Edition, settings Fingerprint) {
+	changed := false
+	for what, now := range settings {
+		was, recorded := f.Settings[what]
+		f.Settings[what], changed = now, changed || recorded && was != now
+	}
+	if changed {
+		*edition++
+	}
 }
 
 // Fingerprint gives Evolve the settings of a layout that embeds f. A layout that nests f deeper has the method itself.
@@ -50,7 +66,8 @@ func Evolve[Layout any, P pointerTo[Layout]](stored json.RawMessage, fixed Finge
 	}
 	was := P(&layout).Fingerprint()
 	if len(stored) == 0 {
-		*was = fixed
+		*was = Fingerprint{}
+		maps.Copy(*was, fixed)
 	}
 	if err := fixed.Check(*was); err != nil {
 		return nil, err
@@ -71,9 +88,11 @@ type Misfit struct {
 	// What names the part of the spec, such as `spec.timeZone`.
 	What        string
 	Stored, Now string
+	// Remedy, if set, is a better one than a new keyspace.
+	Remedy string
 }
 
 func (m *Misfit) Error() string {
 	return fmt.Sprintf("%s was %s when the stored data was written and is now %s; change it back, "+
-		"or set a new spec.storageName to start afresh from the beginning of the stream", m.What, m.Stored, m.Now)
+		"or %s", m.What, m.Stored, m.Now, cmp.Or(m.Remedy, "set a new spec.storageName to build the workload again in a new keyspace"))
 }

@@ -13,17 +13,19 @@ import (
 type Warning struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
+	// Spans, if set, are the only times that it is about.
+	Spans calendar.Spans `json:"-"`
 }
 
 // Added warns that something, such as a metric, was added to the spec after some events of the range were counted.
 func Added(what, name, outcome string) Warning {
-	return Warning{what + "Added", fmt.Sprintf("the %s %s was added or put back after some events in this range were counted, and those that came without it %s; "+
-		"ask for a later range, or set a new spec.storageName to count the stream again", what, name, outcome)}
+	return Warning{Code: what + "Added", Message: fmt.Sprintf("the %s %s was added or put back after some events in this range were counted, and those that came without it %s; "+
+		"they are counted again if they are still to be had, and else ask for a later range", what, name, outcome)}
 }
 
 // Expired warns that part of the range is past its retention.
 func Expired(gap calendar.Span, zone *time.Location) Warning {
-	return Warning{"expired", fmt.Sprintf("the range from %s to %s is past its retention, and is left out; a coarser grain may still have it",
+	return Warning{Code: "expired", Message: fmt.Sprintf("the range from %s to %s is past its retention, and is left out; a coarser grain may still have it",
 		gap.From.Time().In(zone).Format(time.RFC3339), gap.To.Time().In(zone).Format(time.RFC3339))}
 }
 

@@ -25,8 +25,9 @@ func Compile(definition workload.Definition, declared v1alpha1.Input, aggregatio
 	if err != nil {
 		return Spec{}, err
 	}
-	own.Fixed = definition.Fingerprint(declared, path, own.Fixed)
+	own.Fixed, own.Tracked = definition.Fingerprint(declared, path, own.Fixed), definition.Selection(declared, path)
 	spec, err := aggregate.Compile(aggregate.Source{Schema: input.Schema, PerTenant: perTenant, Layout: definition.Layout}, aggregation, own)
+	input.Edition = spec.Edition
 	return Spec{spec, input}, err
 }
 
@@ -39,10 +40,14 @@ type Combiner struct {
 // NewCombiner returns an empty combiner for a writer whose lease has just been acquired.
 func (s Spec) NewCombiner(writer workload.Writer) Combiner {
 	admitted := &caps{writer: writer, sets: map[setKey]*valueSet{}}
-	if slices.ContainsFunc(s.Dimensions, func(d *aggregate.Dimension) bool { return d.MaxValues > 0 }) {
+	if s.isCapped() {
 		return Combiner{s.Spec.NewCombiner(admitted), admitted}
 	}
 	return Combiner{s.Spec.NewCombiner(nil), admitted}
+}
+
+func (s Spec) isCapped() bool {
+	return slices.ContainsFunc(s.Dimensions, func(d *aggregate.Dimension) bool { return d.MaxValues > 0 })
 }
 
 // Buffered estimates the bytes that a flush would free.

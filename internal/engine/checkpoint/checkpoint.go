@@ -133,6 +133,18 @@ type Progress struct {
 	// Duplicates counts the events that a client had sent before.
 	Duplicates int64  `json:"duplicates,omitempty"`
 	Recent     Recent `json:"recent,omitzero"`
+	// History is zero for an internal topic.
+	History History `json:"history,omitzero"`
+	// Marks are the dirty ranges that no restatement has taken over yet.
+	Marks []Mark `json:"marks,omitempty"`
+	// Round is the last that the writer has cut for, and Cut is kept for as long as that one runs. OutboxRound is that of the Outbox.
+	Round       Round `json:"round,omitempty"`
+	Cut         *Cut  `json:"cut,omitempty"`
+	OutboxRound Round `json:"outboxRound,omitempty"`
+	// Closed is the last Flush.Close that the writer has carried out.
+	Closed unix.Millis `json:"closed,omitempty"`
+	// Holding says that its processor waits for time to pass.
+	Holding bool `json:"holding,omitempty"`
 	// Dedup belongs to package dedup, and State to the workload.
 	Dedup json.RawMessage `json:"repeats,omitempty"`
 	State json.RawMessage `json:"state,omitempty"`

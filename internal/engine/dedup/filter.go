@@ -95,6 +95,25 @@ func Restore(ctx context.Context, keyspace store.Reader, writer checkpoint.Write
 	return f, f.replay(ctx, at)
 }
 
+// Origins returns, from a checkpoint, the last record that its writer has admitted of each origin.
+func Origins(at checkpoint.Progress) (map[Origin]Sequence, error) {
+	var s state
+	if len(at.Dedup) == 0 {
+		return nil, nil
+	}
+	err := json.Unmarshal(at.Dedup, &s)
+	return s.Origins, err
+}
+
+// Inherited returns what a writer in another keyspace can take over from a checkpoint. It has none of the ids.
+func Inherited(from checkpoint.Progress) (json.RawMessage, error) {
+	origins, err := Origins(from)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(state{Origins: origins})
+}
+
 // resize gives the table some three eighths of the budget.
 func (f *Filter) resize() {
 	const mostSlots = 512 << 10
@@ -129,13 +148,14 @@ type ID struct {
 // Identify returns the ID of an event by its own id, or else by its request's token. Tenants do not share IDs.
 // Nor do keys, or the answer would depend on which of them share a partition.
 func (f *Filter) Identify(ev *event.Event, token []byte) ID {
-	id := ID{entry: entry{arrival: ev.Arrival}, time: ev.Time, isOwn: len(ev.ID) > 0}
+	_, inBatch := BatchOf(token) // such a record may never count, so its id makes nothing a duplicate
+	id := ID{entry: entry{arrival: ev.Arrival}, time: ev.Time, isOwn: len(ev.ID) > 0 && !inBatch}
 	f.scratch = codec.AppendBytes(f.scratch[:0], ev.Tenant)
 	switch {
 	case id.isOwn:
 		f.scratch = append(codec.AppendBytes(append(f.scratch, 0), ev.Key), ev.ID...)
 		id.value = uint32(xxh3.Hash(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(ev.Time)))) | 1
-	case len(token) == tokenBytes && token[0] == requestToken:
+	case inBatch || IsRequest(token):
 		low := token[tokenBytes-1]
 		f.scratch = append(append(f.scratch, token[:tokenBytes-1]...), low/32)
 		id.value = 1 << (low % 32)

@@ -13,7 +13,8 @@ import (
 // The first byte of a record's token says what follows.
 const (
 	requestToken = 1 // a Request, and the event's index in it (4 bytes)
-	originToken  = 2 // an origin (8 bytes), a version (8) and an ordinal (4)
+	originToken  = 2 // an origin (8 bytes), a version (8) and an ordinal (4), and then a round (8) unless that is zero
+	batchToken   = 3 // a Batch (8 bytes), a hash of a request (8) and the event's index in it (4)
 
 	tokenBytes = 21
 )
@@ -61,10 +62,60 @@ func (o Origin) AppendToken(dst []byte, version checkpoint.Version, ordinal uint
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, uint64(version)), ordinal)
 }
 
+// WithRound adds to an emitted record's token the round that its flush belongs to.
+func WithRound(token []byte, round checkpoint.Round) []byte {
+	if round == 0 {
+		return token
+	}
+	return binary.BigEndian.AppendUint64(token, uint64(round))
+}
+
+// RoundOf returns the round of an emitted record.
+func RoundOf(token []byte) checkpoint.Round {
+	if len(token) != tokenBytes+8 {
+		return 0
+	}
+	return checkpoint.Round(binary.BigEndian.Uint64(token[tokenBytes:]))
+}
+
+// Batch names records that count only once a replacement admits them. That of a workload's restatement is its round,
+// and a client's is below zero.
+type Batch int64
+
+// NewBatch hashes the name that a client has given its batch.
+func NewBatch(name string) Batch { return Batch(xxh3.HashString(name) | 1<<63) }
+
+// Round is zero for a client's batch.
+func (b Batch) Round() checkpoint.Round { return checkpoint.Round(max(b, 0)) }
+
+// AppendToken appends the token of the index-th record of one of the batch's requests.
+func (b Batch) AppendToken(dst []byte, request uint64, index uint32) []byte {
+	dst = binary.BigEndian.AppendUint64(append(dst, batchToken), uint64(b))
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, request), index)
+}
+
+// BatchOf returns the batch of a record, and false for one that is in none.
+func BatchOf(token []byte) (Batch, bool) {
+	if len(token) != tokenBytes || token[0] != batchToken {
+		return 0, false
+	}
+	return Batch(binary.BigEndian.Uint64(token[1:])), true
+}
+
+// IsOurs says whether a token is one that Widerow has made.
+func IsOurs(token []byte) bool {
+	_, _, emitted := Emitted(token)
+	_, inBatch := BatchOf(token)
+	return emitted || inBatch || IsRequest(token)
+}
+
+// IsRequest says whether a token is that of an event in a request with an Idempotency-Key.
+func IsRequest(token []byte) bool { return len(token) == tokenBytes && token[0] == requestToken }
+
 // Emitted returns the place of an emitted record in its origin's output, and false for any other record.
 // Two records of a partition with the same origin and sequence are the same record.
 func Emitted(token []byte) (Origin, Sequence, bool) {
-	if len(token) != tokenBytes || token[0] != originToken {
+	if len(token) != tokenBytes && len(token) != tokenBytes+8 || token[0] != originToken {
 		return 0, Sequence{}, false
 	}
 	sequence := Sequence{Version: checkpoint.Version(binary.BigEndian.Uint64(token[9:])), Ordinal: binary.BigEndian.Uint32(token[17:])}
@@ -75,6 +126,11 @@ func Emitted(token []byte) (Origin, Sequence, bool) {
 type Sequence struct {
 	Version checkpoint.Version `json:"version"`
 	Ordinal uint32             `json:"ordinal"`
+}
+
+// After says whether s comes later than another.
+func (s Sequence) After(other Sequence) bool {
+	return s.Version > other.Version || s.Version == other.Version && s.Ordinal > other.Ordinal
 }
 
 // follows says whether s comes straight after last. A record after a gap does not: its producer

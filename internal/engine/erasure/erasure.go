@@ -147,3 +147,27 @@ func (i *Index) Find(ctx context.Context, earliest map[Subject]unix.Millis) (map
 		})
 	})
 }
+
+// Copy adds the markers of one keyspace to another.
+func Copy(ctx context.Context, from store.Reader, to store.Keyspace) error {
+	for _, table := range []*store.Table{latest, markers} {
+		for cursor, first := []byte(nil), true; first || len(cursor) > 0; first = false {
+			rows, next, err := from.Scan(ctx, table, cursor)
+			if err != nil {
+				return err
+			}
+			var copies []store.Mutation
+			for _, row := range rows {
+				if r, err := codec.Open("erasure marker", row.Value, format); err == nil { // and not the table's sentinel
+					timestamp := unix.Millis(r.Uvarint()).Micros()
+					copies = append(copies, store.Mutation{Table: table, Partition: row.Partition, Timestamp: timestamp, Rows: []store.Row{row.Row}})
+				}
+			}
+			if err := to.Write(ctx, copies...); err != nil {
+				return err
+			}
+			cursor = next
+		}
+	}
+	return nil
+}

@@ -5,10 +5,14 @@ package provision
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
@@ -38,6 +42,13 @@ func Workload(ctx context.Context, kinds workload.Kinds, s store.Store, log stre
 		return definition, nil, err
 	}
 	backend := definition.Backend(s, log)
+	if err := ensureHistory(ctx, s, definition.Namespace); err != nil {
+		return definition, nil, err
+	}
+	succession, err := restate.NewTarget(kinds, definition, built, s, log).PlanSuccession(ctx)
+	if err != nil {
+		return definition, nil, err
+	}
 	if definition.Incarnation, err = ensureKeyspace(ctx, backend, definition, built); err != nil {
 		return definition, nil, err
 	}
@@ -64,7 +75,26 @@ func Workload(ctx context.Context, kinds workload.Kinds, s store.Store, log stre
 	if err != nil {
 		return definition, nil, err
 	}
-	return definition, built, ensureTopics(ctx, log, topics...)
+	if err := ensureTopics(ctx, log, topics...); err != nil {
+		return definition, nil, err
+	}
+	return definition, built, restate.NewTarget(kinds, definition, built, s, log).Adopt(ctx, succession)
+}
+
+// sharedDDL keeps the workloads of a namespace from making its one keyspace at once.
+var sharedDDL sync.Mutex
+
+func ensureHistory(ctx context.Context, s store.Store, namespace string) error {
+	keyspace := history.Namespace{Store: s, Name: namespace}.Keyspace()
+	if _, err := s.Keyspace(keyspace).Load(ctx, history.Table, store.Key{store.Text("stream")}); !errors.Is(err, store.ErrMissing) {
+		return err
+	}
+	sharedDDL.Lock()
+	defer sharedDDL.Unlock()
+	if err := s.Ensure(ctx, keyspace, []*store.Table{history.Table}); err != nil {
+		return fmt.Errorf("keyspace %s: %w", keyspace, err)
+	}
+	return nil
 }
 
 // InternalTopics returns those that a workload needs now. That of forwarded events follows the partitions that its inputs really have.

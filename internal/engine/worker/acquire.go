@@ -29,7 +29,7 @@ func (w *worker) acquire(ctx context.Context, input workload.Input, claim stream
 	for _, in := range workload.Sources(input) {
 		acquired.sources = append(acquired.sources, &source{Input: in, at: in.PositionIn(&acquired.progress)})
 	}
-	for _, step := range []func(context.Context) error{acquired.checkKeyspace, acquired.resume, acquired.seek, acquired.restore, acquired.open} {
+	for _, step := range []func(context.Context) error{acquired.checkKeyspace, acquired.resume, acquired.seek, acquired.refresh, acquired.enterRound, acquired.restore, acquired.open} {
 		if err := step(ctx); err != nil {
 			acquired.close()
 			return nil, err
@@ -70,8 +70,9 @@ func (w *writer) restore(ctx context.Context) (err error) {
 	}
 	w.processor, err = w.Workload.Restore(ctx, workload.Writer{
 		View: w.backend.View(), ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint,
-		Logger: w.Logger.With("writer", w.id), Merge: &merge{writer: w},
+		Logger: w.Logger.With("writer", w.id), Merge: &merge{writer: w}, Repair: &w.repair,
 	})
+	w.keeper, _ = w.processor.(workload.Keeper)
 	return err
 }
 

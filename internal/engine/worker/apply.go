@@ -24,7 +24,7 @@ func (w *writer) apply(ctx context.Context, s *source, record *stream.Record) er
 		w.duplicates++
 		return nil
 	case s.Schema != nil:
-		return w.applyEvent(ctx, record, s.Forwards != nil)
+		return w.applyEvent(ctx, record, true)
 	}
 
 	if fault := w.progress.Fault; fault.After == record.Offset+1 {
@@ -36,9 +36,9 @@ func (w *writer) apply(ctx context.Context, s *source, record *stream.Record) er
 	}
 	var err error
 	if s.Forwarded() {
-		first, mine, unreadable := w.unwrap(record)
+		first, envelope, unreadable := workload.Unwrap(record)
 		err = unreadable
-		if err == nil && mine {
+		if err == nil && envelope == w.envelope() { // and not another input's, or an earlier keyspace's
 			w.progress.Forwarding.Active = true
 			return w.applyEvent(ctx, &first, false)
 		}
@@ -85,9 +85,18 @@ func (w *writer) applyInternal(ctx context.Context, record *stream.Record) error
 
 // applyEvent gives an event to the processor unless it is another writer's, or a duplicate. A rejected event is not remembered,
 // so it can be corrected and sent again under its id.
-func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForward bool) error {
+func (w *writer) applyEvent(ctx context.Context, record *stream.Record, own bool) error {
 	ev, err := w.decoder.Decode(record.Value, record.Arrival)
-	if err == nil && mayForward {
+	ev.Partition, ev.Offset = record.Partition, int64(record.Offset)
+	if err == nil && own {
+		w.index(record, ev.Time)
+	}
+	if batch, inBatch := dedup.BatchOf(record.Token); inBatch {
+		// A restatement counts a batch once it is admitted. A workload that has none takes its emitters' word at once.
+		if w.keeper == nil && (w.description.Restater != nil || batch.Round() == 0) {
+			return nil
+		}
+	} else if err == nil && own && w.input.Forwards != nil {
 		if forwarded, err := w.forward(ctx, record, ev); forwarded || err != nil {
 			return err
 		}
@@ -98,15 +107,17 @@ func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForwa
 		if lookupErr != nil {
 			return lookupErr
 		}
-		if keeper, keeps := w.processor.(workload.Keeper); keeps && err == nil && (!seen || len(ev.ID) > 0) {
-			w.keep(keeper, record, ev, seen)
+		if w.keeper != nil && err == nil {
+			w.keep(record, ev, seen)
 		}
+		deferred := w.doubts && err == nil && len(ev.ID) > 0 && w.defers(ev, seen)
 		if seen {
 			w.progress.Duplicates++
 			w.duplicates++
 			return nil
 		}
-		if err == nil {
+		if err == nil && !deferred {
+			w.see(ev.Time)
 			err = w.processor.Apply(ctx, ev)
 		}
 		if err == nil || len(ev.ID) == 0 {
@@ -120,12 +131,17 @@ func (w *writer) applyEvent(ctx context.Context, record *stream.Record, mayForwa
 	return err
 }
 
-func (w *writer) keep(keeper workload.Keeper, record *stream.Record, ev *event.Event, duplicate bool) {
+// keep leaves out a duplicate that is only another try at the same record.
+func (w *writer) keep(record *stream.Record, ev *event.Event, duplicate bool) {
+	_, inBatch := dedup.BatchOf(record.Token)
+	if duplicate && (inBatch || len(ev.ID) == 0) {
+		return
+	}
 	kept := workload.Archived{Record: *record, TopicID: w.progress.TopicID, Time: ev.Time, Tenant: ev.Tenant, Duplicate: duplicate}
-	if _, _, emitted := dedup.Emitted(record.Token); !emitted {
+	if _, _, emitted := dedup.Emitted(record.Token); !emitted && !inBatch {
 		kept.Token = nil
 	}
-	keeper.Keep(&kept)
+	w.keeper.Keep(&kept)
 }
 
 func (w *writer) reject(record *stream.Record, ev *event.Event, rejection *event.Rejection) {

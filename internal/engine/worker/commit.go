@@ -56,8 +56,12 @@ func (w *writer) flush(ctx context.Context) error {
 	if err := w.checkKeyspace(ctx); err != nil {
 		return err
 	}
+	if err := w.refresh(ctx); err != nil {
+		return err
+	}
 	flush := &workload.Flush{
 		Stages: w.newStages(ctx), Version: w.lease.Version, Watermark: w.watermark, CaughtUp: caughtUp, Budget: w.budget(), State: w.progress.State, Emitted: w.emitted,
+		Close: w.closing(), Closed: w.state.Close, Round: w.progress.Round, Overshadows: w.state.Overshadows,
 	}
 	if err := telemetry.Step(ctx, "prepare", func(ctx context.Context) error { return w.processor.Flush(ctx, flush) }); err != nil {
 		return err
@@ -67,6 +71,7 @@ func (w *writer) flush(ctx context.Context) error {
 	}
 	w.markBacklog(flush.Emitted)
 	w.noteRecent()
+	w.noteRepairs(flush)
 	own, seen, err := w.dedup.Flush(flush.Version)
 	if err != nil {
 		return err
@@ -74,10 +79,11 @@ func (w *writer) flush(ctx context.Context) error {
 	w.progress.State, w.progress.Dedup = flush.State, seen
 	if len(flush.Emitted) > 0 {
 		own = append(own, w.fillOutbox(flush.Version, flush.Emitted))
-		w.progress.Outbox, w.progress.Drained = flush.Version, false
+		w.progress.Outbox, w.progress.OutboxRound, w.progress.Drained = flush.Version, flush.Round, false
 	} else {
 		w.progress.Forwarding.Delivered = w.progress.Forwarding.Read
 	}
+	w.cut(flush.Version)
 	if err := flush.EndStage(ctx, own...); err != nil {
 		return err
 	}

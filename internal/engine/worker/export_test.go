@@ -41,7 +41,7 @@ func (a *Actor) step(ctx context.Context, input int, partition int32, do func(*w
 // Read takes a writer if need be, and applies a batch. It says whether the writer has caught up.
 func (a *Actor) Read(ctx context.Context, input int, partition int32, wait time.Duration) (caughtUp bool, _ error) {
 	err := a.step(ctx, input, partition, func(w *writer) error {
-		err := w.read(ctx, ctx, wait)
+		err := w.poll(ctx, ctx, wait)
 		caughtUp = err == nil && w.caughtUp && !slices.ContainsFunc(w.sources, func(s *source) bool {
 			topic, err := w.Log.Describe(ctx, s.Topic)
 			return err != nil || topic.Partitions[partition].End > s.at.Offset

@@ -12,7 +12,6 @@ import (
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/workload"
-	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
@@ -57,7 +56,7 @@ func (w *writer) forward(ctx context.Context, record *stream.Record, ev *event.E
 			return false, cmp.Or(err, fmt.Errorf("topic %s has %d partitions, and needs the %d of %s", w.input.Forwards.Name, partitions, f.Partitions, w.input.Topic))
 		}
 	}
-	e := workload.Emitted{Topic: w.input.Forwards.Name, Partition: stream.PartitionOf(key, f.Partitions), Key: w.envelope(record), Value: bytes.Clone(record.Value)}
+	e := workload.Emitted{Topic: w.input.Forwards.Name, Partition: stream.PartitionOf(key, f.Partitions), Key: w.envelope().Wrap(record), Value: bytes.Clone(record.Value)}
 	f.Active, w.emitted, w.forwardedBytes = true, append(w.emitted, e), w.forwardedBytes+len(e.Key)+len(e.Value)+emittedOverhead
 	return true, nil
 }
@@ -67,26 +66,8 @@ func (w *writer) belongs(key []byte, record *stream.Record) bool {
 	return stream.PartitionOf(key, f.Partitions) == w.claim.Partition || record.Arrival < f.Grown && stream.PartitionOf(key, f.Fewer) == w.claim.Partition
 }
 
-const (
-	envelopeFormat = 1
-	// maxTokenBytes is more than any token of ours has. Another producer's header could be of any length.
-	maxTokenBytes = 64
-)
-
-// envelope is the key of a forwarded record. It says whose the event is, and all that its first record did.
-func (w *writer) envelope(record *stream.Record) []byte {
-	key := codec.AppendBytes(codec.AppendBytes(append(make([]byte, 0, 64), envelopeFormat), w.keyspace.Incarnation), w.input.Name)
-	key = codec.AppendVarint(codec.AppendVarint(codec.AppendVarint(key, record.Partition), record.Offset), record.Arrival)
-	return append(key, record.Token[:min(len(record.Token), maxTokenBytes)]...)
-}
-
-// unwrap returns a forwarded event's first record. Mine is false if that is another input's, or an earlier keyspace's.
-func (w *writer) unwrap(forwarded *stream.Record) (first stream.Record, mine bool, _ error) {
-	r, err := codec.Open("forwarded event", forwarded.Key, envelopeFormat)
-	incarnation, input := r.Bytes(), r.Bytes()
-	first = stream.Record{Partition: int32(r.Varint()), Offset: stream.Offset(r.Varint()), Arrival: unix.Millis(r.Varint()), Value: forwarded.Value}
-	first.Token = r.Take(uint64(r.Len()))
-	return first, string(incarnation) == w.keyspace.Incarnation && string(input) == w.input.Name, cmp.Or(err, r.Err())
+func (w *writer) envelope() workload.Envelope {
+	return workload.Envelope{Incarnation: w.keyspace.Incarnation, Input: w.input.Name}
 }
 
 // merge implements workload.Merge.

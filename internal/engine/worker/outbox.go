@@ -88,7 +88,8 @@ func (w *writer) drain(ctx context.Context, emitted []workload.Emitted) error {
 			}
 		}
 		to := destination{e.Topic, e.Partition % partitions[e.Topic]}
-		record := stream.Record{Partition: to.partition, Value: e.Value, Token: origin.AppendToken(nil, w.progress.Outbox, ordinals[to])}
+		token := origin.AppendToken(nil, w.progress.Outbox, ordinals[to])
+		record := stream.Record{Partition: to.partition, Value: e.Value, Token: dedup.WithRound(token, w.progress.OutboxRound)}
 		if len(e.Key) > 0 {
 			record.Key = e.Key
 		}

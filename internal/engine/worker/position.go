@@ -21,8 +21,8 @@ type source struct {
 	at       *checkpoint.Position
 	reader   stream.Reader
 	caughtUp bool
-	// described is the end of the partition when its topic was last described.
-	described stream.Offset
+	// start and described are the bounds of the partition when its topic was last described.
+	start, described stream.Offset
 }
 
 // seek compares each position with its topic, and commits new ones if the old are not in them. Where that could
@@ -53,6 +53,9 @@ func (w *writer) seek(ctx context.Context) error {
 	if len(causes) > 0 || w.progress.Fault.After <= w.sources[len(w.sources)-1].at.Offset {
 		w.progress.Fault = checkpoint.Fault{}
 	}
+	if err := w.resumeHistory(); err != nil {
+		return err
+	}
 	if was, now := w.lease.Progress, w.progress; was.Position == now.Position && was.Forwarding == now.Forwarding && was.Fault == now.Fault {
 		return nil
 	}
@@ -67,7 +70,7 @@ func (w *writer) describe(ctx context.Context, s *source) (stream.Description, e
 	if err != nil {
 		return topic, err
 	}
-	s.described = topic.Partitions[w.claim.Partition].End
+	s.start, s.described = topic.Partitions[w.claim.Partition].Start, topic.Partitions[w.claim.Partition].End
 	if s.Forwards != nil {
 		w.notePartitions(len(topic.Partitions))
 	}

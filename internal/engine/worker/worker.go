@@ -54,13 +54,52 @@ type Config struct {
 }
 
 // FlushTrigger lets whoever waits for a commit in the same process ask for it early. Its zero value is ready.
-type FlushTrigger struct{ calls atomic.Int64 }
+type FlushTrigger struct {
+	calls  atomic.Int64
+	mutex  sync.Mutex
+	nudges map[string]*nudges
+}
+
+// nudges are those of one keyspace.
+type nudges struct {
+	atomic.Int64
+	wake chan struct{}
+}
 
 // Fire makes each writer commit what it holds as soon as it has caught up.
 func (h *FlushTrigger) Fire() { h.calls.Add(1) }
 
+// Nudge makes each writer of a keyspace commit as soon as it has caught up, even if it holds nothing.
+func (h *FlushTrigger) Nudge(keyspace string) {
+	n := h.nudgesOf(keyspace)
+	n.Add(1)
+	select {
+	case n.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Nudged yields after each Nudge of a keyspace, to one receiver.
+func (h *FlushTrigger) Nudged(keyspace string) <-chan struct{} { return h.nudgesOf(keyspace).wake }
+
+func (h *FlushTrigger) nudgesOf(keyspace string) *nudges {
+	if h == nil {
+		return nil
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.nudges == nil {
+		h.nudges = map[string]*nudges{}
+	}
+	if h.nudges[keyspace] == nil {
+		h.nudges[keyspace] = &nudges{wake: make(chan struct{}, 1)}
+	}
+	return h.nudges[keyspace]
+}
+
 type worker struct {
 	Config
+	nudged              *nudges
 	backend             workload.Backend
 	description         workload.Description
 	owner               string
@@ -76,6 +115,7 @@ func newWorker(config Config) *worker {
 	config.Logger = cmp.Or(config.Logger, slog.Default()).With("workload", config.Definition.String())
 	return &worker{
 		Config:      config,
+		nudged:      config.Trigger.nudgesOf(config.Definition.Keyspace()),
 		backend:     config.Definition.Backend(config.Store, config.Log),
 		description: config.Workload.Describe(),
 		owner:       host + "/" + rand.Text()[:8],

@@ -21,6 +21,10 @@ const (
 	idleCommit = 10 * time.Second
 	// triggerPoll is how soon a writer that holds events notices a FlushTrigger.
 	triggerPoll = 10 * time.Millisecond
+	// nudgePoll is the same for one that is idle.
+	nudgePoll = 100 * time.Millisecond
+	// owedCommit is how soon a writer tries again that could not yet close or cut.
+	owedCommit = 200 * time.Millisecond
 )
 
 // writer is one input partition, from a new lease until the first error or its release.
@@ -36,6 +40,8 @@ type writer struct {
 	decoder   *event.Decoder
 	dedup     *dedup.Filter
 	processor workload.Processor
+	// keeper is the processor, if that is one.
+	keeper workload.Keeper
 
 	deserializer registry.Deserializer
 	mismatches   mismatches
@@ -44,12 +50,14 @@ type writer struct {
 	progress   checkpoint.Progress
 	caughtUp   bool
 	lastCommit time.Time
-	triggers   int64
+	// triggers and nudges are the counts that the writer has answered.
+	triggers, nudges int64
 	// watermark is the time before which all that arrived has been read.
 	watermark unix.Millis
 	// wake is when the processor wants its next flush, if it does.
 	wake time.Time
 	pending
+	repair
 }
 
 // pending is what a writer has read since its last commit, apart from what its processor holds.
@@ -67,7 +75,7 @@ type pending struct {
 // run reads and commits until ctx ends. Finishing outlives ctx for long enough to commit.
 func (w *writer) run(ctx, finishing context.Context) error {
 	for {
-		if err := w.read(ctx, finishing, w.pollTimeout()); err != nil {
+		if err := w.poll(ctx, finishing, w.pollTimeout()); err != nil {
 			return err
 		}
 		if w.now().Before(w.due()) && !w.triggered() {
@@ -79,8 +87,8 @@ func (w *writer) run(ctx, finishing context.Context) error {
 	}
 }
 
-// read applies a batch of each source. It waits for one of them only, and not long where the other may have something.
-func (w *writer) read(ctx, finishing context.Context, wait time.Duration) error {
+// poll applies a batch of each source. It waits for one of them only, and not long where the other may have something.
+func (w *writer) poll(ctx, finishing context.Context, wait time.Duration) error {
 	awaited := w.sources[0]
 	if last := w.sources[len(w.sources)-1]; last != awaited {
 		wait = min(wait, max(w.Definition.FlushInterval()/20, triggerPoll))
@@ -108,7 +116,11 @@ func (w *writer) read(ctx, finishing context.Context, wait time.Duration) error 
 
 // due is when the next commit is.
 func (w *writer) due() time.Time {
-	if due := w.dueForEvents(); w.wake.IsZero() || due.Before(w.wake) {
+	due := w.dueForEvents()
+	if soon := w.lastCommit.Add(owedCommit); w.caughtUp && w.owesRestatement() && soon.Before(due) {
+		due = soon
+	}
+	if w.wake.IsZero() || due.Before(w.wake) {
 		return due
 	}
 	return w.wake
@@ -133,6 +145,9 @@ func (w *writer) pollTimeout() time.Duration {
 	if w.Trigger != nil && !w.deadline.IsZero() {
 		return min(wait, triggerPoll)
 	}
+	if w.Trigger != nil && w.description.Restater != nil && w.input.Stream != "" {
+		return min(wait, nudgePoll)
+	}
 	return wait
 }
 
@@ -140,9 +155,10 @@ func (w *writer) triggered() bool {
 	if w.Trigger == nil {
 		return false
 	}
-	calls, answered := w.Trigger.calls.Load(), w.triggers
-	w.triggers = calls
-	return calls != answered && w.caughtUp && !w.deadline.IsZero()
+	calls, nudges := w.Trigger.calls.Load(), w.nudged.Load()
+	fired, nudged := calls != w.triggers, nudges != w.nudges
+	w.triggers, w.nudges = calls, nudges
+	return w.caughtUp && (nudged && w.description.Restater != nil && w.input.Stream != "" || (fired || nudged) && !w.deadline.IsZero())
 }
 
 // consume applies a batch, and commits on the way whenever the writer holds its memory budget.

@@ -1,8 +1,12 @@
 package workload
 
 import (
+	"fmt"
 	"maps"
+	"strconv"
+	"strings"
 
+	"github.com/zeebo/xxh3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/widerow/widerow/api/v1alpha1"
@@ -23,10 +27,19 @@ func (d Definition) Input(name string, input v1alpha1.Input, path *field.Path) (
 	}
 	schema, err := event.NewInputSchema(s.Spec, input, path)
 	compiled := Input{Name: name, Topic: s.Topic().Name, Schema: schema, Rejects: s.Rejects().Name, Retention: s.Topic().Retention}
+	compiled.Stream, compiled.Identity = s.Name, identityOf(s.Spec)
 	if s.Spec.IDField != "" {
 		compiled.Forwards = d.forwards(s)
 	}
 	return compiled, d.tenantField(s) != "", err
+}
+
+func identityOf(spec v1alpha1.EventStreamSpec) string {
+	settings := []string{spec.TimeFormat, string(spec.TimeZone)}
+	for _, name := range []v1alpha1.FieldPath{spec.TimeField, spec.TenantField} {
+		settings = append(settings, string(name)+event.DerivationOf(spec, name, ""))
+	}
+	return strconv.FormatUint(xxh3.HashString(strings.Join(settings, "\x00")), 36)
 }
 
 // KeyedInput is Input for a processor that needs all events of a key, whichever partitions their producers chose.
@@ -36,18 +49,23 @@ func (d Definition) KeyedInput(name string, input v1alpha1.Input, path *field.Pa
 	return compiled, perTenant, err
 }
 
-// Fingerprint returns the settings, by their place in the spec, that decide which events an input at path gives
-// and whose they are, together with others. Data that is stored under one fingerprint fits no other.
+// Fingerprint returns the settings, by their place in the spec, that decide whose events an input at path gives,
+// together with others. Data that is stored under one fingerprint fits no other.
 func (d Definition) Fingerprint(input v1alpha1.Input, path *field.Path, others layout.Fingerprint) layout.Fingerprint {
-	stream := d.Streams[input.StreamRef.Name].Spec
-	fingerprint := layout.Fingerprint{
-		path.Child("streamRef").String(): input.StreamRef.Name,
-		path.Child("explode").String():   string(input.Explode) + event.DerivationOf(stream, input.Explode, ""),
-		path.Child("filter").String():    event.Canonical(input.Filter) + event.DerivationOf(stream, "", input.Filter),
-		"spec.tenancy":                   d.Tenancy(input.StreamRef),
-	}
+	fingerprint := layout.Fingerprint{path.Child("streamRef").String(): input.StreamRef.Name, "spec.tenancy": d.Tenancy(input.StreamRef)}
 	maps.Copy(fingerprint, others)
 	return fingerprint
+}
+
+// Selection returns the settings that decide which events an input at path gives, and what their fields hold.
+// A restatement can follow a change of these.
+func (d Definition) Selection(input v1alpha1.Input, path *field.Path) layout.Fingerprint {
+	stream := d.Streams[input.StreamRef.Name].Spec
+	return layout.Fingerprint{
+		path.Child("explode").String():    string(input.Explode) + event.DerivationOf(stream, input.Explode, ""),
+		path.Child("filter").String():     event.Canonical(input.Filter) + event.DerivationOf(stream, "", input.Filter),
+		path.Child("fieldTypes").String(): fmt.Sprint(stream.FieldTypes, stream.DecimalSeparator),
+	}
 }
 
 // Tenancy says in words whose the events of a stream are.

@@ -16,6 +16,9 @@ import (
 // Output is a stream that a workload emits events to. Each has "id", "timestamp" in RFC 3339 and, where there is one, "tenant".
 type Output struct {
 	Topic string
+	// Stream names the stream. ByTimestamp says that its events' time is their `timestamp`.
+	Stream      string
+	ByTimestamp bool
 	// Warnings are for the workload's Description.
 	Warnings []string
 	schema   *event.Schema
@@ -71,7 +74,7 @@ func (d Definition) Output(ref v1alpha1.Reference, shape Shape, path *field.Path
 	}
 	s.Spec.TenantField = "" // so that the key is found in any event
 	schema, err := event.NewSchema(s.Spec)
-	return Output{Topic: s.Topic().Name, Warnings: warnings, schema: schema}, err
+	return Output{Topic: s.Topic().Name, Stream: s.Name, ByTimestamp: s.Spec.TimeField == "timestamp", Warnings: warnings, schema: schema}, err
 }
 
 // Emitter adds one writer's events to its flushes. It is not safe for concurrent use.
@@ -89,15 +92,21 @@ func (o Output) NewEmitter(topics stream.Metadata) *Emitter {
 // Emit adds an event of at most event.MaxBytes to a flush, which keeps its bytes. As over HTTP, the event is partitioned
 // by the stream's keyField, or else by its id.
 func (e *Emitter) Emit(ctx context.Context, f *Flush, id, value []byte) error {
+	emitted, err := e.Route(ctx, id, value)
+	f.Emitted = append(f.Emitted, emitted)
+	return err
+}
+
+// Route gives an event its key and its partition.
+func (e *Emitter) Route(ctx context.Context, id, value []byte) (Emitted, error) {
 	partitions, err := e.topics.Partitions(ctx, e.topic)
 	if err != nil {
-		return fmt.Errorf("the output topic %s: %w", e.topic, err)
+		return Emitted{}, fmt.Errorf("the output topic %s: %w", e.topic, err)
 	}
 	key := id
 	if ev, _ := e.decoder.Decode(value, 0); len(ev.Key) > 0 { // the stream's readers reject what is wrong with it
 		key = ev.Key
 	}
 	key = append([]byte(nil), key...)
-	f.Emitted = append(f.Emitted, Emitted{Topic: e.topic, Partition: stream.PartitionOf(key, partitions), Key: key, Value: value})
-	return nil
+	return Emitted{Topic: e.topic, Partition: stream.PartitionOf(key, partitions), Key: key, Value: value}, nil
 }

@@ -25,6 +25,8 @@ type Writer struct {
 	Logger     *slog.Logger
 	// Merge is for a Keyed input.
 	Merge Merge
+	// Repair is for a workload that has a Restater.
+	Repair Repair
 }
 
 // Merge tells how the events that other partitions forward to a writer stand to its own.
@@ -66,6 +68,15 @@ type Flush struct {
 	Watermark unix.Millis
 	// CaughtUp says that the log has just confirmed that the partition holds nothing more, so the Watermark is now.
 	CaughtUp bool
+	// Close, if set, is a moment that the writer has read past, and after which someone waits for results that are complete.
+	// The processor emits what it holds back only for the sake of events that might still come for earlier times.
+	// It sets Close to zero if that takes another flush.
+	// Closed is the latest such moment, whether or not this writer has read past it.
+	Close, Closed unix.Millis
+	// Round is the one that all that the flush writes and emits belongs to.
+	Round checkpoint.Round
+	// Overshadows are the workload's, as of a moment ago.
+	Overshadows checkpoint.Overshadows
 	// Budget is the bytes that the writer may hold before it must flush. It suits as the size of a cache too.
 	Budget int
 	// State is committed with the flush. It starts as the last one's, and must stay small.

@@ -12,6 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/base/telemetry"
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/data/layout"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -46,6 +47,12 @@ type Description struct {
 	MaxEmitDelay time.Duration
 	// IdleEmitDelay is that wait where no later event prolongs it, as a further fragment does a session.
 	IdleEmitDelay time.Duration
+	// Restater is nil for a workload whose results do not depend on order, and in which an event can count twice with no harm.
+	Restater Restater
+	// Emission is for a Restater that has Outputs.
+	Emission Emission
+	// Follows names the keyspace of a graph, any change of which may change the results.
+	Follows string
 	// PerTenant says that every read names a tenant.
 	PerTenant bool
 	// Untraced keeps the workload out of Widerow's own traces, because it may be where they are stored.
@@ -74,6 +81,10 @@ type Input struct {
 	Rejects string
 	// Internal is nil unless the input comes from Definition.InternalTopic.
 	Internal *stream.Topic
+	// Stream names the stream. Identity changes with the settings that give its events their time and tenant.
+	Stream, Identity string
+	// Edition counts the changes of the spec after which the input's events must be counted again.
+	Edition layout.Edition
 	// Retention is that of the stream.
 	Retention time.Duration
 

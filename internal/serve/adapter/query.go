@@ -38,7 +38,11 @@ func Queries(path string, operation query.Operation) []Route {
 		if err != nil {
 			return err
 		}
-		table.Warnings = append(table.Warnings, r.warnings...)
+		for _, warning := range r.warnings {
+			if warning.Spans == nil || warning.Spans.Overlaps(table.Span) {
+				table.Warnings = append(table.Warnings, warning)
+			}
+		}
 		return write(w, table)
 	}
 	return []Route{

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -60,6 +61,8 @@ type Sender struct {
 	dedupWindow time.Duration
 	// latest is a place in the stream from before anything that is yet to be sent.
 	latest position
+	// batch has the parameters of the replacement that is being sent, if one is.
+	batch url.Values
 }
 
 // NewSender asks the server about the stream.

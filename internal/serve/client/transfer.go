@@ -141,7 +141,7 @@ func (t *transfer) launch(ctx context.Context, b *batch) {
 // The server is asked to look for the earlier try near the window's end, and if that was another run's, whose batch may have been shorter.
 func (s *Sender) post(ctx context.Context, f *flight) error {
 	r := request{
-		method: http.MethodPost, path: streamPath(s.Stream) + "/events", body: f.body, timeout: sendTimeout,
+		method: http.MethodPost, path: streamPath(s.Stream) + "/events", query: s.batch, body: f.body, timeout: sendTimeout,
 		header: http.Header{"Content-Type": {f.contentType}, "Idempotency-Key": {f.key}},
 	}
 	resumed := f.inDoubt
@@ -150,7 +150,7 @@ func (s *Sender) post(ctx context.Context, f *flight) error {
 			if err := s.checkTopic(ctx); err != nil {
 				return err
 			}
-			if resumed || time.Since(f.since.Time) > s.dedupWindow/2 {
+			if s.batch == nil && (resumed || time.Since(f.since.Time) > s.dedupWindow/2) {
 				r.query = url.Values{"since": {f.since.Cursor}}
 			}
 		}

@@ -72,14 +72,17 @@ func (c *Client) Wait(ctx context.Context, stream string, timeout time.Duration)
 	})
 }
 
-// States returns that of each workload of a stream, as far as the token may know
+// States returns that of each workload downstream of a stream, or of all if that is empty, as far as the token may know
 // and the store can say.
 func (c *Client) States(ctx context.Context, stream string) map[string]protocol.State {
 	resources, _ := c.Resources(ctx, true) // only a courtesy depends on it
 	states := map[string]protocol.State{}
-	for _, r := range resources {
-		if r.State != nil && slices.Contains(r.Streams, stream) {
-			states[r.Kind+"/"+r.Name] = *r.State
+	for streams := []string{stream}; len(streams) > 0; streams = streams[1:] {
+		for _, r := range resources {
+			name := r.Kind + "/" + r.Name
+			if _, known := states[name]; !known && r.State != nil && (stream == "" || slices.Contains(r.Reads, streams[0])) {
+				states[name], streams = *r.State, append(streams, r.Emits...)
+			}
 		}
 	}
 	return states

@@ -42,6 +42,14 @@ type State struct {
 	LostEvents      int64    `json:"lostEvents"`
 	LastLoss        string   `json:"lastLoss,omitempty"`
 	Warnings        []string `json:"warnings,omitempty"`
+	// Restatement is as in the resource's status.
+	Restatement string `json:"restatement,omitempty"`
+}
+
+// Settlement is the answer of a wait for workloads to be complete. Failures say what could not be counted.
+type Settlement struct {
+	Notes    []string `json:"notes"`
+	Failures []string `json:"failures"`
 }
 
 // Volume counts the records that a stream and its rejects have ever taken, with any duplicates.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/serve/protocol"
@@ -20,6 +21,7 @@ import (
 type served struct {
 	loaded    bool
 	resources []*resource
+	pipeline  pipeline
 	mux       *http.ServeMux
 }
 
@@ -42,6 +44,7 @@ type resource struct {
 	description workload.Description
 	backend     workload.Backend
 	guard       *integrity.Guard
+	watch       *restate.Watch
 	outline     json.RawMessage
 }
 
@@ -75,11 +78,12 @@ func (s *Server) build(catalog workload.Catalog, previous *served) (*served, err
 			built = append(built, s.buildWorkload(definition))
 		}
 	}
+	working := pipeline(slices.DeleteFunc(slices.Clone(built), func(r *resource) bool { return r.broken != nil }))
 	var streams []*resource
 	for _, declared := range catalog.Streams {
-		streams = append(streams, s.buildStream(declared, built))
+		streams = append(streams, s.buildStream(declared, working))
 	}
-	next := &served{loaded: true}
+	next := &served{loaded: true, pipeline: working}
 	var failures []error
 	for _, r := range append(streams, built...) {
 		if slices.ContainsFunc(next.resources, func(other *resource) bool { return other.path == r.path }) {
@@ -122,7 +126,9 @@ func (s *Server) openWorkload(r *resource) error {
 	r.description = built.Describe()
 	r.perTenant = r.description.PerTenant
 	r.guard = &integrity.Guard{Backend: r.backend, Definition: *r.definition}
-	intake, guard, inputs := s.intakeFor(r), r.guard, r.description.Inputs
+	r.watch = &restate.Watch{Target: restate.NewTarget(kinds, *r.definition, built, s.options.Store, s.options.Log)}
+	r.watch.Nudge = s.options.Nudge
+	intake, guard, watch, inputs, earlier := s.intakeFor(r), r.guard, r.watch, r.description.Inputs, &predecessors{}
 	for _, own := range routes {
 		rule := oneTenant
 		if own.AllTenants {
@@ -141,15 +147,22 @@ func (s *Server) openWorkload(r *resource) error {
 				if call.token.Tenant != "" { // the warnings are about all tenants' events
 					snapshot = nil
 				}
-				return own.WithWarnings(progress.Warnings(snapshot, inputs)).Serve(w, r, call.tenant, intake)
+				answering := own
+				if definition := watch.Status(r.Context()).Predecessor; definition != nil && own.Scope == protocol.ScopeQuery {
+					if answering, err = earlier.routeFor(s.options, kind, *definition, own); err != nil {
+						return err
+					}
+				}
+				warnings := append(progress.Warnings(snapshot, inputs), watch.Warnings(r.Context(), s.served.Load().pipeline.watches(), call.token.Tenant == "")...)
+				return answering.WithWarnings(warnings).Serve(w, r, call.tenant, intake)
 			},
 		})
 	}
 	return nil
 }
 
-func (s *Server) buildStream(declared workload.Stream, built []*resource) *resource {
-	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, numbers: []string{}, intake: s.intakeFor(built...)}
+func (s *Server) buildStream(declared workload.Stream, built pipeline) *resource {
+	api := &streamAPI{options: s.options, declared: declared, fields: []string{}, numbers: []string{}, intake: s.intakeFor(built...), pipeline: built}
 	topic := declared.Topic().Name
 	for _, w := range built {
 		for _, input := range w.description.Inputs {

@@ -116,6 +116,8 @@ paths:
       - {$ref: "#/components/parameters/wait"}
       - {name: Idempotency-Key, in: header, description: "Makes a repeat of the request count once", schema: {type: string}}
       - {name: since, in: query, description: "A cursor from before the first try, for a retry after the dedupWindow", schema: {type: string}}
+      - {$ref: "#/components/parameters/batch"}
+      - {$ref: "#/components/parameters/interval"}
       requestBody: {$ref: "#/components/requestBodies/Events"}
       responses:
         "200": {description: The accepted events are durable, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
@@ -143,6 +145,54 @@ paths:
       - {$ref: "#/components/parameters/cursor"}
       responses:
         "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Listing"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/streams/{name}/settle:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: settleStream
+      tags: [Streams]
+      summary: Wait until every report downstream is complete
+      security: [{token: [write]}]
+      parameters: [{$ref: "#/components/parameters/settledSince"}]
+      responses:
+        "200": {$ref: "#/components/responses/Settlement"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/streams/{name}/replacements:
+    parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: replaceEvents
+      tags: [Streams]
+      summary: Make a batch all that clients had sent for its interval
+      security: [{token: [admin]}]
+      parameters:
+      - {$ref: "#/components/parameters/batch"}
+      - {$ref: "#/components/parameters/interval"}
+      - {name: since, in: query, required: true, description: "The stream's cursor from before the batch was sent", schema: {type: string}}
+      - {name: dryRun, in: query, description: Only check that it could be done, schema: {type: boolean, default: false}}
+      responses:
+        "204": {description: The batch counts}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rebuilds/{kind}/{name}:
+    parameters: [{$ref: "#/components/parameters/kind"}, {$ref: "#/components/parameters/name"}]
+    post:
+      operationId: rebuildWorkload
+      tags: [Streams]
+      summary: Ask for a workload's results to be worked out again
+      security: [{token: [admin]}]
+      parameters: [{$ref: "#/components/parameters/from"}, {$ref: "#/components/parameters/to"}]
+      responses:
+        "204": {description: A job will do it}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rebuilds/{kind}/{name}/settle:
+    parameters: [{$ref: "#/components/parameters/kind"}, {$ref: "#/components/parameters/name"}]
+    post:
+      operationId: settleWorkload
+      tags: [Streams]
+      summary: Wait until a workload and all downstream of it are complete
+      security: [{token: [admin]}]
+      parameters: [{$ref: "#/components/parameters/settledSince"}]
+      responses:
+        "200": {$ref: "#/components/responses/Settlement"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/batch:
     post:
@@ -210,6 +260,10 @@ components:
     writeKey: {type: http, scheme: basic, description: The user name is a write token for one stream. It may instead be writeKey in the body.}
   parameters:
     name: {name: name, in: path, required: true, description: The resource's name, schema: {type: string}}
+    kind: {name: kind, in: path, required: true, description: "The workload's short kind, such as cube", schema: {type: string}}
+    batch: {name: batch, in: query, description: A name that no other replacement has had, schema: {type: string}}
+    interval: {name: interval, in: query, description: "What a replacement covers, such as 2024-03-09/2024-03-10", schema: {type: string}}
+    settledSince: {name: since, in: query, description: Also tell of the restatements that have ended since then, schema: {$ref: "#/components/schemas/Time"}}
     id: {name: id, in: path, required: true, schema: {type: string}}
     tenant: {name: tenant, in: query, description: "Needed to read per-tenant data, unless the token has a tenant", schema: {type: string}}
     wait: {name: wait, in: query, description: Also wait until the workloads have committed, schema: {type: boolean, default: false}}
@@ -261,6 +315,14 @@ components:
             required: [type, title, status, detail]
             properties: {type: {type: string}, title: {type: string}, status: {type: integer}, detail: {type: string}}
     Report: {description: The rows, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}, text/csv: {schema: {type: string}}}}
+    Settlement:
+      description: The workloads are as complete as they can be. Failures say what could not be counted
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [notes, failures]
+            properties: {notes: {type: array, items: {type: string}}, failures: {type: array, items: {type: string}}}
     Tracked: {description: The accepted messages are durable, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
   schemas:
     Time: {type: string, description: "RFC 3339, a date, epoch milliseconds, now, or such as now-7d", examples: [now-7d]}
@@ -291,7 +353,7 @@ components:
               volume: {type: object, properties: {events: {type: integer}, rejects: {type: integer}}}
               state:
                 type: object
-                properties: {lagEvents: {type: integer}, lagSeconds: {type: number}, duplicateEvents: {type: integer}, rejectedEvents: {type: integer}, lostEvents: {type: integer}, lastLoss: {type: string}, warnings: {type: array, items: {type: string}}}
+                properties: {lagEvents: {type: integer}, lagSeconds: {type: number}, duplicateEvents: {type: integer}, rejectedEvents: {type: integer}, lostEvents: {type: integer}, lastLoss: {type: string}, restatement: {type: string}, warnings: {type: array, items: {type: string}}}
               error: {type: string}
     Stream:
       type: object

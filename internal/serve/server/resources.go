@@ -76,6 +76,11 @@ func (res *resource) measure(ctx context.Context, entry *protocol.Resource) (err
 			DuplicateEvents: report.Duplicates, RejectedEvents: report.Rejected, LostEvents: report.Lost, LastLoss: report.LastLoss,
 			Warnings: report.Messages(),
 		}
+		status := res.watch.Status(ctx)
+		entry.State.Restatement = status.String()
+		for _, warning := range status.Warnings(res.String()) {
+			entry.State.Warnings = append(entry.State.Warnings, warning.Message)
+		}
 	}
 	return err
 }

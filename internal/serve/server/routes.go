@@ -76,6 +76,13 @@ func (s *Server) newMux(c *served) *http.ServeMux {
 			mux.Handle(res.path+path, s.observed(res.path+path, s.authenticated(res.dispatch(routes))))
 		}
 	}
+	for _, res := range c.pipeline {
+		for _, each := range c.pipeline.rebuildRoutes(res) {
+			if path := rebuildsPath + res.String() + each.path; slices.Contains(c.resources, res) {
+				mux.Handle(path, s.observed(path, s.authenticated(res.dispatch([]route{each}))))
+			}
+		}
+	}
 	mux.Handle("/v1/{rest...}", s.observed("other", s.authenticated(c.unknown)))
 	mux.Handle("/", s.observed("other", func(_ http.ResponseWriter, r *http.Request) error {
 		return problem.NotFound.Errorf("there is nothing at %.200q; the API is under /v1/, and /v1/resources lists it", r.URL.Path)
@@ -115,7 +122,7 @@ func (res *resource) traced(route route, w http.ResponseWriter, r *http.Request,
 	case protocol.ScopeErase:
 		name = "erase"
 	case protocol.ScopeAdmin:
-		name = path.Base(route.path) // such as "rollup"
+		name = path.Base(cmp.Or(route.path, "rebuild")) // such as "rollup"
 	case protocol.ScopeQuery, protocol.ScopeReadRaw:
 	}
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))

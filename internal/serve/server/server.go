@@ -43,6 +43,8 @@ type Options struct {
 	Open bool
 	// TriggerFlush, if set, asks the workers to commit now, because a request is waiting for them.
 	TriggerFlush func()
+	// Nudge is that of restate.Target.
+	Nudge func(keyspace string)
 	// Tenants are those that the console suggests.
 	Tenants []string
 }

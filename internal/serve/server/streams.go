@@ -7,8 +7,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/ingest/files"
@@ -26,6 +28,7 @@ type streamAPI struct {
 	fields   []string
 	numbers  []string
 	intake   *intake
+	pipeline pipeline
 }
 
 func (a *streamAPI) routes() []route {
@@ -35,6 +38,8 @@ func (a *streamAPI) routes() []route {
 		{method: http.MethodPost, path: "/events", scopes: write, tenant: anyTenant, handle: a.write},
 		{method: http.MethodGet, path: "/events", scopes: read, tenant: oneTenant, handle: a.events},
 		{method: http.MethodGet, path: "/rejects", scopes: read, tenant: oneTenant, handle: a.rejects},
+		{method: http.MethodPost, path: "/settle", scopes: write, tenant: anyTenant, handle: a.settle},
+		{method: http.MethodPost, path: "/replacements", scopes: []protocol.Scope{protocol.ScopeAdmin}, tenant: anyTenant, handle: a.replace},
 	}
 }
 
@@ -53,7 +58,7 @@ func (a *streamAPI) describe(w http.ResponseWriter, r *http.Request, _ call) err
 }
 
 func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) error {
-	query, err := adapter.Parameters(r, "wait", "since")
+	query, err := adapter.Parameters(r, "wait", "since", "batch", "interval")
 	if err != nil {
 		return err
 	}
@@ -69,6 +74,9 @@ func (a *streamAPI) write(w http.ResponseWriter, r *http.Request, call call) err
 		return a.suspended()
 	}
 	request.Tenant = call.tenant
+	if request.Batch, err = a.readBatch(query, call.tenant); err != nil {
+		return err
+	}
 	result, err := a.stream.Write(r.Context(), request)
 	if err != nil {
 		return err
@@ -128,6 +136,10 @@ func readRequest(r *http.Request, query url.Values) (ingest.Request, error) {
 
 func (a *streamAPI) events(w http.ResponseWriter, r *http.Request, call call) error {
 	page, err := list(r, call, func(ctx context.Context, listing ingest.Listing) (ingest.Page, error) {
+		// Listing needs only the log, so while the store is away it also shows what has been replaced.
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		listing.Ledger, _ = history.Namespace{Store: a.options.Store, Name: a.declared.Namespace}.Ledger(brief, a.declared.Name)
 		return a.stream.Events(ctx, a.options.Registry, listing)
 	})
 	if err != nil {

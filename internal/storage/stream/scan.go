@@ -2,8 +2,11 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/widerow/widerow/internal/base/unix"
 )
 
 // readTimeout is how long a partition may hold back records that it is known to have.
@@ -38,4 +41,37 @@ func Scan(ctx context.Context, log Log, topic string, partition int32, span Boun
 		next = batch.Next
 	}
 	return nil
+}
+
+// errFound ends a scan at its first record.
+var errFound = errors.New("found")
+
+// FirstArrival returns that of the first record within a span, or zero if it has none.
+func FirstArrival(ctx context.Context, log Log, topic string, partition int32, span Bounds) (arrival unix.Millis, _ error) {
+	err := Scan(ctx, log, topic, partition, span, func(record Record) error {
+		arrival = record.Arrival
+		return errFound
+	})
+	if errors.Is(err, errFound) {
+		return arrival, nil
+	}
+	return 0, err
+}
+
+// Seek returns an offset within a span that is not after any record that arrived at a time or later, and not far before them.
+func Seek(ctx context.Context, log Log, topic string, partition int32, span Bounds, arrival unix.Millis) (Offset, error) {
+	const near = 20_000
+	for span.End-span.Start > near {
+		middle := span.Start + (span.End-span.Start)/2
+		found, err := FirstArrival(ctx, log, topic, partition, Bounds{Start: middle, End: span.End})
+		if err != nil {
+			return 0, err
+		}
+		if found != 0 && found < arrival {
+			span.Start = middle
+		} else {
+			span.End = middle
+		}
+	}
+	return span.Start, nil
 }

@@ -3,9 +3,11 @@ package rig
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/adapter"
+	"github.com/widerow/widerow/internal/serve/protocol"
 	"github.com/widerow/widerow/internal/serve/server"
 	"github.com/widerow/widerow/internal/storage/store"
 	embeddedstore "github.com/widerow/widerow/internal/storage/store/embedded"
@@ -71,6 +74,9 @@ type Rig struct {
 	// Faults, if set, stands in the way of the workers that start from then on.
 	Faults Interceptor
 
+	// Unrestated, if set, keeps restatements from running beside the workers that start from then on.
+	Unrestated bool
+
 	t         *testing.T
 	namespace string
 	registry  *registry.Client
@@ -90,7 +96,7 @@ func New(t *testing.T, s store.Store, l stream.Log) *Rig {
 // WithRegistry gives a schema registry to the API from the next Provision, and to the workers that start from now on.
 func (r *Rig) WithRegistry(schemas *registry.Client) *Rig {
 	r.registry = schemas
-	r.server = server.New(server.Options{Kinds: workloads.Served(), Store: r.Store, Log: r.Log, Registry: schemas, Open: true, TriggerFlush: r.trigger.Fire})
+	r.server = server.New(server.Options{Kinds: workloads.Served(), Store: r.Store, Log: r.Log, Registry: schemas, Open: true, TriggerFlush: r.trigger.Fire, Nudge: r.trigger.Nudge})
 	return r
 }
 
@@ -166,6 +172,30 @@ func (r *Rig) OK(method, target, body string) string {
 func (r *Rig) Send(stream string, events ...string) {
 	r.t.Helper()
 	r.OK(http.MethodPost, "/v1/streams/"+stream+"/events?wait=true", strings.Join(events, "\n"))
+}
+
+// Settle returns once every workload downstream of a stream is complete, as `widerow send --wait` does, with what could not be counted.
+func (r *Rig) Settle(stream string) (failures []string) {
+	r.t.Helper()
+	var settled protocol.Settlement
+	Must(r.t, json.Unmarshal([]byte(r.OK(http.MethodPost, "/v1/streams/"+stream+"/settle", "")), &settled))
+	return settled.Failures
+}
+
+// Replace makes some events all that there was in an interval. Tenant is empty where the stream has none.
+func (r *Rig) Replace(stream, interval, tenant string, events ...string) (status int, answer string) {
+	r.t.Helper()
+	var info protocol.StreamInfo
+	Must(r.t, json.Unmarshal([]byte(r.OK(http.MethodGet, "/v1/streams/"+stream, "")), &info))
+	query := url.Values{"batch": {rand.Text()}, "interval": {interval}}
+	if tenant != "" {
+		query.Set("tenant", tenant)
+	}
+	if sent := r.OK(http.MethodPost, "/v1/streams/"+stream+"/events?"+query.Encode(), strings.Join(events, "\n")); !strings.Contains(sent, `"rejected":0`) {
+		r.t.Fatal(sent)
+	}
+	query.Set("since", info.Cursor)
+	return r.Do(http.MethodPost, "/v1/streams/"+stream+"/replacements?"+query.Encode(), "")
 }
 
 // Answer is the result of a query.

@@ -6,9 +6,14 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/worker"
+	"github.com/widerow/widerow/workloads"
+
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
@@ -62,8 +67,18 @@ func (r *Rig) Start(names ...string) {
 			Registry: r.registry, Trigger: &r.trigger, Logger: slog.New(slog.NewTextHandler(r.t.Output(), nil)),
 		}
 		r.workers[name] = w
+		runner := restate.Runner{
+			Target:   restate.NewTarget(workloads.Kinds(), config.Definition, built, config.Store, config.Log),
+			Registry: r.registry, Logger: config.Logger, Alone: true,
+		}
+		runner.Nudge = r.trigger.Nudge
+		var restating sync.WaitGroup
+		if !r.Unrestated {
+			restating.Go(func() { runner.Serve(ctx, time.Second, r.trigger.Nudged(config.Definition.Keyspace())) })
+		}
 		go func() {
 			defer close(w.done)
+			defer restating.Wait()
 			if err := worker.Run(ctx, config); err != nil {
 				r.t.Error(err)
 			}

@@ -1,0 +1,217 @@
+// Package history knows what a stream's events are, once replacements and duplicates are taken into account,
+// and reads those of a range again from an archive or the topic.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// Table is the only one of a namespace's history keyspace.
+var Table = &store.Table{
+	Name:      "resources",
+	Comment:   "What has been replaced in each stream, and what each workload last had in force. Changed only by compare-and-set.",
+	Partition: []store.Column{{Name: "resource", Type: store.TextType}},
+	Register:  true,
+}
+
+var (
+	ledgerFormat     = codec.JSON[Ledger]{Name: "ledger of a stream", Format: 1}
+	definitionFormat = codec.JSON[workload.Definition]{Name: "definition of a workload", Format: 1}
+)
+
+// Ledger is what the store knows of a stream. It never expires.
+type Ledger struct {
+	// Archives name the workloads that have been declared to keep the stream, the latest last.
+	Archives []string `json:"archives,omitempty"`
+	// Emitters are by their workloads' names.
+	Emitters map[string]Emitter `json:"emitters,omitempty"`
+	// Replacements are those of clients, the latest last.
+	Replacements []Replacement `json:"replacements,omitempty"`
+}
+
+// Emitter is a workload that emits to a stream.
+type Emitter struct {
+	// Origins are those of its writers, in every keyspace that it has had.
+	Origins []dedup.Origin `json:"origins,omitempty"`
+	// Round is the latest that has begun. No earlier one may replace anything.
+	Round checkpoint.Round `json:"round,omitempty"`
+	// Replaced goes by the events' `timestamp`. Drift is how far the stream's own time can be from that.
+	Replaced checkpoint.Overshadows `json:"replaced,omitempty"`
+	Drift    time.Duration          `json:"drift,omitempty"`
+}
+
+// Replacement says that a batch of records is all that clients had sent for a span, and for a tenant if it names one.
+type Replacement struct {
+	calendar.Span
+	Tenant string      `json:"tenant,omitempty"`
+	Batch  dedup.Batch `json:"batch"`
+	// At rises from one to the next.
+	At unix.Millis `json:"at"`
+	// Offsets has, for each partition of the topic, an offset before the batch and the end at the commit.
+	TopicID string          `json:"topicID"`
+	Offsets []stream.Bounds `json:"offsets"`
+}
+
+// Applied tells how far a workload has followed a Ledger.
+type Applied struct {
+	Rounds      map[string]checkpoint.Round `json:"rounds,omitempty"`
+	Replacement unix.Millis                 `json:"replacement,omitempty"`
+}
+
+// Applied returns how far one has come who has followed all of the ledger.
+func (l Ledger) Applied() Applied {
+	applied := Applied{Rounds: map[string]checkpoint.Round{}}
+	for name, emitter := range l.Emitters {
+		for _, replaced := range emitter.Replaced {
+			applied.Rounds[name] = max(applied.Rounds[name], replaced.Round)
+		}
+	}
+	for _, r := range l.Replacements {
+		applied.Replacement = r.At
+	}
+	return applied
+}
+
+// Behind says whether the ledger lacks something that has been applied, as after a restore of its keyspace alone.
+func (l Ledger) Behind(applied Applied) bool {
+	own := l.Applied()
+	for name, round := range applied.Rounds {
+		if own.Rounds[name] < round {
+			return true
+		}
+	}
+	return own.Replacement < applied.Replacement
+}
+
+// ReplacedSince returns the times whose events have been replaced since.
+func (l Ledger) ReplacedSince(applied Applied) (spans calendar.Spans) {
+	for name, emitter := range l.Emitters {
+		spans = spans.Union(emitter.Replaced.After(applied.Rounds[name]).Pad(emitter.Drift, emitter.Drift))
+	}
+	for _, r := range l.Replacements {
+		if r.At > applied.Replacement {
+			spans = append(spans, r.Span)
+		}
+	}
+	return calendar.SpansOf(spans...)
+}
+
+// Add appends a replacement, unless its batch is there already, and drops those that it covers.
+func (l *Ledger) Add(r Replacement) {
+	if slices.ContainsFunc(l.Replacements, func(known Replacement) bool { return known.Batch == r.Batch }) {
+		return
+	}
+	r.At = max(r.At, l.Applied().Replacement+1)
+	l.Replacements = append(slices.DeleteFunc(l.Replacements, func(earlier Replacement) bool {
+		return earlier.From >= r.From && earlier.To <= r.To && (r.Tenant == "" || r.Tenant == earlier.Tenant)
+	}), r)
+}
+
+// Namespace is the history of one namespace's streams, in a store.
+type Namespace struct {
+	Store store.Store
+	Name  string
+}
+
+// Keyspace names the keyspace.
+func (n Namespace) Keyspace() string { return names.HistoryKeyspace(n.Name) }
+
+func (n Namespace) keyspace() store.Keyspace { return n.Store.Keyspace(n.Keyspace()) }
+
+func streamKey(name string) store.Key { return store.Key{store.Text("stream/" + name)} }
+
+// Ledger loads that of a stream. It is empty where the keyspace has yet to be made.
+func (n Namespace) Ledger(ctx context.Context, stream string) (Ledger, error) {
+	stored, err := n.keyspace().Load(ctx, Table, streamKey(stream))
+	if err != nil && !errors.Is(err, store.ErrMissing) {
+		return Ledger{}, err
+	}
+	return ledgerFormat.Decode(stored.Value)
+}
+
+// Update changes a stream's ledger. Change may be called again.
+func (n Namespace) Update(ctx context.Context, stream string, change func(*Ledger) error) error {
+	_, err := Update(ctx, n.keyspace(), Table, streamKey(stream), ledgerFormat, change)
+	return err
+}
+
+// UpdateEmitter is Update for one of a stream's emitters.
+func (n Namespace) UpdateEmitter(ctx context.Context, stream, name string, change func(*Emitter) error) error {
+	return n.Update(ctx, stream, func(l *Ledger) error {
+		if l.Emitters == nil {
+			l.Emitters = map[string]Emitter{}
+		}
+		emitter := l.Emitters[name]
+		err := change(&emitter)
+		l.Emitters[name] = emitter
+		return err
+	})
+}
+
+// AddWriters notes the origins of the writers that a keyspace has.
+func (e *Emitter) AddWriters(keyspace string, snapshot checkpoint.Snapshot) {
+	for writer := range snapshot {
+		e.Origins = append(e.Origins, dedup.NewOrigin(keyspace, string(writer)))
+	}
+	slices.Sort(e.Origins)
+	e.Origins = slices.Compact(e.Origins)
+}
+
+// Definition loads what a workload, such as "cube/audience", last had in force. Its Kind is empty if it never had any.
+func (n Namespace) Definition(ctx context.Context, name string) (workload.Definition, error) {
+	stored, err := n.keyspace().Load(ctx, Table, store.Key{store.Text(name)})
+	if err != nil && !errors.Is(err, store.ErrMissing) {
+		return workload.Definition{}, err
+	}
+	return definitionFormat.Decode(stored.Value)
+}
+
+// SetDefinition records what a workload has in force.
+func (n Namespace) SetDefinition(ctx context.Context, definition workload.Definition) error {
+	_, err := Update(ctx, n.keyspace(), Table, store.Key{store.Text(definition.String())}, definitionFormat, func(stored *workload.Definition) error {
+		*stored = definition
+		return nil
+	})
+	return err
+}
+
+// Update changes the JSON in a register, and returns it. It starts again when another has changed it first,
+// and writes nothing where change makes no difference.
+func Update[T any](ctx context.Context, keyspace store.Keyspace, table *store.Table, key store.Key, format codec.JSON[T], change func(*T) error) (value T, _ error) {
+	const maxTries = 100
+	for range maxTries {
+		stored, err := keyspace.Load(ctx, table, key)
+		if err != nil {
+			return value, err
+		}
+		if value, err = format.Decode(stored.Value); err != nil {
+			return value, err
+		}
+		if err := change(&value); err != nil {
+			return value, err
+		}
+		next, err := format.Encode(value)
+		if err != nil || slices.Equal(next, stored.Value) {
+			return value, err
+		}
+		applied, err := keyspace.Swap(ctx, table, key, stored.Version, store.Register{Version: stored.Version + 1, Value: next})
+		if applied || err != nil {
+			return value, err
+		}
+	}
+	return value, fmt.Errorf("%w: the %s keeps changing", store.ErrUnavailable, format.Name)
+}

@@ -1,0 +1,128 @@
+package restate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/history"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/progress"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// cutTimeout allows for workers that are being replaced.
+const cutTimeout = 10 * time.Minute
+
+// awaitInputs returns once the workload has committed all that its streams hold now.
+func (t Target) awaitInputs(ctx context.Context) error {
+	own := []progress.Reader{{Name: t.Definition.String(), Keyspace: t.Backend.Keyspace, Description: t.Description}}
+	for _, input := range t.streams() {
+		if err := progress.Await(ctx, t.Backend.Log, input.Topic, own, t.hurry()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hurry returns a nudge that is sent at most every few moments, since each makes every writer commit.
+func (t Target) hurry() func() {
+	var last time.Time
+	return func() {
+		if time.Since(last) > 150*time.Millisecond {
+			last = time.Now()
+			t.nudge()
+		}
+	}
+}
+
+// awaitCut returns the checkpoints with which the writers of the streams entered a round, once all that they had emitted is produced.
+func (t Target) awaitCut(ctx context.Context, round checkpoint.Round) (cut checkpoint.Snapshot, _ error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, cutTimeout, errors.New("no worker with the present spec has committed for every partition; see the workload's status"))
+	defer cancel()
+	hurry := t.hurry()
+	err := poll(ctx, func() (bool, error) {
+		hurry()
+		snapshot, err := checkpoint.Load(ctx, t.Backend.Keyspace)
+		if err != nil {
+			return false, err
+		}
+		cut = checkpoint.Snapshot{}
+		for _, input := range t.streams() {
+			topic, err := t.Backend.Log.Describe(ctx, input.Topic)
+			if err != nil {
+				return false, err
+			}
+			for partition := range topic.Partitions {
+				writer := checkpoint.WriterOf(input.Name, int32(partition))
+				c := snapshot[writer]
+				if c.Round > round {
+					return false, errReplaced
+				}
+				if c.Round < round || c.Cut == nil || c.Undrained() && c.Outbox < c.Cut.Version {
+					return false, integrity.Stalled(snapshot)
+				}
+				cut[writer] = c.AtCut()
+			}
+		}
+		return true, nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = context.Cause(ctx)
+	}
+	return cut, err
+}
+
+// settledSnapshot returns a keyspace's checkpoints, once all that they have emitted is produced.
+func settledSnapshot(ctx context.Context, keyspace store.Reader) (checkpoint.Snapshot, error) {
+	snapshot, err := checkpoint.Load(ctx, keyspace)
+	for writer, c := range snapshot {
+		if err == nil && c.Undrained() {
+			err = poll(ctx, func() (bool, error) {
+				later, err := checkpoint.LoadOne(ctx, keyspace, writer)
+				return later.Outbox > c.Outbox || later.Drained, err
+			})
+		}
+	}
+	return snapshot, err
+}
+
+// inFlight finds the events that writers had forwarded by their cuts, and that had not been applied by those of their new writers.
+func (t Target) inFlight(ctx context.Context, input workload.Input, cut checkpoint.Snapshot) (map[history.Place]bool, error) {
+	if input.Forwards == nil {
+		return nil, nil
+	}
+	forwarded := workload.Sources(input)[1]
+	topic, err := forwarded.Describe(ctx, t.Backend.Log)
+	if err != nil {
+		return nil, err
+	}
+	places := map[history.Place]bool{}
+	for partition, bounds := range topic.Partitions {
+		c := cut[checkpoint.WriterOf(input.Name, int32(partition))]
+		if c.Forwarding.TopicID == topic.ID {
+			bounds.Start = max(bounds.Start, c.Forwarding.Offset)
+		}
+		admitted, err := dedup.Origins(c.Progress)
+		if err != nil {
+			return nil, err
+		}
+		err = stream.Scan(ctx, t.Backend.Log, forwarded.Topic, int32(partition), bounds, func(record stream.Record) error {
+			origin, sequence, _ := dedup.Emitted(record.Token)
+			first, envelope, err := workload.Unwrap(&record)
+			if err == nil && envelope.Input == input.Name && sequence.After(admitted[origin]) {
+				places[history.Place{Partition: first.Partition, Offset: first.Offset}] = true
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", forwarded.Topic, err)
+		}
+	}
+	return places, nil
+}

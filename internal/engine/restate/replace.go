@@ -1,0 +1,188 @@
+package restate
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/history"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/codec"
+	"github.com/widerow/widerow/internal/storage/spool"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+const (
+	// A replacement covers the whole hours in which an event differs.
+	hourSeconds = 60 * 60
+	appendBytes = 4 << 20
+)
+
+// output is the stream that a job's workload emits to.
+type output struct {
+	emitter history.Emitter
+	topic   stream.Description
+	// unrecorded are the timestamps of which the topic may have dropped events.
+	unrecorded calendar.Spans
+}
+
+// openOutput also bars every earlier round from replacing anything, since this one decides by what the stream holds now.
+func (j *job) openOutput(ctx context.Context) error {
+	emission, name, log := j.Description.Emission, j.Definition.String(), j.Target.Backend.Log
+	if j.attempt != nil {
+		err := j.history().UpdateEmitter(ctx, emission.Output.Stream, name, func(e *history.Emitter) error {
+			if e.Round > j.round {
+				return errReplaced
+			}
+			e.Round = j.round
+			e.AddWriters(j.Definition.Keyspace(), j.cut)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	ledger, err := j.history().Ledger(ctx, emission.Output.Stream)
+	if err != nil {
+		return err
+	}
+	j.output.emitter = ledger.Emitters[name]
+	j.output.emitter.AddWriters(j.Definition.Keyspace(), j.cut)
+	if j.output.topic, err = log.Describe(ctx, emission.Output.Topic); err != nil {
+		return err
+	}
+	// Nothing is emitted before its events have arrived, and whatever has left the topic arrived before its first record.
+	for partition, bounds := range j.output.topic.Partitions {
+		if bounds.Start == 0 {
+			continue
+		}
+		first, err := stream.FirstArrival(ctx, log, emission.Output.Topic, int32(partition), bounds)
+		if err != nil {
+			return err
+		}
+		if first == 0 {
+			first = now()
+		}
+		j.output.unrecorded = j.output.unrecorded.Union(j.sources[emission.Input].ArrivedBy(first))
+	}
+	return nil
+}
+
+func (j *job) Unrecorded() calendar.Spans { return j.output.unrecorded }
+
+func (j *job) Emitted(ctx context.Context, spans calendar.Spans, visit func(unix.Nanos, []byte) error) error {
+	emission, log := j.Description.Emission, j.Target.Backend.Log
+	since := j.sources[emission.Input].FirstArrival(spans)
+	for partition, bounds := range j.output.topic.Partitions {
+		var err error
+		if bounds.Start, err = stream.Seek(ctx, log, emission.Output.Topic, int32(partition), bounds, since); err != nil {
+			return err
+		}
+		err = stream.Scan(ctx, log, emission.Output.Topic, int32(partition), bounds, func(record stream.Record) error {
+			if !dedup.IsOurs(record.Token) || j.attempt != nil && dedup.RoundOf(record.Token) >= j.round {
+				return nil
+			}
+			timestamp, found := history.Timestamp(record.Value)
+			if own, counts := j.output.emitter.Judge(record.Token, timestamp); !found || !own || !counts || !spans.Contains(timestamp.Seconds()) {
+				return nil
+			}
+			return visit(timestamp, record.Value)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(workload.Emit) error) error {
+	if j.attempt == nil {
+		return produce(func(_ unix.Nanos, _, value []byte) error { return j.sink(value) })
+	}
+	// The events of an hour are the same, in any order, if their hashes cancel out.
+	digests, events := map[unix.Seconds]uint64{}, spool.New(spool.DefaultMemory)
+	defer events.Close()
+	var item []byte
+	err := produce(func(timestamp unix.Nanos, id, value []byte) error {
+		digests[unix.Floor(timestamp.Seconds(), hourSeconds)] += xxh3.Hash(value)
+		item = append(codec.AppendBytes(binary.BigEndian.AppendUint64(item[:0], uint64(timestamp)^1<<63), id), value...)
+		return events.Add(item)
+	})
+	if err != nil {
+		return err
+	}
+	err = j.Emitted(ctx, spans.Without(j.output.unrecorded), func(timestamp unix.Nanos, value []byte) error {
+		digests[unix.Floor(timestamp.Seconds(), hourSeconds)] -= xxh3.Hash(value)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	changed := slices.Clone(j.output.unrecorded)
+	for hour, digest := range digests {
+		if digest != 0 {
+			changed = append(changed, calendar.Span{From: hour, To: hour + hourSeconds})
+		}
+	}
+	// Every range costs the ledger an entry for good, and an hour that is emitted again costs little.
+	if changed = calendar.SpansOf(changed...).Coarsen(maxRanges).Intersect(spans); len(changed) == 0 {
+		return nil
+	}
+	if err := j.produce(ctx, events, changed); err != nil {
+		return fmt.Errorf("producing to %s: %w", j.Description.Emission.Output.Topic, err)
+	}
+	return j.admit(ctx, changed)
+}
+
+// produce appends the events of some spans to the output, in order of time, as the round's batch.
+func (j *job) produce(ctx context.Context, events *spool.Spool, spans calendar.Spans) error {
+	out, log := j.Description.Emission.Output, j.Target.Backend.Log
+	emitter := out.NewEmitter(log)
+	var records []stream.Record
+	var bytes int
+	var index uint64
+	send := func() error {
+		waiting := records
+		if records, bytes = nil, 0; len(waiting) == 0 {
+			return nil
+		}
+		return log.Append(ctx, out.Topic, waiting)
+	}
+	err := events.Each(ctx, func(item []byte) error {
+		if timestamp := unix.Nanos(binary.BigEndian.Uint64(item) ^ 1<<63); !spans.Contains(timestamp.Seconds()) {
+			return nil
+		}
+		r := codec.NewReader(slices.Clone(item[8:]))
+		routed, err := emitter.Route(ctx, r.Bytes(), r.Take(uint64(r.Len())))
+		token := dedup.Batch(j.round).AppendToken(nil, index>>32, uint32(index))
+		records = append(records, stream.Record{Partition: routed.Partition, Key: routed.Key, Value: routed.Value, Token: token})
+		if index, bytes = index+1, bytes+len(item); err != nil || bytes < appendBytes {
+			return err
+		}
+		return send()
+	})
+	if err != nil {
+		return err
+	}
+	return send()
+}
+
+// admit is the one step that makes the batch count.
+func (j *job) admit(ctx context.Context, spans calendar.Spans) error {
+	emission := j.Description.Emission
+	return j.history().UpdateEmitter(ctx, emission.Output.Stream, j.Definition.String(), func(e *history.Emitter) error {
+		if e.Round != j.round {
+			return errReplaced
+		}
+		if e.Replaced = e.Replaced.With(spans, j.round); !emission.Output.ByTimestamp {
+			e.Drift = max(e.Drift, emission.Drift)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,113 @@
+package restate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/history"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/internal/storage/stream"
+)
+
+// prepareReplays makes the emitters of each input a source of what has left its topic. It comes before the cut,
+// so that the workload has read all that they had emitted by their checkpoints.
+func (j *job) prepareReplays(ctx context.Context, f facts) error {
+	j.replays = map[string]*history.Replay{}
+	for _, input := range j.streams() {
+		emitters := f.inputs[input.Name].ledger.Emitters
+		if len(emitters) == 0 {
+			continue
+		}
+		topic, err := j.Target.Backend.Log.Describe(ctx, input.Topic)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(topic.Partitions, func(b stream.Bounds) bool { return b.Start > 0 }) {
+			continue
+		}
+		if j.replays[input.Name], err = j.replayOf(ctx, input, slices.Sorted(maps.Keys(emitters))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replayOf returns nil if one of the emitters is no longer there.
+func (j *job) replayOf(ctx context.Context, input workload.Input, emitters []string) (*history.Replay, error) {
+	replay := &history.Replay{Versions: map[dedup.Origin]checkpoint.Version{}}
+	var jobs []*job
+	for _, name := range emitters {
+		upstream, err := j.openEmitter(ctx, name, input.Topic)
+		if upstream == nil {
+			return nil, err
+		}
+		everything := workload.Dirty{Span: calendar.AllTime, Cause: checkpoint.Requested, Input: upstream.Description.Emission.Input}
+		replay.Missing = replay.Missing.Union(upstream.Description.Restater.Blocked(everything, upstream).Pad(upstream.drift(), upstream.drift()))
+		for writer, c := range upstream.cut {
+			replay.Versions[dedup.NewOrigin(upstream.Definition.Keyspace(), string(writer))] = c.Version
+		}
+		jobs = append(jobs, upstream)
+	}
+	replay.Read = func(ctx context.Context, spans calendar.Spans, visit func([]byte) error) error {
+		for _, upstream := range jobs {
+			upstream.sink, upstream.dirty = visit, nil
+			for _, span := range spans.Pad(upstream.drift(), upstream.drift()) {
+				upstream.dirty = append(upstream.dirty, workload.Dirty{Span: span, Cause: checkpoint.Requested, Input: upstream.Description.Emission.Input})
+			}
+			if _, err := upstream.Description.Restater.Restate(ctx, upstream); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return replay, nil
+}
+
+// drift is how far the time of an emitted event, as its stream reads it, can be from its timestamp.
+func (t Target) drift() time.Duration {
+	if t.Description.Emission.Output.ByTimestamp {
+		return 0
+	}
+	return t.Description.Emission.Drift
+}
+
+// openEmitter returns a job that replays a workload as of its present checkpoints, or nil if it no longer emits to a topic.
+func (j *job) openEmitter(ctx context.Context, name, topic string) (*job, error) {
+	definition, err := j.history().Definition(ctx, name)
+	if err != nil || definition.Kind == "" {
+		return nil, err
+	}
+	built, err := j.Kinds.Build(definition)
+	if err != nil || built.Describe().Emission.Output.Topic != topic {
+		return nil, err
+	}
+	upstream := &job{Target: NewTarget(j.Kinds, definition, built, j.Target.Backend.Store, j.Target.Backend.Log), registry: j.registry}
+	upstream.Nudge = j.Nudge
+	state, f, err := upstream.observe(ctx)
+	if errors.Is(err, store.ErrMissing) {
+		return nil, nil
+	}
+	if err == nil {
+		err = upstream.prepareReplays(ctx, f)
+	}
+	if err == nil && len(upstream.replays) > 0 {
+		err = upstream.awaitInputs(ctx)
+	}
+	if err == nil {
+		upstream.cut, err = settledSnapshot(ctx, upstream.Target.Backend.Keyspace)
+	}
+	if err == nil {
+		err = upstream.open(ctx, state, f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return upstream, nil
+}

@@ -1,0 +1,288 @@
+package restate
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/registry"
+	"github.com/widerow/widerow/internal/engine/workload"
+)
+
+const (
+	leaseTime, renewal = 20 * time.Second, 2 * time.Second
+	// The rest after a job that no one waited for doubles from minRest to maxRest, and is at least restFactor times what the job took.
+	minRest, maxRest = 2 * time.Second, 5 * time.Minute
+	restFactor       = 10
+)
+
+var (
+	errReplaced = errors.New("another job has taken over the restatement")
+	errOutdated = errors.New("the workload's spec has changed since this job began")
+)
+
+// Runner restates one workload.
+type Runner struct {
+	Target
+	// Registry is optional.
+	Registry *registry.Client
+	Logger   *slog.Logger
+	// Alone says that no other process runs this workload's jobs, so that a lease is one that was left behind.
+	Alone bool
+}
+
+// Serve runs a job whenever one is due, until ctx ends. It looks at an interval, and when wake yields.
+func (r Runner) Serve(ctx context.Context, interval time.Duration, wake <-chan struct{}) {
+	for r.Description.Restater != nil {
+		if err := r.Run(ctx); err != nil && ctx.Err() == nil {
+			r.Logger.Warn("a restatement failed, and will be tried again", "workload", r.Definition.String(), "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-wake:
+		case <-time.After(interval):
+		}
+	}
+}
+
+// Run restates for as long as something is due and no other job is running. It is safe to kill, and to run twice at once.
+func (r Runner) Run(ctx context.Context) error {
+	for {
+		began := now()
+		state, f, err := r.observe(ctx)
+		if err != nil {
+			return err
+		}
+		if f.gather(&state); !r.due(state) || state.Leased() && !r.Alone {
+			return nil
+		}
+		if err := r.attempt(ctx, f, began); err != nil {
+			return err
+		}
+	}
+}
+
+func (r Runner) attempt(ctx context.Context, f facts, began unix.Millis) error {
+	if _, err := integrity.Check(ctx, r.Backend, r.Definition); err != nil {
+		return err
+	}
+	a := &attempt{Runner: r, facts: f, owner: rand.Text()[:12], began: began}
+	if err := a.acquire(ctx); errors.Is(err, errReplaced) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	running, stop := context.WithCancelCause(ctx)
+	renewed := make(chan struct{})
+	go func() { defer close(renewed); stop(a.renew(running)) }()
+	err := a.run(running)
+	if cause := context.Cause(running); err != nil && cause != nil {
+		err = cause
+	}
+	stop(nil)
+	<-renewed
+	if err != nil {
+		a.fail(ctx, err)
+	}
+	return err
+}
+
+// attempt is one job, from its lease on.
+type attempt struct {
+	Runner
+	facts facts
+	owner string
+	began unix.Millis
+	// state is as the job last left it.
+	state   State
+	percent atomic.Int32
+}
+
+// change updates the state for as long as the lease is this job's.
+func (a *attempt) change(ctx context.Context, change func(*State)) (State, error) {
+	return update(ctx, a.Backend.Keyspace, func(s *State) error {
+		if s.Lease.Owner != a.owner {
+			return errReplaced
+		}
+		change(s)
+		return nil
+	})
+}
+
+func (a *attempt) acquire(ctx context.Context) (err error) {
+	a.state, err = update(ctx, a.Backend.Keyspace, func(s *State) error {
+		if s.Leased() && !a.Alone {
+			return errReplaced
+		}
+		for _, input := range a.streams() {
+			known := s.Inputs[input.Name]
+			if input.Edition < known.Edition {
+				return errOutdated
+			}
+			if a.facts.inputs[input.Name].ledger.Behind(known.Applied) {
+				return fmt.Errorf("keyspace %s lacks a replacement that was made in stream/%s; restore it from a backup", a.history().Keyspace(), input.Stream)
+			}
+		}
+		s.Lease = Lease{Owner: a.owner, Until: now().Add(leaseTime)}
+		s.Dirty, s.Running = append(s.Dirty, s.Running...), nil
+		a.facts.gather(s)
+		return nil
+	})
+	return err
+}
+
+// renew returns only once ctx has ended or the lease is another's.
+func (a *attempt) renew(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(renewal):
+		}
+		_, err := a.change(ctx, func(s *State) { s.Lease.Until, s.Lease.Percent = now().Add(leaseTime), int(a.percent.Load()) })
+		if errors.Is(err, errReplaced) {
+			return err
+		}
+	}
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	if !slices.ContainsFunc(a.state.Dirty, a.actionable) {
+		return a.finish(ctx, nil, nil)
+	}
+	j, err := a.begin(ctx)
+	if err != nil {
+		return err
+	}
+	left := j.setAside()
+	if len(j.dirty) > 0 {
+		a.Logger.Info("restating", "workload", a.Definition.String(), "ranges", len(j.dirty), "cause", j.dirty[0].Cause, "first", j.dirty[0].Describe())
+		residual, err := a.Description.Restater.Restate(ctx, j)
+		if err != nil {
+			return err
+		}
+		left = append(left, residual...)
+	}
+	return a.finish(ctx, j, left)
+}
+
+// begin has the writers cut for a new round, and takes what is dirty as of that cut.
+func (a *attempt) begin(ctx context.Context) (*job, error) {
+	j := &job{Target: a.Target, registry: a.Registry, attempt: a}
+	if err := a.awaitRetired(ctx, a.state); err != nil {
+		return nil, err
+	}
+	if err := j.prepareReplays(ctx, a.facts); err != nil {
+		return nil, err
+	}
+	// What the ledgers have replaced must lie before the cut, or the live path would add it afterwards.
+	if err := a.awaitInputs(ctx); err != nil {
+		return nil, err
+	}
+	// A job that knows of events that the writers do not cannot leave it to them to tell when those are final.
+	closes := slices.ContainsFunc(a.state.Dirty, func(d workload.Dirty) bool {
+		return a.actionable(d) && !isRoutine(d.Cause) && d.After == 0
+	}) && slices.ContainsFunc(a.streams(), func(in workload.Input) bool { return in.Keyed })
+	state, err := a.change(ctx, func(s *State) {
+		if s.nextRound(); closes {
+			s.Close = now()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.round = state.Round
+	if j.cut, err = a.awaitCut(ctx, j.round); err != nil {
+		return nil, err
+	}
+	a.facts.snapshot = j.cut
+	a.state, err = a.change(ctx, func(s *State) {
+		a.facts.takeAllMarks(s)
+		s.Running = slices.DeleteFunc(slices.Clone(s.Dirty), func(d workload.Dirty) bool { return !a.takes(d) })
+		s.Dirty = slices.DeleteFunc(s.Dirty, a.takes)
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.dirty = a.state.Running
+	return j, j.open(ctx, a.state, a.facts)
+}
+
+// takes leaves out a range that only a later cut can cover.
+func (a *attempt) takes(d workload.Dirty) bool {
+	return a.actionable(d) && (d.Cause != checkpoint.Suspected || d.After <= now() || d.After != a.state.Inputs[d.Input].Moved)
+}
+
+func (f facts) takeAllMarks(s *State) {
+	for _, input := range f.streams() {
+		f.takeMarks(s, input)
+	}
+	s.Dirty = coalesce(s.Dirty)
+}
+
+// finish keeps what is left dirty. J is nil where there was nothing to do.
+func (a *attempt) finish(ctx context.Context, j *job, left []workload.Dirty) error {
+	refusal := a.describeRefusal(left)
+	// A range that was only in doubt, or only asked for, is not known to be wrong.
+	left = slices.DeleteFunc(left, func(d workload.Dirty) bool {
+		return d.Stuck && d.Cause != checkpoint.Late && d.Cause != checkpoint.SpecChanged && d.Cause != checkpoint.Replaced
+	})
+	_, err := a.change(ctx, func(s *State) {
+		if j != nil {
+			s.Rejection, s.Retired = j.rejection(), ""
+		}
+		s.Dirty, s.Running, s.Lease = coalesce(append(s.Dirty, left...)), nil, Lease{}
+		if s.Failures, s.Error = 0, ""; refusal != "" {
+			s.Refused, s.Refusal = now(), refusal
+		}
+		if slices.ContainsFunc(left, func(d workload.Dirty) bool { return !d.Stuck && d.After == 0 }) {
+			s.Continues = true
+			return
+		}
+		a.rest(s, s.Requested > s.Served)
+		s.Served, s.Continues = a.began, false
+	})
+	return err
+}
+
+func (a *attempt) describeRefusal(left []workload.Dirty) string {
+	for _, d := range left {
+		if d.Stuck && d.Cause != checkpoint.Linked && d.Cause != checkpoint.Moved && d.Cause != checkpoint.Backfill {
+			return "its results " + a.Description.Restater.Affects(d).Describe() + " stay as they were, " + noSource
+		}
+	}
+	return ""
+}
+
+const noSource = "as events that they need have left the topic and no EventArchive has them"
+
+// fail is a courtesy: without it, the lease runs out.
+func (a *attempt) fail(ctx context.Context, cause error) {
+	stopped := ctx.Err() != nil
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewal)
+	defer cancel()
+	_, _ = a.change(ctx, func(s *State) {
+		if s.Lease = (Lease{}); !stopped {
+			s.Failures, s.Error = s.Failures+1, fmt.Sprintf("%.1000s", cause)
+			s.Ended, s.Rest = now(), unix.Millis(min(minRest/8<<min(s.Failures, 16), maxRest).Milliseconds())
+		}
+	})
+}
+
+func (a *attempt) rest(s *State, awaited bool) {
+	rest := 2 * time.Duration(s.Rest) * time.Millisecond
+	if awaited || a.began > s.Ended.Add(2*maxRest) {
+		rest = 0
+	}
+	took := time.Duration(now()-a.began) * time.Millisecond
+	s.Ended, s.Rest = now(), unix.Millis(max(min(max(rest, minRest), maxRest), min(restFactor*took, time.Hour)).Milliseconds())
+}

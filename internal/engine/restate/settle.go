@@ -1,0 +1,210 @@
+package restate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/history"
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/workload"
+)
+
+// maxFailures is how often in a row a job may fail before those who wait for it are told.
+const maxFailures = 4
+
+// Downstream returns the workloads that read a topic, and all that follow from those, each after those that it follows from.
+func Downstream(all []Target, topic string) []Target {
+	return following(all, func(t Target) bool { return t.reads(topic) })
+}
+
+// WithDownstream returns a workload, and then all that follow from it, in that order.
+func (t Target) WithDownstream(all []Target) []Target {
+	return following(all, func(other Target) bool { return other.Definition.Keyspace() == t.Definition.Keyspace() })
+}
+
+func (t Target) reads(topic string) bool {
+	return slices.ContainsFunc(t.streams(), func(in workload.Input) bool { return in.Topic == topic })
+}
+
+func (t Target) follows(other Target) bool {
+	return t.Description.Follows == other.Definition.Keyspace() || slices.ContainsFunc(other.Description.Outputs, t.reads)
+}
+
+func following(all []Target, first func(Target) bool) (ordered []Target) {
+	visited := make([]bool, len(all))
+	var visit func(i int)
+	visit = func(i int) {
+		if visited[i] {
+			return
+		}
+		visited[i] = true
+		for j, next := range all {
+			if next.follows(all[i]) {
+				visit(j)
+			}
+		}
+		ordered = append(ordered, all[i])
+	}
+	for i, t := range all {
+		if first(t) {
+			visit(i)
+		}
+	}
+	slices.Reverse(ordered)
+	return ordered
+}
+
+// Request makes a span dirty, and lets a restatement go ahead there that was held or had been given up.
+func (t Target) Request(ctx context.Context, span calendar.Span) error {
+	if t.Description.Restater == nil {
+		return problem.Invalid.Errorf("%s keeps what it was sent, so there is nothing to work out again; rebuild a workload that counts events", t.Definition)
+	}
+	_, f, err := t.observe(ctx)
+	if err != nil {
+		return err
+	}
+	asked := calendar.Spans{span}
+	_, err = update(ctx, t.Backend.Keyspace, func(s *State) error {
+		if !s.Leased() {
+			s.Dirty, s.Running = append(s.Dirty, s.Running...), nil
+		}
+		f.gather(s)
+		var next []workload.Dirty
+		for _, d := range s.Dirty {
+			spans := calendar.Spans{d.Span}
+			for _, d.Span = range spans.Without(asked) {
+				next = append(next, d)
+			}
+			d.Stuck, d.Approved = false, true
+			for _, d.Span = range spans.Intersect(asked) {
+				next = append(next, d)
+			}
+		}
+		for _, input := range t.streams() {
+			next = append(next, workload.Dirty{Span: span, Cause: checkpoint.Requested, Input: input.Name})
+		}
+		s.Dirty, s.Failures = coalesce(next), 0
+		return nil
+	})
+	return err
+}
+
+// Settle returns once the workload's results are complete for all that its streams hold now, as far as they can be.
+func (t Target) Settle(ctx context.Context) error {
+	if err := t.awaitInputs(ctx); err != nil || t.Description.Restater == nil {
+		return err
+	}
+	if err := t.close(ctx); err != nil {
+		return err
+	}
+	state, f, err := t.observe(ctx)
+	if err != nil {
+		return err
+	}
+	if f.gather(&state); !slices.ContainsFunc(slices.Concat(state.Dirty, state.Running), t.actionable) {
+		return nil
+	}
+	requested := now() + 1 // a job that began in this millisecond may have seen less
+	if _, err := update(ctx, t.Backend.Keyspace, func(s *State) error { s.Requested, s.Failures = max(s.Requested, requested), 0; return nil }); err != nil {
+		return err
+	}
+	hurry := t.hurry()
+	return poll(ctx, func() (bool, error) {
+		state, err := Load(ctx, t.Backend.Keyspace)
+		if err == nil && state.Failures >= maxFailures {
+			return false, problem.TooExpensive.Errorf("the restatement of %s keeps failing: %s", t.Definition, state.Error)
+		}
+		if !state.Leased() && state.Served < requested {
+			hurry()
+		}
+		return state.Served >= requested, err
+	})
+}
+
+// close has the writers emit what they hold back only for events that might still come for earlier times.
+func (t Target) close(ctx context.Context) error {
+	if t.Description.MaxEmitDelay == 0 {
+		return nil
+	}
+	moment, asked, hurry := now(), false, t.hurry()
+	return poll(ctx, func() (done bool, _ error) {
+		snapshot, err := checkpoint.Load(ctx, t.Backend.Keyspace)
+		if err != nil {
+			return false, err
+		}
+		done = true
+		for _, c := range snapshot {
+			done = done && (c.Closed >= moment || !c.Holding) && c.Complete()
+		}
+		if !done && !asked {
+			asked = true
+			_, err = update(ctx, t.Backend.Keyspace, func(s *State) error { s.Close = max(s.Close, moment); return nil })
+		}
+		if err == nil && !done {
+			hurry()
+			err = integrity.Stalled(snapshot)
+		}
+		return done, err
+	})
+}
+
+// CheckReplacement returns a *problem.Error if one of some workloads could not follow a client's replacement in a stream.
+func CheckReplacement(ctx context.Context, all []Target, s workload.Stream, r history.Replacement) error {
+	downstream := Downstream(all, s.Topic().Name)
+	if len(downstream) == 0 {
+		return problem.Invalid.Errorf("no workload reads stream/%s, so there is nothing to replace; declare one first", s.Name)
+	}
+	for _, t := range downstream {
+		switch kind, _ := t.Kinds.Find(t.Definition.Kind); { // the kind has built the workload
+		case kind.Archive != nil:
+		case t.Description.Restater == nil:
+			return problem.Invalid.Errorf("stream/%s feeds %s, which cannot take events back, so nothing was replaced; send the corrected events as new ones", s.Name, t.Definition)
+		case t.reads(s.Topic().Name):
+			if err := t.checkReplacement(ctx, s.Name, r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t Target) checkReplacement(ctx context.Context, stream string, r history.Replacement) error {
+	snapshot, err := checkpoint.Load(ctx, t.Backend.Keyspace)
+	if err != nil {
+		return err
+	}
+	state, err := Load(ctx, t.Backend.Keyspace)
+	if err != nil {
+		return err
+	}
+	missing := missingOnly{}
+	for _, input := range t.streams() {
+		var pending []history.Replacement
+		if input.Stream == stream {
+			pending = append(pending, r)
+		}
+		if missing[input.Name], err = t.missing(ctx, input, snapshot, state, pending...); err != nil {
+			return err
+		}
+	}
+	for _, input := range t.streams() {
+		like := workload.Dirty{Span: r.Span, Cause: checkpoint.Replaced, Input: input.Name}
+		blocked := t.Description.Restater.Blocked(like, missing).Intersect(calendar.Spans{r.Span})
+		if input.Stream == stream && len(blocked) > 0 {
+			return problem.Invalid.Errorf("nothing was replaced: %s could not work out its results %s again, %s; replace a wider interval, with all its events",
+				t.Definition, blocked.Hull().Describe(), noSource)
+		}
+	}
+	return nil
+}
+
+// missingOnly is workload.Availability with what each input is missing.
+type missingOnly map[string]calendar.Spans
+
+func (m missingOnly) Missing(input string) calendar.Spans       { return m[input] }
+func (missingOnly) Unstored(string, unix.Millis) calendar.Spans { return nil }
+func (missingOnly) Replaying() bool                             { return false }

@@ -1,0 +1,273 @@
+package attribution
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
+)
+
+// A restatement credits conversions again from the stored touches, as the live path does. Where those are wrong, one round
+// records them again and the next credits, so that no conversion is settled in between on the touches of before.
+
+const (
+	restatedBytes = 16 << 20
+	// creditedAtOnce conversions are read side by side.
+	creditedAtOnce, parallelCredits = 256, 16
+)
+
+func (a *Attribution) Affects(d workload.Dirty) calendar.Span {
+	switch {
+	case d.Input != touchesInput:
+		return d.Span
+	case a.touches.time != nil && d.Cause != checkpoint.Reordered: // those that touches have, and not those of their events
+		return d.Pad(a.lookback, 2*a.lookback)
+	}
+	return d.Pad(0, a.lookback)
+}
+
+// touchesFor returns the times of the events whose touches count for the conversions of a span.
+func (a *Attribution) touchesFor(span calendar.Span) calendar.Span {
+	if a.touches.time != nil {
+		span = span.Pad(day, day)
+	}
+	return span.Pad(a.lookback, 0)
+}
+
+// unstored returns the times of the touches that may have expired from the histories, or will before a job is done.
+func (a *Attribution) unstored(sources workload.Availability) calendar.Spans {
+	return sources.Unstored(touchesInput, unix.MillisOf(a.now().Add(min(time.Hour, a.retention/16)-a.retention)))
+}
+
+func (a *Attribution) Blocked(like workload.Dirty, sources workload.Availability) calendar.Spans {
+	if like.Input == touchesInput {
+		if like.Cause == checkpoint.Reordered {
+			return nil
+		}
+		return sources.Missing(touchesInput)
+	}
+	gone := a.unstored(sources)
+	if like.Cause != checkpoint.Linked && !sources.Replaying() {
+		gone = gone.Intersect(sources.Missing(touchesInput))
+	}
+	if a.touches.time != nil {
+		gone = gone.Pad(day, day)
+	}
+	return gone.Pad(0, a.lookback).Union(sources.Missing(conversionsInput))
+}
+
+func (a *Attribution) Restate(ctx context.Context, job workload.Restatement) (left []workload.Dirty, _ error) {
+	var touches, credits calendar.Spans
+	var crediting []workload.Dirty
+	for _, d := range job.Dirty() {
+		if d.Input == conversionsInput {
+			crediting = append(crediting, d)
+			continue
+		}
+		if d.Cause != checkpoint.Reordered {
+			touches = append(touches, d.Span)
+		}
+		d.Span, d.Input, d.After = a.Affects(d), conversionsInput, 0
+		left = append(left, d)
+	}
+	if len(left) > 0 {
+		for i := range crediting {
+			crediting[i].After = 0
+		}
+		return append(left, crediting...), a.recordAgain(ctx, job, calendar.SpansOf(touches...))
+	}
+	for _, d := range crediting {
+		spans := calendar.Spans{d.Span}
+		if d.Cause == checkpoint.Linked { // or every new link would emit again all that has left the output's topic
+			spans = spans.Without(job.Unrecorded())
+		}
+		credits = credits.Union(spans)
+	}
+	if err := a.recordAgain(ctx, job, a.unstored(job).Intersect(credits.Map(a.touchesFor))); err != nil {
+		return nil, err
+	}
+	return a.creditAgain(ctx, job, credits)
+}
+
+// recordAgain stores the touches of some spans, in place of those that are there.
+func (a *Attribution) recordAgain(ctx context.Context, job workload.Restatement, spans calendar.Spans) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	backend := job.Backend()
+	r, err := a.newRecorder(ctx, workload.Writer{View: backend.View(), Partition: restatingWriter})
+	if err != nil {
+		return err
+	}
+	version := checkpoint.Version(job.Round())
+	flush := func() error {
+		version = max(version+1, checkpoint.Version(unix.MicrosOf(time.Now())))
+		f := &workload.Flush{Stages: workload.NewStages(backend.Keyspace.Write), Version: version, Round: job.Round()}
+		if err := r.Flush(ctx, f); err != nil {
+			return err
+		}
+		return f.EndStage(ctx)
+	}
+	err = job.Read(ctx, touchesInput, spans, func(ev *event.Event) error {
+		if err := r.Apply(ctx, ev); err != nil || r.buffered < restatedBytes && !r.full {
+			return err
+		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
+	}
+	if err != nil {
+		return err
+	}
+	return job.Overshadow(ctx, spans)
+}
+
+// crediting is the conversions of a restatement on their way.
+type crediting struct {
+	*settler
+	job     workload.Restatement
+	touches committed
+	erased  *erasure.Index
+	emit    workload.Emit
+	// unsettled are the times of those that the live path may yet credit otherwise, and due is when the last of them is.
+	unsettled calendar.Spans
+	due       unix.Millis
+}
+
+func (a *Attribution) creditAgain(ctx context.Context, job workload.Restatement, spans calendar.Spans) (left []workload.Dirty, err error) {
+	keyspace := job.Backend().Keyspace
+	c := &crediting{settler: &settler{Attribution: a}, job: job}
+	if c.touches, err = loadCommitted(ctx, keyspace); err != nil {
+		return nil, err
+	}
+	if c.erased, err = erasure.Load(ctx, keyspace); err != nil {
+		return nil, err
+	}
+	err = job.Replace(ctx, spans, func(emit workload.Emit) error {
+		c.emit = emit
+		err := job.Read(ctx, conversionsInput, spans, func(ev *event.Event) error {
+			if err := c.receive(ev); err != nil || len(c.received) < creditedAtOnce && c.buffered < restatedBytes {
+				return err
+			}
+			return c.creditReceived(ctx)
+		})
+		if err != nil {
+			return err
+		}
+		return c.creditReceived(ctx)
+	})
+	return c.residue(), err
+}
+
+// residue keeps in doubt what waited in a queue at the cut. That may hold conversions that no longer count, whose times are unknown.
+func (c *crediting) residue() (left []workload.Dirty) {
+	queued := false
+	for _, at := range c.job.Cut() {
+		queued = queued || at.Holding
+	}
+	for _, d := range c.job.Dirty() {
+		spans := calendar.Spans{d.Span}
+		if d.After = c.due; queued && (d.Cause == checkpoint.Replaced || d.Cause == checkpoint.SpecChanged || d.Cause == checkpoint.Moved) {
+			d.After = max(d.After, unix.MillisOf(c.now().Add(c.settleDelay)))
+		} else {
+			spans = spans.Intersect(c.unsettled)
+		}
+		d.Cause, d.After = checkpoint.Suspected, d.After.Add(time.Second)
+		for _, d.Span = range spans {
+			left = append(left, d)
+		}
+	}
+	return left
+}
+
+func (c *crediting) creditReceived(ctx context.Context) error {
+	received, keyspace := c.received, c.job.Backend().Keyspace
+	c.received, c.buffered = nil, 0
+	if err := c.anonymize(ctx, received); err != nil {
+		return err
+	}
+	records, settlements := make([]*record, len(received)), make([]*settlement, len(received))
+	err := parallel.Range(ctx, parallelCredits, len(received), func(ctx context.Context, i int) (err error) {
+		conv := received[i]
+		if records[i], err = loadRecord(ctx, keyspace, c.job.Cut(), c.scopeOf(conv.tenant), store.Blob(conv.key[:])); err != nil || records[i].waits() {
+			return err
+		}
+		settlements[i], err = c.shareOutShort(ctx, c.job.Backend().View(), c.touches, conv, c.models)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var changed []store.Mutation
+	for i, conv := range received {
+		if c.noteDoubt(conv, records[i]); records[i].waits() {
+			continue
+		}
+		settled := settlements[i]
+		if settled == nil {
+			if settled, err = c.shareOut(ctx, c.job.Backend().View(), c.touches, conv, c.models); err != nil {
+				return err
+			}
+		}
+		settled.caveats &^= settledLate // the touches have been stored again where they had expired
+		if err := credits(conv, settled, func(id, credit []byte) error { return c.emit(conv.time, id, credit) }); err != nil {
+			return err
+		}
+		if !c.job.Replaying() && !records[i].shows(conv, settled) {
+			settled.at = unix.MillisOf(c.now())
+			changed = append(changed, c.recordOf(conv, settled, restatedRecord, unix.MicrosOf(time.Now()), c.now())...)
+		}
+	}
+	return keyspace.Write(ctx, changed...)
+}
+
+// noteDoubt is for a conversion that touches which are not late can still precede, or that waits beyond its time.
+func (c *crediting) noteDoubt(conv *conversion, found *record) {
+	now := unix.MillisOf(c.now())
+	due := max(conv.arrival, conv.time.Millis()).Add(c.settleDelay)
+	if found.waits() && due > now || !found.waits() && (conv.time.Millis() <= now && (found != nil || due <= now || conv.id != "")) {
+		return
+	}
+	c.unsettled, c.due = c.unsettled.Union(calendar.Spans{calendar.SecondOf(conv.time)}).Coarsen(16), max(c.due, due, now)
+}
+
+// anonymize takes the visitor out of the conversions of one who has been erased since.
+func (c *crediting) anonymize(ctx context.Context, received []*conversion) error {
+	subjects, earliest := make([]erasure.Subject, len(received)), map[erasure.Subject]unix.Millis{}
+	if !slices.ContainsFunc(received, func(conv *conversion) bool { return c.erased.Reaches(c.erasableFrom(conv.moments)) }) {
+		return nil
+	}
+	for i, conv := range received {
+		subjects[i] = erasure.SubjectOf(c.scopeOf(conv.tenant), conv.visitor)
+		earliest[subjects[i]] = 1
+	}
+	markers, err := c.erased.Find(ctx, earliest)
+	for i, conv := range received {
+		if marker := markers[subjects[i]]; marker > 0 && c.erases(marker, conv.moments) {
+			conv.visitor, conv.event = "", []byte("{}")
+		}
+	}
+	return err
+}
+
+func (r *record) waits() bool { return r != nil && r.settlement == nil }
+
+// shows says whether a record, which may be nil, has a conversion with a settlement, whenever that was made.
+func (r *record) shows(c *conversion, s *settlement) bool {
+	if r == nil {
+		return false
+	}
+	dated := *s
+	dated.at = r.settlement.at
+	return bytes.Equal(dated.append(c.append(nil)), r.settlement.append(r.append(nil)))
+}
