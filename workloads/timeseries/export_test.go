@@ -8,3 +8,13 @@ func BoundIndex(w workload.Workload, bytes int) {
 		s.indexBytes = bytes
 	}
 }
+
+// BoundReplay sets what a restatement holds before it writes, if the workload is a series.
+func BoundReplay(w workload.Workload, bytes int) {
+	if s, ok := w.(*Series); ok {
+		s.replayBytes = bytes
+	}
+}
+
+// Points is the table of the points.
+var Points = points

@@ -35,12 +35,16 @@ func (q *seriesQuery) findSlices(ctx context.Context, access *query.Access, part
 	}
 	var lookups []lookup
 	var all []found
-	seen, projectors := map[found]bool{}, map[string]func(dst, slice []byte) ([]byte, bool){}
+	type sighting struct {
+		at    *partition
+		slice string
+	}
+	seen, projectors := map[sighting]bool{}, map[string]func(dst, slice []byte) ([]byte, bool){}
 	add := func(f found) error {
-		if _, wanted := projectors[f.shape](nil, []byte(f.slice)); !wanted || seen[f] {
+		if _, wanted := projectors[f.shape](nil, []byte(f.slice)); !wanted || seen[sighting{f.partition, f.slice}] {
 			return nil
 		}
-		seen[f], all = true, append(all, f)
+		seen[sighting{f.partition, f.slice}], all = true, append(all, f)
 		if err := q.budget.Charge(foundBytes + len(f.slice)); err != nil || q.listing && f.sure {
 			return err
 		}
@@ -65,10 +69,10 @@ func (q *seriesQuery) findSlices(ctx context.Context, access *query.Access, part
 		}
 	}
 	err := parallel.Each(ctx, parallelReads, lookups, func(ctx context.Context, l lookup) error {
-		return readIndex(ctx, q.keyspace, l.partition, func(slice string) error {
+		return readIndex(ctx, q.keyspace, l.partition, func(slice string, restated bool) error {
 			q.mutex.Lock()
 			defer q.mutex.Unlock()
-			return add(found{l.at, slice, l.at.whole})
+			return add(found{l.at, slice, l.at.whole && !restated})
 		})
 	})
 	return all, err

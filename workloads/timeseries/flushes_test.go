@@ -40,6 +40,7 @@ func TestALongerRetentionReachesStoredPoints(t *testing.T) {
 			lines = append(lines, fmt.Sprintf(`{"timestamp":%d,"a":%d}`, time.Now().Add(-time.Hour).Unix(), a))
 		}
 		r.Apply(kept("1d")).Send("events", lines...)
+		rebuild(t, r, "")
 		r.Apply(kept("30d")).Send("events", lines[:100]...)
 		r.Eventually("every row is kept for the new retention", func() bool {
 			mutex.Lock()

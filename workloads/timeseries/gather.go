@@ -3,6 +3,7 @@ package timeseries
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -87,7 +88,9 @@ func (q *seriesQuery) readTogether(ctx context.Context, reads []read, span calen
 			return err
 		}
 		all := slices.Concat(columns...)
-		ahead := slices.IndexFunc(all, func(r storedRow) bool { return r.committed.present != 0 && r.version > snapshot[r.writer].Version })
+		ahead := slices.IndexFunc(all, func(r storedRow) bool {
+			return r.writer != "" && r.hasCommitted() && r.version > snapshot[r.writer].Version
+		})
 		if ahead < 0 {
 			return q.mergeTogether(reads, columns, span, snapshot)
 		}
@@ -114,37 +117,52 @@ func (q *seriesQuery) mergeTogether(reads []read, columns [][]storedRow, span ca
 // storedRow is a row of points with its key.
 type storedRow struct {
 	row
-	start  unix.Seconds
+	key   store.Key
+	start unix.Seconds
+	// writer is empty in a restatement's row.
 	writer checkpoint.Writer
 }
 
+// errRestated says that a row has lost steps to a round that ended after the query began.
+var errRestated = errors.New("the points were restated during the query")
+
 func (q *seriesQuery) readRows(ctx context.Context, r read, span calendar.Span, yield func(storedRow) error) error {
-	rowSeconds := r.resolution.step * unix.Seconds(rowSteps(r.metric.Type))
-	rows := store.Query{
-		Table: points, Partition: r.points([]byte(r.slice), r.metric.ID),
-		From: store.Int(r.epoch + unix.Floor(span.From-r.epoch, rowSeconds)), To: store.Int(span.To),
-	}
-	if isSketch(r.metric.Type) {
-		rows.PageRows = sketchPage
-	}
-	return q.keyspace.Read(ctx, rows, func(stored store.Row) error {
-		decoded, err := decodeRow(stored.Value, checkpoint.Version(stored.Clustering[2].Int))
-		if err != nil {
-			return err
+	return readPoints(ctx, q.keyspace, r.shapeEpoch, []byte(r.slice), aggregate.Column{ID: r.metric.ID, State: r.metric.Type}, span, func(stored storedRow) error {
+		if stored.sifted > q.newest {
+			return errRestated
 		}
-		return yield(storedRow{decoded, unix.Seconds(stored.Clustering[0].Int), checkpoint.WriterOf(repartitionedInput, int32(stored.Clustering[1].Int))})
+		return yield(stored)
 	})
 }
 
-// merger returns what adds a partition's rows to the result, as far as their writer has committed them.
+// readPoints yields the rows of one partition that can have steps in a span.
+func readPoints(ctx context.Context, keyspace store.Reader, at shapeEpoch, slice []byte, metric aggregate.Column, span calendar.Span, yield func(storedRow) error) error {
+	rows := store.Query{Table: points, Partition: at.points(slice, metric.ID), From: store.Int(at.rowOf(span.From, metric.State).From), To: store.Int(span.To)}
+	if isSketch(metric.State) {
+		rows.PageRows = sketchPage
+	}
+	return keyspace.Read(ctx, rows, func(found store.Row) (err error) {
+		key := found.Clustering
+		stored := storedRow{key: key, start: unix.Seconds(key[0].Int)}
+		if stored.row, err = decodeRow(found.Value, checkpoint.Version(key[2].Int)); err != nil {
+			return err
+		}
+		if key[1].Int != restatingWriter {
+			stored.writer = checkpoint.WriterOf(repartitionedInput, int32(key[1].Int))
+		}
+		return yield(stored)
+	})
+}
+
+// merger returns what adds a partition's rows to the result, as far as their writer has committed them and no round overshadows them.
 func (q *seriesQuery) merger(r read, span calendar.Span) func(storedRow, checkpoint.Checkpoint) error {
 	slice, step, find := []byte(r.slice), r.resolution.step, q.rows.Finder(r.Dimensions)
 	var slots []uint32
-	merge := func(start unix.Seconds, s steps) error {
+	merge := func(stored storedRow, round checkpoint.Round, s steps) error {
 		slots = s.offsets(slots[:0])
 		for i, offset := range slots {
 			slots[i] = aggregate.Skip
-			if t := start + unix.Seconds(offset)*step; t >= span.From && t < span.To {
+			if t := stored.start + unix.Seconds(offset)*step; span.Contains(t) && q.restated.counts(r.resolution, t, round, stored.writer == "") {
 				slots[i] = find(slice, q.bucketOf(t))
 			}
 		}
@@ -154,12 +172,17 @@ func (q *seriesQuery) merger(r read, span calendar.Span) func(storedRow, checkpo
 		return q.rows.Table.Merge(r.column, s.states, slots)
 	}
 	return func(stored storedRow, at checkpoint.Checkpoint) error {
-		if !at.IsCommitted(stored.version) {
-			stored.pending = steps{}
-		}
 		q.mutex.Lock()
 		defer q.mutex.Unlock()
-		return cmp.Or(merge(stored.start, stored.committed), merge(stored.start, stored.pending), q.rows.Progress(nil))
+		for _, l := range stored.layers {
+			if !at.IsCommitted(stored.version) {
+				l.pending = steps{}
+			}
+			if err := cmp.Or(merge(stored, l.round, l.committed), merge(stored, l.round, l.pending)); err != nil {
+				return err
+			}
+		}
+		return q.rows.Progress(nil)
 	}
 }
 

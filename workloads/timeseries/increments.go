@@ -7,11 +7,13 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-const incrementsFormat = 1
+// A record with a round has a format of its own, so that a release that knows of no rounds does not count it in the wrong one.
+const incrementsFormat, roundIncrementsFormat = 1, 2
 
 // increments are a record of the internal topic: some slices' states for some steps. They say all that
 // is needed to read them, since their reader may run an older or a newer spec.
@@ -28,11 +30,23 @@ type header struct {
 	Step        unix.Seconds       `json:"step"`
 	Shape       aggregate.Shape    `json:"shape"`
 	Columns     []aggregate.Column `json:"columns"`
+	// Round is the router's, since only the writers of the stream cut.
+	Round checkpoint.Round `json:"round,omitempty"`
+}
+
+func (s *Series) headerOf(g *aggregate.Grouping, round checkpoint.Round) header {
+	return header{
+		Incarnation: s.spec.Incarnation, Revision: s.spec.Revision, Step: s.step, Shape: g.Shape(), Columns: aggregate.ColumnsOf(s.spec.Stored), Round: round,
+	}
 }
 
 func (in *increments) encode() ([]byte, error) {
+	format := byte(incrementsFormat)
+	if in.Round != 0 {
+		format = roundIncrementsFormat
+	}
 	described, err := json.Marshal(in.header)
-	value := binary.AppendUvarint(codec.AppendBytes([]byte{incrementsFormat}, described), uint64(len(in.keys)))
+	value := binary.AppendUvarint(codec.AppendBytes([]byte{format}, described), uint64(len(in.keys)))
 	var previous []byte
 	var previousBucket unix.Seconds
 	for _, key := range in.keys {
@@ -52,7 +66,7 @@ func (in *increments) encode() ([]byte, error) {
 
 func decodeIncrements(value []byte) (*increments, error) {
 	in := &increments{}
-	r, err := codec.Open("record of increments", value, incrementsFormat)
+	r, err := codec.Open("record of increments", value, formatOf(value, incrementsFormat, roundIncrementsFormat))
 	if err != nil {
 		return nil, err
 	}

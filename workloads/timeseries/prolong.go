@@ -7,12 +7,13 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // A row's TTL is set when it is written. So once a retention is raised, each recorder goes through the tables
-// and writes its own rows again, a few pages with each flush.
+// and writes its own rows again, a few pages with each flush. The first does so for the rows of restatements too.
 
 const (
 	prolongTime  = time.Second
@@ -33,7 +34,7 @@ type scanPosition struct {
 func (r *recorder) raised(now time.Time) (raised []*resolution) {
 	for _, res := range r.resolutions {
 		was, known := r.state.Retentions[res.ID]
-		if !known || len(r.state.Eras[res.ID]) == 0 || was == 0 || res.retention != 0 && res.retention <= was {
+		if !known || len(r.state.Eras[res.ID]) == 0 && r.writer.Partition != 0 || was == 0 || res.retention != 0 && res.retention <= was {
 			r.state.Retentions[res.ID] = res.retention
 			continue
 		}
@@ -57,11 +58,17 @@ func (r *recorder) prolong(ctx context.Context, f *workload.Flush, now time.Time
 			break
 		}
 		for _, row := range rows {
-			if res, end := r.ownRow(table, row, raised); res != nil && end > res.horizon(now) {
-				// If this flush writes the row too, that is the later content.
-				f.Add(store.Mutation{Table: table, Partition: row.Partition, Timestamp: f.Version.Before(), TTL: res.ttl(end, now), Rows: []store.Row{row.Row}})
-				bytes += len(row.Value) + rowBytes
+			res, end := r.ownRow(table, row, raised)
+			if res == nil || end <= res.horizon(now) {
+				continue
 			}
+			again, timestamp, err := rewrite(table, row.Row, f.Version)
+			if err != nil {
+				r.writer.Logger.Warn("a row that cannot be read keeps its earlier retention", "table", table.Name, "error", err)
+				continue
+			}
+			f.Add(store.Mutation{Table: table, Partition: row.Partition, Timestamp: timestamp, TTL: res.ttl(end, now), Rows: []store.Row{again}})
+			bytes += len(row.Value) + rowBytes
 		}
 		at.cursor = next
 		if len(next) == 0 {
@@ -81,6 +88,27 @@ func (r *recorder) prolong(ctx context.Context, f *workload.Flush, now time.Time
 	}
 }
 
+// rewrite returns a row as it is to be written again, with a timestamp that loses to any newer content: that of the same flush
+// for a recorder's row, and that of a job which may be running for a restatement's.
+func rewrite(table *store.Table, stored store.Row, flush checkpoint.Version) (store.Row, unix.Micros, error) {
+	if table == index || stored.Clustering[1].Int != restatingWriter {
+		return stored, flush.Before(), nil
+	}
+	if table == epochs {
+		u, err := usageFormat.Decode(stored.Value)
+		if err == nil {
+			u.Written++
+			stored.Value, err = usageFormat.Encode(u)
+		}
+		return stored, u.Written, err
+	}
+	begun := checkpoint.Version(stored.Clustering[2].Int)
+	r, err := decodeRow(stored.Value, begun)
+	r.version++
+	stored.Value = r.encode(begun)
+	return stored, r.version.Timestamp(), err
+}
+
 // ownRow returns a row's resolution and the end of its epoch, if it is one of those and the recorder may write the row.
 // An entry of the index is the same whoever writes it.
 func (r *recorder) ownRow(table *store.Table, row store.Scanned, among []*resolution) (_ *resolution, end unix.Seconds) {
@@ -93,7 +121,7 @@ func (r *recorder) ownRow(table *store.Table, row store.Scanned, among []*resolu
 		return absent
 	}
 	i := slices.IndexFunc(among, func(res *resolution) bool { return int64(res.ID) == value("resolution", 0) })
-	if own := int64(r.writer.Partition); i < 0 || value("writer", own) != own {
+	if own := int64(r.writer.Partition); i < 0 || max(value("writer", own), 0) != own {
 		return nil, 0
 	}
 	return among[i], unix.Seconds(value("epoch", 0)) + among[i].epochSeconds()

@@ -11,6 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
@@ -25,6 +26,9 @@ type seriesQuery struct {
 	grain    unix.Seconds // zero for none
 	span     calendar.Span
 	snapshot checkpoint.Snapshot
+	// restated is as of the query's start, and newest is its latest round.
+	restated rounds
+	newest   checkpoint.Round
 
 	mutex sync.Mutex // over what follows, which parallel reads add to
 	rows  *query.Rows
@@ -55,6 +59,12 @@ func (q *seriesQuery) answer(ctx context.Context, fill string) (_ *query.Result,
 	if q.snapshot, err = checkpoint.Load(ctx, q.keyspace); err != nil {
 		return nil, err
 	}
+	state, err := restate.Load(ctx, q.keyspace)
+	if err != nil {
+		return nil, err
+	}
+	q.restated = rounds(state.Overshadows)
+	q.newest = q.restated.newest()
 	s, warnings, err := q.chooseResolution(ctx)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package timeseries
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/widerow/widerow/internal/base/cache"
 	"github.com/widerow/widerow/internal/base/unix"
@@ -36,36 +35,6 @@ type recorder struct {
 	prolonging scanPosition
 }
 
-// batch is the increments of one shape at one resolution since the last flush.
-type batch struct {
-	resolution *resolution
-	shape      aggregate.Shape
-	shapeName  string
-	columns    []aggregate.Column
-	// revision is the oldest of either stage, since what one's spec lacks is missing from the result.
-	revision aggregate.Revision
-	table    *aggregate.Table
-	// runs counts, roughly, the runs of steps in the table, and indexBytes is what its new slices' entries will hold.
-	runs, indexBytes int
-}
-
-func (b *batch) epochOf(t unix.Seconds) shapeEpoch {
-	return shapeEpoch{b.shapeName, b.resolution, b.resolution.epochOf(t)}
-}
-
-// buffered is the memory of the batch, and of the writes that a flush makes of it.
-func (b *batch) buffered() int {
-	rows := 0
-	for _, column := range b.columns {
-		if isSketch(column.State) {
-			rows += b.table.Len()
-		} else {
-			rows += b.runs
-		}
-	}
-	return b.table.Bytes() + rows*rowBytes + b.indexBytes
-}
-
 func (s *Series) newRecorder(writer workload.Writer) (*recorder, error) {
 	state, err := stateFormat.Decode(writer.Checkpoint.State)
 	if state.Eras == nil {
@@ -78,7 +47,7 @@ func (s *Series) newRecorder(writer workload.Writer) (*recorder, error) {
 		state.Expired = map[aggregate.ID]unix.Seconds{}
 	}
 	return &recorder{
-		Series: s, writer: writer, state: state, adder: adder{cells: map[aggregate.State]aggregate.Cells{}},
+		Series: s, writer: writer, state: state, adder: newAdder(),
 	}, err
 }
 
@@ -108,11 +77,11 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 
 func (r *recorder) batchOf(res *resolution, in *increments) *batch {
 	for _, b := range r.batches {
-		if b.resolution == res && b.shape.Equal(in.Shape) {
+		if b.resolution == res && b.round == in.Round && b.shape.Equal(in.Shape) {
 			return b
 		}
 	}
-	b := &batch{resolution: res, shape: in.Shape, shapeName: shapeName(in.Shape), revision: r.spec.Revision, table: aggregate.NewTable(nil)}
+	b := r.newBatch(res, in)
 	r.batches = append(r.batches, b)
 	return b
 }
@@ -145,30 +114,11 @@ func (r *recorder) slotsOf(b *batch, keys [][]byte) []uint32 {
 	return slots
 }
 
-func (b *batch) add(in *increments, slots []uint32) error {
-	b.revision = min(b.revision, in.Revision)
-	for i, column := range in.Columns {
-		if len(in.columns[i]) == 0 {
-			continue
-		}
-		if !slices.Contains(b.columns, column) {
-			if err := b.table.AddColumn(column.State); err != nil {
-				return err
-			}
-			b.columns = append(b.columns, column)
-		}
-		if err := b.table.Merge(slices.Index(b.columns, column), in.columns[i], slots); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *recorder) Buffered() (bytes int, full bool) { return r.buffered, false }
 
 func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	r.prolong(ctx, f, r.now())
-	w := &flusher{recorder: r, version: f.Version, now: r.now(), entries: map[indexPartition]int{}, used: map[epochKey]*usage{}}
+	w := r.newFlusher(f.Version)
 	for _, b := range r.batches {
 		if err := w.store(ctx, b); err != nil {
 			return err
@@ -181,6 +131,7 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 	if err != nil {
 		return err
 	}
+	f.Add(w.entries.mutations...)
 	f.Add(w.mutations...)
 	f.Add(usages...)
 	f.State, err = stateFormat.Encode(r.state)

@@ -73,6 +73,16 @@ func (r *resolution) horizon(now time.Time) unix.Seconds {
 	return unix.Floor(unix.SecondsOf(r.retention.Horizon(now)), r.step)
 }
 
+// steps returns the whole steps that some spans touch.
+func (r *resolution) steps(spans calendar.Spans) calendar.Spans {
+	return spans.Map(func(span calendar.Span) calendar.Span { return span.Align(r.step) })
+}
+
+// kept returns those of them that have not expired.
+func (r *resolution) kept(spans calendar.Spans, now time.Time) calendar.Spans {
+	return r.steps(spans).Intersect(calendar.SpansOf(calendar.Span{From: r.horizon(now), To: calendar.AllTime.To}))
+}
+
 // ttl is for a row whose last step ends at a time. It is a little generous, since queries go by the horizon.
 func (r *resolution) ttl(end unix.Seconds, now time.Time) time.Duration {
 	const margin = 10 * time.Minute

@@ -58,9 +58,7 @@ func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
 }
 
 func (r *router) emit(f *workload.Flush, partition int32, g *aggregate.Grouping, table *aggregate.Table, slots []uint32) error {
-	described := header{
-		Incarnation: r.spec.Incarnation, Revision: r.spec.Revision, Step: r.step, Shape: g.Shape(), Columns: aggregate.ColumnsOf(r.spec.Stored),
-	}
+	described := r.headerOf(g, f.Round)
 	maxKeys := recordWrites / (len(r.resolutions) * (len(described.Columns) + entriesOf(described.Shape)))
 	for sizes := table.Sizes(slots); len(slots) > 0; {
 		in := increments{header: described}

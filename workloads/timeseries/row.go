@@ -3,7 +3,9 @@ package timeseries
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/codec"
@@ -20,22 +22,47 @@ func rowSteps(state aggregate.State) int64 {
 	return maxRowSteps
 }
 
-// A row's first byte says whether the rest is compressed.
+// A row's first byte says whether the rest is compressed, and whether it has rounds.
 const (
 	plainRow      = 1
 	compressedRow = 2
+	layeredRow    = 3
 	compressFrom  = 2 << 10
 )
 
 // row is what one writer has counted in a run of steps since the version at which it began the row.
 //
-// The writer overwrites it at each flush that adds to it, and never reads it. Its earlier flushes were all
+// A recorder overwrites it at each flush that adds to it, and never reads it. Its earlier flushes were all
 // committed, or it would have dropped its state and begun other rows. So committed always counts,
 // and pending counts if version does.
+//
+// A restatement's row has one layer, with nothing pending, and its version is only its write timestamp.
 type row struct {
-	version            checkpoint.Version
+	version checkpoint.Version
+	layers  []layer
+	// sifted says that steps which the rounds up to it overshadow may be gone, so a reader must know of those rounds.
+	sifted checkpoint.Round
+}
+
+// layer is the part of a row that belongs to one round.
+type layer struct {
+	round              checkpoint.Round
 	committed, pending steps
 }
+
+func (r row) hasCommitted() bool {
+	return slices.ContainsFunc(r.layers, func(l layer) bool { return l.committed.present != 0 })
+}
+
+func (r row) bytes() (bytes int) {
+	for _, l := range r.layers {
+		bytes += layerBytes + len(l.committed.states) + len(l.pending.states)
+	}
+	return bytes
+}
+
+// layerBytes is about what a layer takes beside its states.
+const layerBytes = 72
 
 // steps are the states of some of a row's steps.
 type steps struct {
@@ -51,11 +78,30 @@ func (s steps) offsets(dst []uint32) []uint32 {
 	return dst
 }
 
+// where returns the bits of those steps of a row whose starts pass a test.
+func (s steps) where(start, step unix.Seconds, passes func(unix.Seconds) bool) (mask uint64) {
+	for rest := s.present; rest != 0; rest &= rest - 1 {
+		if offset := bits.TrailingZeros64(rest); passes(start + unix.Seconds(offset)*step) {
+			mask |= 1 << offset
+		}
+	}
+	return mask
+}
+
 func (r row) encode(begun checkpoint.Version) []byte {
-	value := append(make([]byte, 0, 40+len(r.committed.states)+len(r.pending.states)), plainRow)
-	value = binary.AppendUvarint(value, uint64(r.version-begun))
-	for _, s := range [...]steps{r.committed, r.pending} {
-		value = codec.AppendBytes(binary.AppendUvarint(value, s.present), s.states)
+	layered := len(r.layers) != 1 || r.layers[0].round != 0 || r.sifted != 0
+	value := binary.AppendUvarint(append(make([]byte, 0, r.bytes()), plainRow), uint64(r.version-begun))
+	if layered {
+		value[0] = layeredRow
+		value = binary.AppendUvarint(binary.AppendUvarint(value, uint64(r.sifted)), uint64(len(r.layers)))
+	}
+	for _, l := range r.layers {
+		if layered {
+			value = binary.AppendUvarint(value, uint64(l.round))
+		}
+		for _, s := range [...]steps{l.committed, l.pending} {
+			value = codec.AppendBytes(binary.AppendUvarint(value, s.present), s.states)
+		}
 	}
 	if len(value) < compressFrom {
 		return value
@@ -69,13 +115,28 @@ func decodeRow(value []byte, begun checkpoint.Version) (r row, err error) {
 			return r, err
 		}
 	}
-	in, err := codec.Open("row of points", value, plainRow)
+	format := formatOf(value, plainRow, layeredRow)
+	in, err := codec.Open("row of points", value, format)
 	if err != nil {
 		return r, err
 	}
 	r.version = begun + checkpoint.Version(in.Uvarint())
-	r.committed = steps{in.Uvarint(), in.Bytes()}
-	r.pending = steps{in.Uvarint(), in.Bytes()}
+	layers := uint64(1)
+	if format == layeredRow {
+		r.sifted, layers = checkpoint.Round(in.Uvarint()), in.Uvarint()
+	}
+	if layers == 0 {
+		in.Fail()
+	}
+	for ; layers > 0 && in.Err() == nil; layers-- {
+		var l layer
+		if format == layeredRow {
+			l.round = checkpoint.Round(in.Uvarint())
+		}
+		l.committed = steps{in.Uvarint(), in.Bytes()}
+		l.pending = steps{in.Uvarint(), in.Bytes()}
+		r.layers = append(r.layers, l)
+	}
 	return r, in.Err()
 }
 
@@ -85,10 +146,18 @@ type adder struct {
 	offsets []uint32
 }
 
-// total returns all that a row holds.
-func (a *adder) total(r row, state aggregate.State) (_ steps, err error) {
-	if r.committed.present == 0 {
-		return r.pending, nil
+func newAdder() adder { return adder{cells: map[aggregate.State]aggregate.Cells{}} }
+
+// allSteps has the bit of every step of a row.
+const allSteps = ^uint64(0)
+
+// sum adds to some steps those of others that a mask has.
+func (a *adder) sum(state aggregate.State, some, others steps, mask uint64) (_ steps, err error) {
+	switch {
+	case others.present&mask == 0:
+		return some, nil
+	case some.present == 0 && others.present&^mask == 0:
+		return others, nil
 	}
 	cells, found := a.cells[state]
 	if !found {
@@ -98,14 +167,23 @@ func (a *adder) total(r row, state aggregate.State) (_ steps, err error) {
 		a.cells[state] = cells
 	}
 	cells.Reset(int(rowSteps(state)))
-	for _, s := range [...]steps{r.committed, r.pending} {
-		a.offsets = s.offsets(a.offsets[:0])
-		if err := cells.Merge(s.states, a.offsets); err != nil {
+	if some.present != 0 {
+		a.offsets = some.offsets(a.offsets[:0])
+		if err := cells.Merge(some.states, a.offsets); err != nil {
 			return steps{}, err
 		}
 	}
-	total := steps{present: r.committed.present | r.pending.present}
+	a.offsets = others.offsets(a.offsets[:0])
+	for i, offset := range a.offsets {
+		if mask&(1<<offset) == 0 {
+			a.offsets[i] = aggregate.Skip
+		}
+	}
+	if err := cells.Merge(others.states, a.offsets); err != nil {
+		return steps{}, err
+	}
+	total := steps{present: some.present | others.present&mask}
 	a.offsets = total.offsets(a.offsets[:0])
-	total.states = cells.Encode(make([]byte, 0, len(r.committed.states)+len(r.pending.states)), a.offsets)
+	total.states = cells.Encode(make([]byte, 0, len(some.states)+len(others.states)), a.offsets)
 	return total, nil
 }

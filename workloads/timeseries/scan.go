@@ -18,7 +18,8 @@ import (
 type epochScan struct {
 	resolution *resolution
 	// span is whole steps that are still kept.
-	span calendar.Span
+	span     calendar.Span
+	restated rounds
 
 	mutex      sync.Mutex
 	partitions []*partition
@@ -31,14 +32,16 @@ type partition struct {
 	shapeEpoch
 	aggregate.Shape
 	shards, slices int
-	// whole says that all its points are within the span.
+	// whole says that all its points are within the span, and that no round has overshadowed any.
 	whole bool
+	// counts says that some of its points in the span may count.
+	counts bool
 }
 
 func (q *seriesQuery) scanEpochs(ctx context.Context, r *resolution, span calendar.Span) (*epochScan, error) {
 	span = widen(span, r.step)
 	span.From = max(span.From, r.horizon(q.asked))
-	s := &epochScan{resolution: r, span: span, oldest: math.MaxInt}
+	s := &epochScan{resolution: r, span: span, restated: q.restated, oldest: math.MaxInt}
 	var eras []unix.Seconds
 	for _, c := range q.snapshot {
 		state, err := stateFormat.Decode(c.State)
@@ -46,6 +49,15 @@ func (q *seriesQuery) scanEpochs(ctx context.Context, r *resolution, span calend
 			return nil, err
 		}
 		eras = append(eras, state.Eras[r.ID]...)
+	}
+	if len(q.restated) > 0 {
+		err := q.keyspace.Read(ctx, store.Query{Table: epochs, Partition: r.erasPartition(), From: store.Int(r.eraOf(span.From))}, func(row store.Row) error {
+			eras = append(eras, r.eraOf(unix.Seconds(row.Clustering[0].Int)))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	slices.Sort(eras)
 	eras = slices.DeleteFunc(slices.Compact(eras), func(era unix.Seconds) bool { return span.From >= span.To || era < r.eraOf(span.From) || era >= span.To })
@@ -72,16 +84,22 @@ func (s *epochScan) readEra(ctx context.Context, keyspace store.Reader, era unix
 				i, partitions = len(partitions)-first, append(partitions, &partition{shapeEpoch: shapeEpoch{shapeName(c.Shape), r, epoch}, Shape: c.Shape, whole: true})
 			}
 			at := partitions[first+i]
-			at.whole = at.whole && c.First >= s.span.From && c.Last < s.span.To
-			if c.overlaps(s.span, r.step) {
-				at.shards, at.slices, oldest = max(at.shards, u.Shard+1), at.slices+c.Slices, min(oldest, c.Revision)
+			at.whole = at.whole && c.First >= s.span.From && c.Last < s.span.To && s.restated.latest(calendar.Span{From: c.First, To: c.Last + r.step}) == 0
+			// A restatement leaves a slice in the index where it finds it, so overshadowed contents tell of shards too.
+			at.shards = max(at.shards, u.Shard+1)
+			if !c.overlaps(s.span, r.step) {
+				continue
+			}
+			at.slices += c.Slices
+			if s.restated.spare(r, calendar.Span{From: max(c.First, s.span.From), To: min(c.Last+r.step, s.span.To)}, c.Round) {
+				at.counts, oldest = true, min(oldest, c.Revision)
 			}
 		}
 		return nil
 	})
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.partitions = append(s.partitions, slices.DeleteFunc(partitions, func(at *partition) bool { return at.shards == 0 })...)
+	s.partitions = append(s.partitions, slices.DeleteFunc(partitions, func(at *partition) bool { return !at.counts })...)
 	s.oldest = min(s.oldest, oldest)
 	return err
 }

@@ -2,7 +2,9 @@ package timeseries
 
 import (
 	"context"
+	"errors"
 
+	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -23,16 +25,28 @@ func (s *Series) Open(backend workload.Backend) *Service {
 
 // Query is the query.Operation that reads points.
 func (s *Service) Query(ctx context.Context, tenant string, request *query.Request, budget *query.Budget) (*query.Table, error) {
-	return s.answer(ctx, tenant, request, &seriesQuery{budget: budget})
+	return s.answer(ctx, tenant, request, budget, false)
 }
 
 // Slices is the query.Operation that lists the slices that have points.
 func (s *Service) Slices(ctx context.Context, tenant string, request *query.Request, budget *query.Budget) (*query.Table, error) {
-	return s.answer(ctx, tenant, request, &seriesQuery{budget: budget, listing: true})
+	return s.answer(ctx, tenant, request, budget, true)
 }
 
-func (s *Service) answer(ctx context.Context, tenant string, request *query.Request, q *seriesQuery) (*query.Table, error) {
-	q.Series, q.keyspace, q.asked = s.series, s.keyspace, s.series.now()
+// maxStarts bounds how often restatements may overtake a query.
+const maxStarts = 4
+
+func (s *Service) answer(ctx context.Context, tenant string, request *query.Request, budget *query.Budget, listing bool) (*query.Table, error) {
+	for range maxStarts {
+		q := &seriesQuery{Series: s.series, keyspace: s.keyspace, asked: s.series.now(), budget: budget, listing: listing}
+		if table, err := s.try(ctx, tenant, request, q); !errors.Is(err, errRestated) {
+			return table, err
+		}
+	}
+	return nil, problem.Unavailable.Errorf("the series is restated faster than this query can read it; try again, or ask for a shorter range")
+}
+
+func (s *Service) try(ctx context.Context, tenant string, request *query.Request, q *seriesQuery) (*query.Table, error) {
 	if err := q.read(request, tenant); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
@@ -17,6 +18,9 @@ func columns(ofType store.Type, names ...string) (columns []store.Column) {
 	}
 	return columns
 }
+
+// restatingWriter stands in the keys of what a restatement stores, in the place of a recorder's partition.
+const restatingWriter = -1
 
 var (
 	groupingColumn = store.Column{Name: "grouping", Type: store.TextType}
@@ -76,6 +80,13 @@ type shapeEpoch struct {
 	epoch      unix.Seconds
 }
 
+// rowOf returns the times of the row of points that holds a time.
+func (p shapeEpoch) rowOf(t unix.Seconds, state aggregate.State) calendar.Span {
+	seconds := p.resolution.step * unix.Seconds(rowSteps(state))
+	start := p.epoch + unix.Floor(t-p.epoch, seconds)
+	return calendar.Span{From: start, To: start + seconds}
+}
+
 func (p shapeEpoch) points(slice []byte, metric aggregate.ID) store.Key {
 	return store.Key{store.Text(p.shape), keyed(slice), store.Int(metric), store.Int(p.resolution.ID), store.Int(p.epoch)}
 }
@@ -84,4 +95,12 @@ func (p shapeEpoch) index(subset []byte, fixed, shard int) store.Key {
 	return store.Key{
 		store.Text(p.shape), keyed(subset), store.Int(fixed), store.Int(p.resolution.ID), store.Int(p.epoch), store.Int(shard),
 	}
+}
+
+// formatOf returns the one of two formats that a value is to be opened with.
+func formatOf(value []byte, first, second int) int {
+	if len(value) > 0 && int(value[0]) == second {
+		return second
+	}
+	return first
 }

@@ -41,7 +41,9 @@ type Series struct {
 
 	// indexBytes bounds a partition of the index.
 	indexBytes int
-	now        func() time.Time
+	// replayBytes is what a restatement holds before it writes.
+	replayBytes int
+	now         func() time.Time
 }
 
 func build(definition workload.Definition, _ workload.Kinds) (*Series, error) {
@@ -49,7 +51,7 @@ func build(definition workload.Definition, _ workload.Kinds) (*Series, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Series{indexBytes: 32 << 20, now: time.Now}
+	s := &Series{indexBytes: 32 << 20, replayBytes: 32 << 20, now: time.Now}
 	if s.resolutions, err = readResolutions(spec, field.NewPath("spec", "resolutions")); err != nil {
 		return nil, err
 	}
@@ -87,6 +89,7 @@ func (s *Series) Describe() workload.Description {
 		Layout: s.spec.Layout, Tables: []*store.Table{aggregation.CapsTable, points, index, epochs},
 		Inputs:    s.inputs(),
 		PerTenant: s.spec.PerTenant, Cost: cost, Warnings: s.spec.Warnings,
+		Restater: s,
 	}
 }
 

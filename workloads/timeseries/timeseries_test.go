@@ -131,13 +131,18 @@ func TestBadQueriesNameTheRemedy(t *testing.T) {
 	}
 }
 
-func TestAdditionsCountFromThenOn(t *testing.T) {
+func TestAdditionsReachThePast(t *testing.T) {
 	r := start(t, "\n  dimensions: [{name: a}]\n  metrics: [{name: events, type: count}]\n  resolutions: [{step: 1h}]")
 	r.Send("events", at("10:00:00", `"a":"x","b":"y","v":1`))
 	const grown = "\n  dimensions: [{name: a}, {name: b}]\n  metrics: [{name: events, type: count}, {name: v, type: sum}]\n  resolutions: [{step: 60m}, {step: 1m}]"
+	r.Unrestated = true
 	r.Apply(manifests("partitions: 3", grown)).Send("events", at("11:00:00", `"a":"x","b":"y","v":10`))
-	expect(t, r, "query?where.a=x&metrics=events", "2", "query?by=b&metrics=events", `null 1; "y" 1; dimensionAdded`, "query?metrics=v", "10; metricAdded",
-		"query?grain=1m&metrics=events", "11:00 1; resolutionAdded", "query?grain=1m&by=b&from=2024-03-09T11:00:00Z", `11:00 "y" 1 10`)
+	expect(t, r, "query?where.a=x&metrics=events", "2; restating", "query?by=b&metrics=events", `null 1; "y" 1; dimensionAdded; restating`, "query?metrics=v", "10; metricAdded; restating",
+		"query?grain=1m&metrics=events", "11:00 1; resolutionAdded; restating", "query?grain=1m&by=b&from=2024-03-09T11:00:00Z", `11:00 "y" 1 10; restating`)
+	r.Unrestated = false
+	r.Restart()
+	r.Settle("events")
+	expect(t, r, "query?grain=1m&by=b", `10:00 "y" 1 1; 11:00 "y" 1 10`, "query?by=b", `"y" 2 11`, "slices", `"x" "y"`)
 	err := r.Provision(manifests("partitions: 3", strings.Replace(grown, "60m", "60m, epochLength: 10", 1)))
 	if _, misfit := errors.AsType[*layout.Misfit](err); !misfit || !strings.Contains(err.Error(), "epochLength 1000") {
 		t.Error(err)

@@ -2,12 +2,15 @@ package timeseries
 
 import (
 	"context"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/retention"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/store"
 )
@@ -41,6 +44,8 @@ type usage struct {
 	Shard    int        `json:"shard,omitempty"`
 	Bytes    int        `json:"bytes"`
 	Contents []*content `json:"contents"`
+	// Written is the write timestamp of a restatement's row.
+	Written unix.Micros `json:"written,omitempty"`
 
 	changed bool
 }
@@ -54,6 +59,8 @@ type content struct {
 	Last  unix.Seconds `json:"last"`
 	// Slices counts some twice.
 	Slices int `json:"slices"`
+	// Round is the latest that any of them belongs to.
+	Round checkpoint.Round `json:"round,omitempty"`
 }
 
 func (c *content) overlaps(span calendar.Span, step unix.Seconds) bool {
@@ -69,7 +76,30 @@ func (k epochKey) partition() store.Key {
 	return store.Key{store.Int(k.resolution.ID), store.Int(k.resolution.eraOf(k.epoch))}
 }
 
+// erasPartition lists the eras in which restatements have stored something, as a recorder's state does for its own.
+// Each has an empty row under its last epoch.
+func (r *resolution) erasPartition() store.Key {
+	return store.Key{store.Int(r.ID), store.Int(int64(math.MinInt64))}
+}
+
 var usageFormat = codec.JSON[usage]{Name: "row of epochs", Format: 1}
+
+func (k epochKey) load(ctx context.Context, keyspace store.Reader, writer int32) (*usage, error) {
+	u := &usage{}
+	own := store.Query{Table: epochs, Partition: k.partition(), Prefix: store.Key{store.Int(k.epoch), store.Int(writer)}}
+	return u, keyspace.Read(ctx, own, func(row store.Row) (err error) {
+		*u, err = usageFormat.Decode(row.Value)
+		return err
+	})
+}
+
+func (k epochKey) mutation(u usage, writer int32, timestamp unix.Micros, now time.Time) (store.Mutation, error) {
+	value, err := usageFormat.Encode(u)
+	return store.Mutation{
+		Table: epochs, Partition: k.partition(), Timestamp: timestamp, TTL: k.resolution.ttl(k.epoch+k.resolution.epochSeconds(), now),
+		Rows: []store.Row{{Clustering: store.Key{store.Int(k.epoch), store.Int(writer)}, Value: value}},
+	}, err
+}
 
 // usageOf returns what this writer has in an epoch. That costs a read once for each epoch after a new lease.
 func (w *flusher) usageOf(ctx context.Context, at shapeEpoch) (*usage, error) {
@@ -78,12 +108,7 @@ func (w *flusher) usageOf(ctx context.Context, at shapeEpoch) (*usage, error) {
 		w.used[key] = u
 		return u, nil
 	}
-	u := &usage{}
-	own := store.Query{Table: epochs, Partition: key.partition(), Prefix: store.Key{store.Int(at.epoch), store.Int(w.writer.Partition)}}
-	err := w.writer.Keyspace.Read(ctx, own, func(row store.Row) (err error) {
-		*u, err = usageFormat.Decode(row.Value)
-		return err
-	})
+	u, err := key.load(ctx, w.writer.Keyspace, w.writer.Partition)
 	if id, era := at.resolution.ID, at.resolution.eraOf(at.epoch); !slices.Contains(w.state.Eras[id], era) {
 		w.state.Eras[id] = append(w.state.Eras[id], era)
 	}
@@ -92,14 +117,16 @@ func (w *flusher) usageOf(ctx context.Context, at shapeEpoch) (*usage, error) {
 	return u, err
 }
 
-// note records that a slice of a batch has points from one step to another.
-func (u *usage) note(b *batch, first, last unix.Seconds, added bool) {
+// note records that a slice of a batch has points, and whether it is new in the index.
+func (u *usage) note(b *batch, of sliceEpoch, added bool) {
+	first, last := of.first, of.last
 	i := slices.IndexFunc(u.Contents, func(c *content) bool { return c.Revision == b.revision && c.Equal(b.shape) })
 	if i < 0 {
 		i, u.Contents, u.changed = len(u.Contents), append(u.Contents, &content{Shape: b.shape, Revision: b.revision, First: first, Last: last}), true
 	}
 	c := u.Contents[i]
-	u.changed = u.changed || added || first < c.First || last > c.Last
+	u.changed = u.changed || added || first < c.First || last > c.Last || b.round > c.Round
+	c.Round = max(c.Round, b.round)
 	if c.First, c.Last = min(c.First, first), max(c.Last, last); added {
 		c.Slices++
 	}
@@ -111,14 +138,11 @@ func (w *flusher) flushUsages() (mutations []store.Mutation, _ error) {
 		if !u.changed {
 			continue
 		}
-		value, err := usageFormat.Encode(*u)
+		mutation, err := key.mutation(*u, w.writer.Partition, w.version.Timestamp(), w.now)
 		if err != nil {
 			return nil, err
 		}
-		u.changed, mutations = false, append(mutations, store.Mutation{
-			Table: epochs, Partition: key.partition(), Timestamp: w.version.Timestamp(), TTL: key.resolution.ttl(key.epoch+key.resolution.epochSeconds(), w.now),
-			Rows: []store.Row{{Clustering: store.Key{store.Int(key.epoch), store.Int(w.writer.Partition)}, Value: value}},
-		})
+		u.changed, mutations = false, append(mutations, mutation)
 	}
 	for _, r := range w.resolutions {
 		if eras := w.state.Eras[r.ID]; len(eras) > 0 {
