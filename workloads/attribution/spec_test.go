@@ -48,17 +48,13 @@ func TestChangesOfSpec(t *testing.T) {
 	f.Apply(withModels(`{name: new, type: linear}`, "30d", "60d", "{name: ad}, {name: seconds}", "{name: channel}, {name: ad}"))
 	f.post("views", adding(view("v", "b", day), `"channel":"y"`))
 	f.post("orders", order("2", "v", "8"))
-	equal(t, "after", f.settled("2").String()+" from "+f.settled("2").path(), "new a 0.5 4; new b 0.5 4 from a > by")
-	equal(t, "a settled conversion", f.settled("1").String(), "m 1 8")
+	f.Settle("views")
+	equal(t, "after", f.settled("2").String()+" from "+f.settled("2").path(), "new a 0.5 4; new b 0.5 4 from ax > by")
+	equal(t, "a settled conversion", f.settled("1").String(), "new a 0.5 4; new b 0.5 4")
 
 	for what, spec := range map[string]string{
-		"spec.touches.fields[ad]":       with("{name: ad}", "{name: ad, field: campaign}"),
-		"spec.touches.fields[seconds]":  with("{name: seconds}", `{name: seconds, expression: "event.seconds * 2"}`),
-		"spec.touches.visitorField":     with("visitor, fields", "user, fields"),
-		"spec.touches.timeField":        with("fields:", "timeField: at, fields:"),
-		"spec.conversions.streamRef":    with("streamRef: {name: orders}", "streamRef: {name: views}"),
-		"spec.conversions.visitorField": with("visitor, valueField", "user, valueField"),
-		"spec.tenancy":                  with("idField: id}", "idField: id, tenantField: site}"),
+		"spec.conversions.streamRef": with("streamRef: {name: orders}", "streamRef: {name: views}"),
+		"spec.tenancy":               with("idField: id}", "idField: id, tenantField: site}"),
 	} {
 		if misfit, ok := errors.AsType[*layout.Misfit](f.Provision(spec)); !ok || misfit.What != what {
 			t.Errorf("changing %s gave %v", what, misfit)

@@ -57,7 +57,11 @@ func expect(t *testing.T, r *rig.Rig, pairs ...string) {
 	t.Helper()
 	for _, when := range []string{"before", "after"} {
 		for i := 0; i < len(pairs); i += 2 {
-			if got := ask(t, r, pairs[i]).String(); got != pairs[i+1] {
+			got := ask(t, r, pairs[i]).String()
+			if r.Unrestated {
+				got = strings.TrimSuffix(got, "; restating")
+			}
+			if got != pairs[i+1] {
 				t.Errorf("%s, %s the roll-up:\n got %s\nwant %s", pairs[i], when, got, pairs[i+1])
 			}
 		}

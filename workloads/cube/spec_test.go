@@ -12,6 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/data/layout"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/workloads"
 	"github.com/widerow/widerow/workloads/cube"
 )
 
@@ -96,9 +97,17 @@ func TestRetentionByGrain(t *testing.T) {
 	expect(t, r, "grain=hour", "", "grain=day&from=now-3d", row(day(1), 2))
 }
 
-func TestAdditionsCountFromThenOn(t *testing.T) {
+// unrestated is start for the tests of what holds until a restatement, or where there can be none.
+func unrestated(t *testing.T, cubeSpec string) *rig.Rig {
+	s, l := rig.Embedded(t)
+	r := rig.New(t, s, l)
+	r.Unrestated = true
+	return r.Apply(manifests("", cubeSpec))
+}
+
+func TestAdditionsCountFromThenOnUntilTheyAreRestated(t *testing.T) {
 	const later = "2024-04-01T00:00:00Z"
-	r := start(t, "", "\n  dimensions: [{name: a}]"+counting)
+	r := unrestated(t, "\n  dimensions: [{name: a}]"+counting)
 	r.Send("events", on(`"a":"x","b":"y","v":1`)...)
 	const grown = "\n  dimensions: [{name: b}, {name: a}]\n  metrics: [{name: v, type: sum}, {name: events, type: count}]"
 	r.Apply(manifests("", grown)).Send("events", at(later, `"a":"x","b":"y","v":10`))
@@ -115,6 +124,11 @@ func TestAdditionsCountFromThenOn(t *testing.T) {
 	r.Apply(manifests("", "\n  dimensions: [{name: a}]\n  groupings: [{name: small, dimensions: [a]}]"+counting))
 	r.Apply(manifests("", grown+"\n  groupings: [{name: small, dimensions: [a]}]")).Send("events", at(later, `"v":1000`))
 	expect(t, r, "metrics=v", "1100; groupingAdded; metricAdded")
+
+	r.Unrestated = false
+	r.Restart()
+	r.Settle("events")
+	expect(t, r, "metrics=v", "1111", "by=a&metrics=events", `null 1; "x" 3`)
 }
 
 func TestOneEditLosesNoHistory(t *testing.T) {
@@ -122,7 +136,7 @@ func TestOneEditLosesNoHistory(t *testing.T) {
 		return manifests("", "\n  dimensions: [{name: "+dimension+", field: a}, {name: b}]\n  metrics: [{name: events, type: count}"+metric+"]"+more)
 	}
 	const total, renamed = ", {name: total, type: sum, field: v}", ", {name: revenue, type: sum, field: v}"
-	r := start(t, "", counting).Apply(spec("a", total, "\n  storageName: own"))
+	r := unrestated(t, counting).Apply(spec("a", total, "\n  storageName: own"))
 	apply := func(dimension, metric, more string) []string {
 		built, _ := r.Apply(spec(dimension, metric, more+"\n  storageName: own")).Build(0)
 		return built.Describe().Warnings
@@ -132,7 +146,9 @@ func TestOneEditLosesNoHistory(t *testing.T) {
 	if warnings := apply("area", renamed, ""); len(warnings) > 0 {
 		t.Errorf("a rename warns %q", warnings)
 	}
-	expect(t, r, "by=area&metrics=revenue", `"x" 110`)
+	if got := ask(t, r, "by=area&metrics=revenue").String(); got != `"x" 110` {
+		t.Errorf("after a rename, which needs no restatement: %s", got)
+	}
 	apply("a", total, "\n  groupings: [{name: one, dimensions: [a]}, {name: other, dimensions: [b]}]")
 	expect(t, r, "by=a&metrics=total", `"x" 110`)
 	apply("a", total, "")
@@ -161,7 +177,7 @@ func TestAGroupingKeepsItsHistoryThroughASwapAndARemoval(t *testing.T) {
 		return manifests("", "\n  dimensions: [{name: a}, {name: b}, {name: c}]\n  groupings: ["+groupings+"]"+counting)
 	}
 	const first, third = "{name: one, dimensions: [a]}, {name: two, dimensions: [b]}", "{name: three, dimensions: [c]}"
-	r := start(t, "", counting).Apply(spec(first) + "\n  storageName: own")
+	r := unrestated(t, counting).Apply(spec(first) + "\n  storageName: own")
 	apply := func(groupings string) { r.Apply(spec(groupings) + "\n  storageName: own") }
 	r.Send("events", on(`"a":"x","b":"y"`)...)
 	apply("{name: one, dimensions: [b]}, {name: two, dimensions: [a]}")
@@ -174,7 +190,7 @@ func TestAGroupingKeepsItsHistoryThroughASwapAndARemoval(t *testing.T) {
 }
 
 func TestARollUpWithAnOlderSpecKeepsWhatANewerOneWrote(t *testing.T) {
-	r := start(t, "", counting)
+	r := unrestated(t, counting)
 	older, backend := r.Build(0)
 	r.Apply(manifests("", "\n  dimensions: [{name: a}]\n  metrics: [{name: v, type: sum}]")).Send("events", on(`"a":"x","v":7`)...)
 	rig.Must(t, cube.RollUp(t.Context(), older, backend.Keyspace, true))
@@ -192,13 +208,13 @@ func TestAChangeOfMeaningIsRefused(t *testing.T) {
 	r := start(t, "tenantField: site", before)
 	for _, change := range [][3]string{
 		{"UTC", "Asia/Tokyo", "spec.timeZone"}, {"Monday", "Friday", "spec.weekStart"}, {"PerTenant", "Shared", "spec.tenancy"},
-		{"'a b'", "'ab'", "spec.input.filter"}, {"field: one", "field: two", `dimension "d"`}, {`quantile, quantile: "0.5"`, "sum", `metric "m"`},
+		{"'a b'", "'ab'", ""}, {"field: one", "field: two", ""}, {`quantile, quantile: "0.5"`, "sum", `metric "m"`},
 		{"x == ", "x==", ""}, {"0.5", "0.9", ""}, {"field: one", "field: one, maxValues: 5", ""}, {"UTC", "Asia/Tokyo\n  storageName: tokyo", ""},
 	} {
 		err := r.Provision(manifests("tenantField: site", strings.Replace(before, change[0], change[1], 1)))
 		_, misfit := errors.AsType[*layout.Misfit](err)
 		if want := change[2]; want == "" && err != nil ||
-			want != "" && (!misfit || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "storageName")) {
+			want != "" && (!misfit || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "change it back")) {
 			t.Errorf("%s to %s: %v", change[0], change[1], err)
 		}
 	}
@@ -235,18 +251,26 @@ spec: {input: {streamRef: {name: events}}, metrics: [{name: events, type: count}
 	}
 }
 
-func TestAnotherExpressionForADerivedFieldIsAnotherMeaning(t *testing.T) {
+func TestAnotherExpressionForADerivedFieldIsRestatedWhereItIsRead(t *testing.T) {
 	const cube = `
   input: {streamRef: {name: events}, filter: event.human}
   dimensions: [{name: page}]
   metrics: [{name: net, type: sum, expression: event.gross - 1, filter: event.paid}]`
 	const stream = `tenantField: shop, derive: [{name: shop, expression: event.a}, {name: bot, expression: event.b}, {name: human, expression: "!event.bot"}, ` +
 		`{name: page, expression: event.c}, {name: gross, expression: event.d}, {name: paid, expression: event.e}, {name: unread, expression: event.f}]`
-	r := start(t, stream, cube)
-	for name, refused := range map[string]bool{"a": true, "b": true, "c": true, "d": true, "e": true, "f": false} {
-		err := r.Provision(manifests(strings.Replace(stream, "event."+name+"}", "event.z}", 1), cube))
-		if _, misfit := errors.AsType[*layout.Misfit](err); misfit != refused || (err != nil) != refused {
-			t.Errorf("changing event.%s gave %v", name, err)
+	stored, _ := start(t, stream, cube).Build(0)
+	for name, wanted := range map[string]string{"a": "refused", "b": "restated", "c": "restated", "d": "restated", "e": "restated", "f": "kept"} {
+		definition := rig.Catalog(t, "own", manifests(strings.Replace(stream, "event."+name+"}", "event.z}", 1), cube)).Workloads[0]
+		definition.Layout = stored.Describe().Layout
+		built, err := workloads.Kinds().Build(definition)
+		got := "kept"
+		if errors.As(err, new(*layout.Misfit)) {
+			got = "refused"
+		} else if rig.Must(t, err); built.Describe().Inputs[0].Edition > 0 {
+			got = "restated"
+		}
+		if got != wanted {
+			t.Errorf("after a change of event.%s the cube is %s", name, got)
 		}
 	}
 }

@@ -95,7 +95,9 @@ func TestAnAutoscalerSeesALagWhileASessionIsOpen(t *testing.T) {
 }
 
 func TestAHotKeyKeepsItsSessionsWhole(t *testing.T) {
-	r := embedded(t).Apply(manifests("partitions: 1", "allowedLateness: 10h\nfields: [{name: note, type: last}]"))
+	r := embedded(t)
+	r.Unrestated = true
+	r.Apply(manifests("partitions: 1", "allowedLateness: 10h\nfields: [{name: note, type: last}]"))
 	var lines []string
 	for i := range 450 {
 		lines = append(lines, fragment("hot", i+i/100*3600, `"note":"`+strings.Repeat("x", 100_000)+`"`))
@@ -104,8 +106,8 @@ func TestAHotKeyKeepsItsSessionsWhole(t *testing.T) {
 	r.Kill("session/visits")
 	r.Restart()
 	r.Send("fragments", fragment("quiet", 0), fragment("hot", 50), fragment("hot", 14_810))
-	if c, _ := committed(t, r); c.Rejected != 1 {
-		t.Fatalf("%d fragments were rejected, where one is before the key's horizon", c.Rejected)
+	if c, _ := committed(t, r); len(c.Marks) != 1 || len(c.Marks[0].Spans) != 1 {
+		t.Fatalf("the marks are %v, where one fragment is before the key's horizon", c.Marks)
 	}
 	tick(t, r, later)
 	closedBy, fragments := tally(t, r)

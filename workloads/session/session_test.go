@@ -117,11 +117,11 @@ func TestAKeyThatNeverStopsIsCut(t *testing.T) {
 func TestBadFragmentsAreRejectedAndChangeNothing(t *testing.T) {
 	r := embedded(t).Apply(manifests("partitions: 1", "fields: [{name: depth, type: max}, {name: note, type: last}]"))
 	ahead := fmt.Sprintf(`{"view":"b","timestamp":%d}`, time.Now().Add(30*time.Minute).Unix())
-	r.Send("fragments", fragment("a", 100, `"depth":"7"`), fragment("a", 70), fragment("a", 39), fragment("", 100), fragment("a", 900, `"depth":"deep"`),
+	r.Send("fragments", fragment("a", 100, `"depth":"7"`), fragment("a", 70), fragment("", 100), fragment("a", 900, `"depth":"deep"`),
 		fragment("a", 901, `"note":"`+strings.Repeat("x", 200_000)+`"`), fragment("a", 101), ahead, fmt.Sprintf(`{"view":"b","timestamp":%d}`, time.Now().Unix()))
 	expect(t, r, "[a 70-101 3 inactivityGap]")
 	listed := rejects(r)
-	for _, reason := range []string{"the fragment is late", "has no key", "where a number is needed", "more than 128 KiB"} {
+	for _, reason := range []string{"has no key", "where a number is needed", "more than 128 KiB"} {
 		if strings.Count(listed, reason) != 1 {
 			t.Errorf("the rejects should say %q once: %.2000s", reason, listed)
 		}

@@ -73,6 +73,8 @@ type evolution struct {
 	now     time.Time
 
 	dimensions, metrics, groupings, extras itemSet
+	// were are the dimensions that were stored.
+	were map[string]item
 }
 
 // itemSet is the items of one sort.
@@ -85,7 +87,7 @@ type itemSet struct {
 
 // evolve empties a layout of its items, for the spec to add those that it has.
 func evolve(l *storedLayout, now time.Time) *evolution {
-	e := &evolution{next: l, isNew: l.Revision == 0, now: now.UTC().Truncate(time.Second)}
+	e := &evolution{next: l, isNew: l.Revision == 0, now: now.UTC().Truncate(time.Second), were: maps.Clone(l.Dimensions)}
 	if e.isNew {
 		l.Revision, l.Incarnation = 1, rand.Text()[:16]
 	}
@@ -156,10 +158,18 @@ func (e *evolution) take(set *itemSet, name, fingerprint string, suits ...func(o
 	if !found {
 		taken = item{ID: e.newRevision()}
 	}
-	e.changed = e.changed || taken.Fingerprint != fingerprint
+	e.changed = e.changed || taken.Fingerprint != fingerprint && (set != &e.groupings || !e.hadAll(taken, fingerprint))
 	taken.Fingerprint = fingerprint
 	set.next[name] = taken
 	return taken
+}
+
+// hadAll says whether a stored grouping had every dimension of a fingerprint, under whatever names.
+func (e *evolution) hadAll(grouping item, fingerprint string) bool {
+	names := func(fingerprint string) []string { return strings.Fields(strings.Trim(fingerprint, "[]")) }
+	return !slices.ContainsFunc(names(fingerprint), func(name string) bool {
+		return !slices.ContainsFunc(names(grouping.Fingerprint), func(old string) bool { return e.were[old].ID == e.dimensions.next[name].ID })
+	})
 }
 
 // rename takes the oldest of the items that suit and that no name in the spec has.

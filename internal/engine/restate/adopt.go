@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -188,8 +189,8 @@ func (s *Succession) handOver(ctx context.Context, t Target) error {
 	emits := len(t.Description.Outputs) > 0
 	state, err := update(ctx, t.Backend.Keyspace, func(next *State) error {
 		if !emits {
-			if !erases { // an erasure would not reach the keyspace that answers
-				next.Predecessor, next.Succeeded = new(s.previous.Definition), now()
+			if !erases && s.hasRead() { // an erasure would not reach the keyspace that answers
+				next.Predecessor = new(s.previous.Definition)
 			}
 			return nil
 		}
@@ -212,6 +213,10 @@ func (s *Succession) handOver(ctx context.Context, t Target) error {
 		return err
 	}
 	return s.carryOn(ctx, t, state.Round)
+}
+
+func (s *Succession) hasRead() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.snapshot)), func(c checkpoint.Checkpoint) bool { return c.Offset > 0 })
 }
 
 // carryOn has the new writers go on where the previous ones are, so that nothing is emitted twice. A restatement does the rest.

@@ -44,9 +44,8 @@ type State struct {
 	// Overshadows is for a kind that tells by it which of its rows count.
 	Overshadows checkpoint.Overshadows `json:"overshadows,omitempty"`
 	// Predecessor is the definition whose keyspace answers queries until this one has all that it had.
-	// Succeeded is when this one took its place. Retired is such a keyspace of a workload that emits, until its last round has been replaced.
+	// Retired is such a keyspace of a workload that emits, until its last round has been replaced.
 	Predecessor *workload.Definition `json:"predecessor,omitempty"`
-	Succeeded   unix.Millis          `json:"succeeded,omitempty"`
 	Retired     string               `json:"retired,omitempty"`
 
 	Schedule

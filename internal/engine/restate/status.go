@@ -12,6 +12,7 @@ import (
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
@@ -54,19 +55,29 @@ func (t Target) Survey(ctx context.Context) (Status, error) {
 		}
 	}
 	status.Pending, status.Held, status.Stuck = calendar.SpansOf(status.Pending...), calendar.SpansOf(status.Held...), calendar.SpansOf(status.Stuck...)
-	caughtUp := len(f.snapshot) > 0 && len(status.Pending) == 0
 	for _, c := range f.snapshot {
-		status.Holding, caughtUp = status.Holding || c.Holding, caughtUp && c.Watermark >= state.Succeeded && c.Complete()
+		status.Holding = status.Holding || c.Holding
 	}
-	if status.Predecessor != nil && caughtUp && f.everyWriterHasBegun() {
-		status.Predecessor = nil
-		_, err = update(ctx, t.Backend.Keyspace, func(s *State) error { s.Predecessor = nil; return nil })
+	if status.Predecessor == nil || len(status.Pending) > 0 {
+		return status, nil
 	}
+	if caughtUp, err := f.caughtUp(ctx); !caughtUp || err != nil {
+		return status, err
+	}
+	status.Predecessor = nil
+	_, err = update(ctx, t.Backend.Keyspace, func(s *State) error { s.Predecessor = nil; return nil })
 	return status, err
 }
 
-func (f facts) everyWriterHasBegun() bool {
-	return !slices.ContainsFunc(f.streams(), func(in workload.Input) bool { return f.beganAt(in, f.inputs[in.Name].partitions) < 0 })
+// caughtUp says whether the writers are no further behind than live traffic keeps them.
+func (f facts) caughtUp(ctx context.Context) (bool, error) {
+	report, err := progress.Measure(ctx, f.Backend, f.Description.Inputs)
+	begun := !slices.ContainsFunc(f.streams(), func(in workload.Input) bool { return f.beganAt(in, f.inputs[in.Name].partitions) < 0 })
+	complete := true
+	for _, c := range f.snapshot {
+		begun, complete = begun && c.Watermark != 0, complete && c.Complete()
+	}
+	return complete && report.LagEvents == 0 || begun && report.LagSeconds <= 2*f.Definition.FlushInterval().Seconds()+1, err
 }
 
 // String is a few words for a table, or none if nothing is dirty.

@@ -147,14 +147,16 @@ func (s *Server) openWorkload(r *resource) error {
 				if call.token.Tenant != "" { // the warnings are about all tenants' events
 					snapshot = nil
 				}
-				answering := own
-				if definition := watch.Status(r.Context()).Predecessor; definition != nil && own.Scope == protocol.ScopeQuery {
-					if answering, err = earlier.routeFor(s.options, kind, *definition, own); err != nil {
-						return err
-					}
-				}
 				warnings := append(progress.Warnings(snapshot, inputs), watch.Warnings(r.Context(), s.served.Load().pipeline.watches(), call.token.Tenant == "")...)
-				return answering.WithWarnings(warnings).Serve(w, r, call.tenant, intake)
+				definition := watch.Status(r.Context()).Predecessor
+				if definition == nil || own.Scope != protocol.ScopeQuery {
+					return own.WithWarnings(warnings).Serve(w, r, call.tenant, intake)
+				}
+				answering, err := earlier.routeFor(s.options, kind, *definition, own)
+				if err != nil {
+					return err
+				}
+				return explainPredecessor(answering.WithWarnings(warnings).Serve(w, r, call.tenant, intake))
 			},
 		})
 	}

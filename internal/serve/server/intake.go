@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/serve/adapter"
@@ -21,7 +20,8 @@ type intake struct {
 	options Options
 	// readers are the workloads that a request can wait for.
 	readers []progress.Reader
-	guards  []*integrity.Guard
+	// served are those workloads.
+	served []*resource
 }
 
 func (s *Server) intakeFor(built ...*resource) *intake {
@@ -29,7 +29,7 @@ func (s *Server) intakeFor(built ...*resource) *intake {
 	for _, w := range built {
 		if w.broken == nil && !w.suspended {
 			in.readers = append(in.readers, progress.Reader{Name: w.String(), Keyspace: w.backend.Keyspace, Description: w.description})
-			in.guards = append(in.guards, w.guard)
+			in.served = append(in.served, w)
 		}
 	}
 	return in
@@ -43,8 +43,9 @@ func (in *intake) Await(ctx context.Context, topic string, accepted int) error {
 	defer cancel()
 	err := progress.Await(ctx, in.options.Log, topic, in.readers, in.options.TriggerFlush)
 	if err == nil {
-		for _, guard := range in.guards { // so that the next answer's warnings follow from these events
-			guard.Expire()
+		for _, res := range in.served { // so that the next answer's warnings follow from these events
+			res.guard.Expire()
+			res.watch.Expire()
 		}
 		return nil
 	}

@@ -33,6 +33,7 @@ func TestTheDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 	for _, fixed := range server.FixedPaths(f.server) {
 		want["GET "+strings.TrimSuffix(fixed, "{$}")] = ""
 	}
+	want["POST /v1/rebuilds/{kind}/{name}"], want["POST /v1/rebuilds/{kind}/{name}/settle"] = "admin", "admin"
 	for call := range tracking.Calls {
 		want["POST "+call] = "write"
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -157,4 +158,12 @@ func (p *predecessors) routeFor(options Options, kind adapter.Kind, definition w
 		return p.routes[at], nil
 	}
 	return like, nil
+}
+
+// explainPredecessor adds to a refusal that it follows from the earlier spec.
+func explainPredecessor(err error) error {
+	if p, found := errors.AsType[*problem.Error](err); found && p.Code == problem.Invalid {
+		return problem.Invalid.Errorf("%s. That is by the earlier spec, which answers until the new storageName has caught up", p.Detail)
+	}
+	return err
 }

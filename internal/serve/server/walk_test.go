@@ -14,6 +14,7 @@ import (
 // needs is the contract: the scopes that open each route, besides admin. A route that is not here fails the test.
 var needs = map[string]string{
 	"GET stream": "write readRaw", "POST stream/events": "write", "GET stream/events": "readRaw", "GET stream/rejects": "readRaw",
+	"POST stream/settle": "write", "POST stream/replacements": "",
 
 	"GET cube/query": "query", "POST cube/query": "query", "POST cube/rollup": "",
 	"GET series/query": "query", "POST series/query": "query", "GET series/slices": "query", "POST series/slices": "query",
@@ -100,7 +101,19 @@ func checkRoute(f *fixture, res *protocol.Resource, name, route string) {
 	expect(res.PerTenant && !allTenants, route, "acme", http.StatusForbidden)
 	expect(false, route+"?tenant=acme", "globex", http.StatusForbidden)
 	expect(false, route+"?tenant=globex&tenant=acme", "globex", http.StatusForbidden)
-	if res.PerTenant && !allTenants && !slices.Contains([]string{"GET stream", "POST stream/events"}, name) {
+	if res.PerTenant && !allTenants && !slices.Contains([]string{"GET stream", "POST stream/events", "POST stream/settle", "POST stream/replacements"}, name) {
 		f.expect(f.call(route, body, as("admin")), http.StatusBadRequest, "keeps tenants apart")
+	}
+}
+
+func TestOnlyAnAdminOfAllTenantsRebuilds(t *testing.T) {
+	f := withTokens(t)
+	for _, route := range []string{"POST /v1/rebuilds/cube/views/settle", "POST /v1/rebuilds/cube/views"} {
+		for _, token := range []string{"query", "write", "erase", "acme"} {
+			f.expect(f.call(route, "", as(token)), http.StatusForbidden, "token")
+		}
+		if got := f.call(route, "", as("admin")); got.status >= http.StatusMultipleChoices {
+			t.Errorf("%s gave %d %s", route, got.status, got.body)
+		}
 	}
 }
