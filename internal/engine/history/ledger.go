@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,6 +42,8 @@ type Ledger struct {
 	Emitters map[string]Emitter `json:"emitters,omitempty"`
 	// Replacements are those of clients, the latest last.
 	Replacements []Replacement `json:"replacements,omitempty"`
+	// Cleared is how far the ledgers of deleted streams of this name had come, so that it is not Behind a workload that outlived them.
+	Cleared Applied `json:"cleared,omitzero"`
 }
 
 // Emitter is a workload that emits to a stream.
@@ -74,7 +77,8 @@ type Applied struct {
 
 // Applied returns how far one has come who has followed all of the ledger.
 func (l Ledger) Applied() Applied {
-	applied := Applied{Rounds: map[string]checkpoint.Round{}}
+	applied := Applied{Rounds: map[string]checkpoint.Round{}, Replacement: l.Cleared.Replacement}
+	maps.Copy(applied.Rounds, l.Cleared.Rounds)
 	for name, emitter := range l.Emitters {
 		for _, replaced := range emitter.Replaced {
 			applied.Rounds[name] = max(applied.Rounds[name], replaced.Round)
@@ -146,6 +150,15 @@ func (n Namespace) Ledger(ctx context.Context, stream string) (Ledger, error) {
 // Update changes a stream's ledger. Change may be called again.
 func (n Namespace) Update(ctx context.Context, stream string, change func(*Ledger) error) error {
 	_, err := Update(ctx, n.keyspace(), Table, streamKey(stream), ledgerFormat, change)
+	return err
+}
+
+// Clear empties the ledger of a stream that is deleted with its data.
+func (n Namespace) Clear(ctx context.Context, stream string) error {
+	err := n.Update(ctx, stream, func(l *Ledger) error { *l = Ledger{Cleared: l.Applied()}; return nil })
+	if errors.Is(err, store.ErrMissing) {
+		return nil
+	}
 	return err
 }
 

@@ -17,6 +17,9 @@ import (
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
+// JobName is what `widerow job` calls a Runner's Run.
+const JobName = "restate"
+
 const (
 	leaseTime, renewal = 20 * time.Second, 2 * time.Second
 	// The rest after a job that no one waited for doubles from minRest to maxRest, and is at least restFactor times what the job took.
