@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -18,14 +19,23 @@ import (
 // DaySeconds is the length of a day. An archive's days are those of UTC.
 const DaySeconds unix.Seconds = 24 * 60 * 60
 
-// rowBytes is the memory that a row takes beside its bytes.
-const rowBytes = 64
+const (
+	// rowBytes is the memory that a row takes beside its bytes.
+	rowBytes = 64
+	// Records are packed in chunks, which are never copied to grow. One that is above a quarter of that has its own.
+	chunkBytes = 64 << 10
+)
 
-// Buffer holds copies of records. The zero Buffer is empty. It must stay below 4 GiB.
+var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+// Buffer holds copies of records. The zero Buffer is empty.
 type Buffer struct {
-	data   []byte
 	rows   []row
+	chunks [][]byte
+	// open is the chunk that small records go in, if there is any chunk.
+	open   int
 	topics []string
+	bytes  int
 }
 
 type row struct {
@@ -33,9 +43,9 @@ type row struct {
 	day     unix.Seconds
 	arrival unix.Millis
 	offset  stream.Offset
-	// In the buffer's data, each of these ends where the next begins.
+	// In the row's chunk, each of these ends where the next begins.
 	tenant, token, value, end uint32
-	partition, topic          int32
+	chunk, partition, topic   int32
 	duplicate                 bool
 }
 
@@ -45,26 +55,45 @@ func (b *Buffer) Add(record *workload.Archived) {
 	if topic < 0 {
 		topic, b.topics = len(b.topics), append(b.topics, record.TopicID)
 	}
+	size := len(record.Tenant) + len(record.Token) + len(record.Value)
+	chunk := b.chunkFor(size)
 	r := row{
 		time: record.Time, day: unix.Floor(record.Time.Seconds(), DaySeconds), arrival: record.Arrival, offset: record.Offset,
-		partition: record.Partition, topic: int32(topic), duplicate: record.Duplicate, tenant: uint32(len(b.data)),
+		chunk: int32(chunk), partition: record.Partition, topic: int32(topic), duplicate: record.Duplicate, tenant: uint32(len(b.chunks[chunk])),
 	}
 	r.token = r.tenant + uint32(len(record.Tenant))
 	r.value = r.token + uint32(len(record.Token))
 	r.end = r.value + uint32(len(record.Value))
-	b.data = append(append(append(b.data, record.Tenant...), record.Token...), record.Value...)
-	b.rows = append(b.rows, r)
+	b.chunks[chunk] = append(append(append(b.chunks[chunk], record.Tenant...), record.Token...), record.Value...)
+	b.rows, b.bytes = append(b.rows, r), b.bytes+rowBytes+size
 }
 
-// Bytes is the memory that the records take.
-func (b *Buffer) Bytes() int { return len(b.data) + rowBytes*len(b.rows) }
-
-// Reset empties the buffer. It keeps the memory, unless most of that went unused.
-func (b *Buffer) Reset() {
-	if len(b.data) < cap(b.data)/4 {
-		*b = Buffer{}
+func (b *Buffer) chunkFor(size int) int {
+	switch {
+	case b.open < len(b.chunks) && size <= cap(b.chunks[b.open])-len(b.chunks[b.open]):
+		return b.open
+	case size > chunkBytes/4:
+		b.chunks = append(b.chunks, make([]byte, 0, size))
+	default:
+		b.open, b.chunks = len(b.chunks), append(b.chunks, chunks.Get().(*[chunkBytes]byte)[:0])
 	}
-	b.data, b.rows, b.topics = b.data[:0], b.rows[:0], nil
+	return len(b.chunks) - 1
+}
+
+// Bytes is about the memory that the records take.
+func (b *Buffer) Bytes() int { return b.bytes }
+
+// Reset empties the buffer.
+func (b *Buffer) Reset() {
+	for _, chunk := range b.chunks {
+		if cap(chunk) == chunkBytes {
+			chunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
+		}
+	}
+	if len(b.rows) < cap(b.rows)/4 {
+		b.rows = nil
+	}
+	*b = Buffer{rows: b.rows[:0]}
 }
 
 // Day describes the records of one day.
@@ -142,4 +171,7 @@ func firstDay(rows []row) Day {
 	return day
 }
 
-func (r Run) value(i int) []byte { return r.buffer.data[r.rows[i].value:r.rows[i].end] }
+func (r Run) value(i int) []byte {
+	row := &r.rows[i]
+	return r.buffer.chunks[row.chunk][row.value:row.end]
+}

@@ -183,6 +183,9 @@ func TestPageViewsTakeATenth(t *testing.T) {
 	opened, err := parquet.OpenFile(bytes.NewReader(file), int64(len(file)))
 	must(t, err)
 	for _, column := range opened.Metadata().RowGroups[0].Columns {
+		if column.ColumnIndexOffset != 0 {
+			t.Errorf("%v has a page index, whose bounds would be false", column.MetaData.PathInSchema)
+		}
 		t.Logf("%v %v: %.2f bytes an event", column.MetaData.PathInSchema, column.MetaData.Encoding, float64(column.MetaData.TotalCompressedSize)/float64(len(records)))
 	}
 	t.Logf("%.1f bytes an event, from %d", float64(len(file))/float64(len(records)), size/len(records))

@@ -59,9 +59,10 @@ func (s *shredder) addColumn(name string, values profile) int {
 func (s *shredder) shred(first int) int {
 	clear(s.block[restColumn:])
 	s.rest = s.rest[:0]
-	rows, data := s.run.rows[first:min(first+blockRows, len(s.run.rows))], s.run.buffer.data
+	rows := s.run.rows[first:min(first+blockRows, len(s.run.rows))]
 	for i := range rows {
 		row := &rows[i]
+		data := s.run.buffer.chunks[row.chunk]
 		s.block[timeColumn][i] = parquet.Int64Value(int64(row.time))
 		s.block[tenantColumn][i] = parquet.ByteArrayValue(data[row.tenant:row.token])
 		s.block[topicColumn][i] = parquet.ByteArrayValue(s.topics[row.topic])
