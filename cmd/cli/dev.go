@@ -29,7 +29,7 @@ func devCommand() *cobra.Command {
 		Long: `Run the streams and workloads of some manifests in one process, with the HTTP API of a cluster and no tokens.
 
 The manifests are reloaded when they change. Data is kept under --data, and survives a restart or a kill.
-Name servers with --cassandra and --kafka. Of a Backend, only the schema registry is used.`,
+Name servers with --cassandra and --kafka. Of a Backend, only the schema registry and the S3 bucket are used.`,
 		Example: `  widerow dev -f config/samples/wikipedia.yaml
   widerow dev -f config/samples/publisher.yaml --demo
   widerow dev -f manifests/ --cassandra 127.0.0.1:9042 --kafka 127.0.0.1:9092`,

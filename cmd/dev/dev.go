@@ -18,6 +18,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/server"
+	"github.com/widerow/widerow/internal/storage/blob"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/workloads"
@@ -65,6 +66,10 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer p.registry.Close()
+	bucket, err := openBucket(first.bucket, p.Logger)
+	if err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -73,6 +78,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if p.store, err = config.Storage.openStore(ctx); err != nil {
 		return err
 	}
+	p.store = blob.Attach(p.store, bucket)
 	defer func() { err = errors.Join(err, p.store.Close()) }()
 	p.log = &ownLog{}
 	if p.log.Log, err = config.Storage.openLog(ctx); err != nil {

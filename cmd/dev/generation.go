@@ -28,6 +28,7 @@ type generation struct {
 	catalog        workload.Catalog
 	built          []workload.Workload
 	schemaRegistry *v1alpha1.SchemaRegistry
+	bucket         *v1alpha1.S3
 }
 
 func (p *process) compile(set *manifest.Set) (*generation, error) {
@@ -41,8 +42,12 @@ func (p *process) compile(set *manifest.Set) (*generation, error) {
 	if p.TraceTo != "" && !slices.ContainsFunc(catalog.Workloads, func(d workload.Definition) bool { return d.String() == "trace/"+p.TraceTo }) {
 		return nil, fmt.Errorf("the manifests have no TraceStore named %q; declare it, or leave out --trace-to", p.TraceTo)
 	}
+	bucket, err := bucketOf(set)
+	if err != nil {
+		return nil, err
+	}
 	schemaRegistry, err := p.Storage.registryOf(set)
-	return &generation{process: p, set: set, catalog: catalog, schemaRegistry: schemaRegistry}, err
+	return &generation{process: p, set: set, catalog: catalog, schemaRegistry: schemaRegistry, bucket: bucket}, err
 }
 
 func (g *generation) provision(ctx context.Context) error {
@@ -122,6 +127,9 @@ func (g *generation) successor(ctx context.Context) *generation {
 		}
 		if err == nil && !reflect.DeepEqual(next.schemaRegistry, g.schemaRegistry) {
 			err = errors.New("the Backend's schema registry has changed; start dev again to use it")
+		}
+		if err == nil && !reflect.DeepEqual(next.bucket, g.bucket) {
+			err = errors.New("the Backend's spec.s3 has changed; start dev again to use it")
 		}
 		if err == nil {
 			next.inherit(g)

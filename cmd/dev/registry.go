@@ -6,6 +6,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/engine/connection"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/registry"
 )
@@ -34,17 +35,26 @@ func openRegistry(declared *v1alpha1.SchemaRegistry) (*registry.Client, error) {
 		return nil, nil
 	}
 	described, sources := children.ConnectRegistry(*declared)
-	files := map[string][]byte{}
-	for _, source := range sources {
-		if source.From.Value == "" {
-			return nil, errors.New("dev cannot read the Secret or the ConfigMap of the Backend's spec." + source.File +
-				"; give that as a value, or pass --schema-registry https://USER:PASSWORD@HOST")
-		}
-		files[source.File] = []byte(source.From.Value)
+	files, unreadable := inline(sources)
+	if unreadable != "" {
+		return nil, errors.New("dev cannot read the Secret or the ConfigMap of the Backend's spec." + unreadable +
+			"; give that as a value, or pass --schema-registry https://USER:PASSWORD@HOST")
 	}
-	config, err := described.Config(func(name string) ([]byte, error) { return files[name], nil })
+	config, err := described.Config(files)
 	if err != nil {
 		return nil, err
 	}
 	return registry.Open(config)
+}
+
+// inline reads credentials that are given as values, or names the first that is not.
+func inline(sources []children.Source) (_ connection.Files, unreadable string) {
+	files := map[string][]byte{}
+	for _, source := range sources {
+		if source.From.Value == "" {
+			return nil, source.File
+		}
+		files[source.File] = []byte(source.From.Value)
+	}
+	return func(name string) ([]byte, error) { return files[name], nil }, ""
 }
