@@ -33,6 +33,7 @@ var kinds = []struct {
 	{"identity", identityScenarios},
 	{"document", documentScenarios},
 	{"trace", traceScenarios},
+	{"archive", archiveScenarios},
 	{"operator", operatorScenarios},
 }
 
