@@ -150,6 +150,10 @@ func (j *job) Read(ctx context.Context, input string, spans calendar.Spans, appl
 	return err
 }
 
+func (j *job) Received(ctx context.Context, input string, spans calendar.Spans, apply func(*event.Event) error) (bool, error) {
+	return j.sources[input].Received(ctx, spans, apply)
+}
+
 func (j *job) Overshadow(ctx context.Context, spans calendar.Spans) error {
 	_, err := j.attempt.change(ctx, func(s *State) { s.Overshadows = s.Overshadows.With(spans, j.round) })
 	return err

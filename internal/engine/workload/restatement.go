@@ -58,6 +58,9 @@ type Restatement interface {
 	// Read gives apply each event of an input that is within some spans and before the cut, once, in no order.
 	// Apply is as Processor's, and its calls do not overlap.
 	Read(ctx context.Context, input string, spans calendar.Spans, apply func(*event.Event) error) error
+	// Received is like Read, but also gives the events that do not count, such as those that were replaced, and may give one twice.
+	// So it gives all that the workload can have counted. Unless the topic still has all those it gives none, and returns false.
+	Received(ctx context.Context, input string, spans calendar.Spans, apply func(*event.Event) error) (whole bool, _ error)
 	// Overshadow makes what the job has stored for some spans count in place of the data of earlier rounds.
 	Overshadow(ctx context.Context, spans calendar.Spans) error
 
