@@ -54,6 +54,7 @@ type adjacency struct {
 	node     node
 	neighbor string
 	sighting
+	origin origin
 }
 
 // At the height of a flush, an edge's ids are also in the records to both owners, in the outbox and in the producer.
@@ -65,17 +66,23 @@ func (h adjacency) buffered() int {
 
 func (h adjacency) far() node { return h.node.opposite(h.neighbor) }
 
-// merge sorts entries by node, neighbour and arrival, and leaves one for each period. It works in place.
+// mirrored is the edge as its other node stores it.
+func (h adjacency) mirrored() adjacency {
+	h.node, h.neighbor = h.far(), h.node.id
+	return h
+}
+
+// merge sorts entries by node, origin, neighbour and arrival, and leaves one for each period. It works in place.
 func (r expiry) merge(entries []adjacency) []adjacency {
 	slices.SortFunc(entries, func(a, b adjacency) int {
 		if a.node != b.node {
 			return a.node.compare(b.node)
 		}
-		return cmp.Or(strings.Compare(a.neighbor, b.neighbor), cmp.Compare(a.arrival, b.arrival))
+		return cmp.Or(a.origin.compare(b.origin), strings.Compare(a.neighbor, b.neighbor), cmp.Compare(a.arrival, b.arrival))
 	})
 	merged := entries[:0]
 	for same := range runs(entries, func(a, b *adjacency) bool {
-		return a.neighbor == b.neighbor && a.node == b.node && r.period(a.arrival) == r.period(b.arrival)
+		return a.neighbor == b.neighbor && a.node == b.node && a.origin == b.origin && r.period(a.arrival) == r.period(b.arrival)
 	}) {
 		merged = append(merged, total(same))
 	}
@@ -111,7 +118,7 @@ type history []adjacency
 
 func (h history) latest() unix.Millis { return h[len(h)-1].arrival }
 
-// rank groups one node's merged entries by neighbour: those of the latest period first, and then by id. Past g.kept,
+// rank groups one node's merged entries of one origin by neighbour: those of the latest period first, and then by id. Past g.kept,
 // the rest become one history of overflow. That expires no later than any that is kept, and no sooner than any
 // that is dropped, so a node overflows exactly while it has too many neighbours.
 func (g *Graph) rank(entries []adjacency) []history {
@@ -134,7 +141,7 @@ func (g *Graph) rank(entries []adjacency) []history {
 		ranked = ranked[:g.kept]
 	}
 	if len(dropped) > 0 {
-		ranked = append(ranked, history{{node: dropped[0].node, neighbor: overflow, sighting: sighting{arrival: total(dropped).arrival}}})
+		ranked = append(ranked, history{{node: dropped[0].node, neighbor: overflow, sighting: sighting{arrival: total(dropped).arrival}, origin: dropped[0].origin}})
 	}
 	return ranked
 }

@@ -8,14 +8,14 @@ import (
 
 // Tuning replaces those of a graph's settings that are not zero.
 type Tuning struct {
-	Kept, WalkBytes, CompactionRows int
-	Now                             func() time.Time
+	Kept, WalkBytes, CompactionRows, ComparedEdges int
+	Now                                            func() time.Time
 }
 
 // Apply tunes a workload, which is a graph.
 func (t Tuning) Apply(w workload.Workload) {
 	g := w.(*Graph)
-	for setting, value := range map[*int]int{&g.kept: t.Kept, &g.walkBytes: t.WalkBytes, &g.compactionRows: t.CompactionRows} {
+	for setting, value := range map[*int]int{&g.kept: t.Kept, &g.walkBytes: t.WalkBytes, &g.compactionRows: t.CompactionRows, &g.comparedEdges: t.ComparedEdges} {
 		if value != 0 {
 			*setting = value
 		}

@@ -5,12 +5,14 @@
 //
 // What is stored merges by minimum and maximum, so it may be written any number of times and in any order. And an
 // owner stores only what the first stage has committed. So an aborted version holds nothing false, and reads need no checkpoints.
+// They need only know which rounds of restatement count.
 package identity
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/v1"
@@ -56,12 +58,18 @@ type Graph struct {
 	layout        json.RawMessage
 	// relayed says that a workload emits the events.
 	relayed bool
+	// manual says that a changed spec waits for `widerow rebuild`.
+	manual bool
+	// lastSeen is the generation that a request last ran under, which the next one tries first.
+	lastSeen atomic.Pointer[generation]
 
 	// kept bounds the neighbours that are stored for one node, and walkBytes the work of one walk.
 	kept, walkBytes int
 	// compactionRows and compactionBytes say how much is appended to a node between two compactions, on average.
 	compactionRows, compactionBytes int
-	now                             func() time.Time
+	// comparedEdges bounds those that a restatement remembers in order to avoid a rebuild.
+	comparedEdges int
+	now           func() time.Time
 }
 
 type sideSpec struct {
@@ -77,7 +85,8 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 	}
 	g := &Graph{
 		blocked: blocklist.New(spec.BlockedValues), now: time.Now,
-		kept: keptNeighbors, walkBytes: 64 << 20, compactionRows: 64, compactionBytes: 256 << 10,
+		kept: keptNeighbors, walkBytes: 64 << 20, compactionRows: 64, compactionBytes: 256 << 10, comparedEdges: 1 << 20,
+		manual: definition.Common.Rebuild == v1alpha1.RebuildManual,
 	}
 	path := field.NewPath("spec")
 	if g.retention.Policy, err = retention.Parse(spec.Retention, path.Child("retention")); err != nil {
@@ -91,21 +100,22 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 		return nil, err
 	}
 	g.relayed = len(upstream) > 0
-	fingerprint := definition.Fingerprint(spec.Input, path.Child("input"), definition.Selection(spec.Input, path.Child("input")))
-	delete(fingerprint, "spec.input.fieldTypes")
+	tracked := definition.Selection(spec.Input, path.Child("input"))
 	for s, declared := range []v1alpha1.Side{spec.Left, spec.Right} {
 		at := path.Child(side(s).String())
 		g.sides[s] = sideSpec{name: string(declared.Name), maxDegree: int(cmp.Or(declared.MaxDegree, spec.MaxDegree))}
 		name := cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name))
-		if g.sides[s].source, fingerprint[at.String()], err = g.input.Schema.FieldOrExpression(name, declared.Expression, at); err != nil {
+		if g.sides[s].source, tracked[at.String()], err = g.input.Schema.FieldOrExpression(name, declared.Expression, at); err != nil {
 			return nil, err
 		}
 	}
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
-	g.layout, err = layout.Evolve(definition.Layout, fingerprint, func(l *storedLayout) error {
+	g.layout, err = layout.Evolve(definition.Layout, definition.Fingerprint(spec.Input, path.Child("input"), nil), func(l *storedLayout) error {
 		l.Owners, l.Inner.Format = cmp.Or(l.Owners, source.Partitions), cmp.Or(l.Inner.Format, 1)
 		g.repartitioned.Internal.Partitions = l.Owners
+		l.Inner.Track(&l.Edition, tracked)
+		g.input.Edition = l.Edition
 		return codec.CheckFormat("layout", l.Inner.Format, 1)
 	})
 	return g, err
@@ -113,8 +123,9 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 
 // storedLayout keeps the number of owners that the graph began with: a compaction is safe only because a node never has two.
 type storedLayout struct {
-	Owners int32 `json:"owners"`
-	Inner  struct {
+	Owners  int32          `json:"owners"`
+	Edition layout.Edition `json:"edition,omitempty"`
+	Inner   struct {
 		Format int `json:"format"`
 		layout.Fixed
 	} `json:"meaning"`
@@ -125,7 +136,7 @@ func (l *storedLayout) Fingerprint() *layout.Fingerprint { return l.Inner.Finger
 func (g *Graph) Describe() workload.Description {
 	return workload.Description{
 		Layout: g.layout, Tables: append(erasure.Tables(), nodes), PerTenant: g.perTenant,
-		Inputs: []workload.Input{g.input, g.repartitioned},
+		Inputs: []workload.Input{g.input, g.repartitioned}, Restater: g,
 
 		Cost: []string{
 			"An event with both ids writes 2 rows, one for each. In a flush, an id's edges share a row.",

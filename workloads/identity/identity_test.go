@@ -112,9 +112,9 @@ func TestChangesOfSpec(t *testing.T) {
 	if built, _ := f.Build(0); built.Describe().InternalTopics()[0].Partitions != 2 {
 		t.Error("the nodes changed owners when the stream grew")
 	}
-	err := f.Provision(manifests("partitions: 5", "left: {name: cookie, field: other}, right: {name: customer}"))
-	if misfit, ok := errors.AsType[*layout.Misfit](err); !ok || misfit.What != "spec.left" {
-		t.Errorf("another field for a side: got %v, want a misfit", err)
+	err := f.Provision(manifests("partitions: 5, tenantField: site", sides))
+	if misfit, ok := errors.AsType[*layout.Misfit](err); !ok || misfit.What != "spec.tenancy" {
+		t.Errorf("another tenancy: got %v, want a misfit", err)
 	}
 }
 

@@ -8,8 +8,9 @@ import (
 )
 
 // A record of the internal topic is a format and some messages. Each is a node, and an entry to store or a request to purge.
+// Under the second format, the origin of its entries comes before them.
 const (
-	recordFormat = 1
+	recordFormat, roundRecordFormat = 1, 2
 
 	adjacencyMessage, purgeMessage = 0, 1
 )
@@ -22,12 +23,18 @@ type post struct {
 	message []byte
 }
 
-func (g *Graph) newPost() *post {
-	return &post{Batch: g.repartitioned.NewBatch([]byte{recordFormat}), owners: int(g.repartitioned.Internal.Partitions)}
+func (g *Graph) newPost(from origin) *post {
+	return &post{Batch: g.repartitioned.NewBatch(from.header(recordFormat, roundRecordFormat)), owners: int(g.repartitioned.Internal.Partitions)}
 }
 
 func (p *post) address(n node) []byte {
 	return codec.AppendBytes(codec.AppendBytes(append(p.message[:0], byte(n.side)), n.tenant), n.id)
+}
+
+// edge sends an edge to the owners of both its nodes.
+func (p *post) edge(h adjacency) {
+	p.adjacency(h)
+	p.adjacency(h.mirrored())
 }
 
 func (p *post) adjacency(h adjacency) {
@@ -35,7 +42,7 @@ func (p *post) adjacency(h adjacency) {
 	p.add(len(address), appendSighting(codec.AppendBytes(append(address, adjacencyMessage), h.neighbor), h.sighting, 0))
 }
 
-// purge asks for a node to be compacted, which removes what is erased. Told is the node's own marker
+// purge asks for a node to be compacted, which removes what is erased or superseded. Told is the node's own marker
 // that its neighbours have already been told of, or zero.
 func (p *post) purge(n node, told unix.Millis) {
 	address := p.address(n)
@@ -48,7 +55,7 @@ func (p *post) add(addressBytes int, message []byte) {
 }
 
 func readMessages(record []byte, onAdjacency func(adjacency), onPurge func(n node, told unix.Millis)) error {
-	r, err := codec.Open("record of edges", record, recordFormat)
+	r, from, err := openWithOrigin("record of edges", record, recordFormat, roundRecordFormat)
 	if err != nil {
 		return err
 	}
@@ -56,7 +63,7 @@ func readMessages(record []byte, onAdjacency func(adjacency), onPurge func(n nod
 		n := node{side: side(r.Uvarint() & 1), tenant: string(r.Bytes()), id: string(r.Bytes())}
 		switch r.Uvarint() {
 		case adjacencyMessage:
-			onAdjacency(adjacency{n, string(r.Bytes()), readSighting(r, 0)})
+			onAdjacency(adjacency{n, string(r.Bytes()), readSighting(r, 0), from})
 		case purgeMessage:
 			onPurge(n, unix.Millis(r.Varint()))
 		default:

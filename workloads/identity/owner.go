@@ -10,7 +10,9 @@ import (
 	"github.com/widerow/widerow/internal/base/parallel"
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 )
@@ -53,7 +55,11 @@ func (o *owner) Flush(ctx context.Context, f *workload.Flush) error {
 	if err != nil {
 		return err
 	}
-	w := &writing{owner: o, flush: f, index: index, began: o.now(), out: o.newPost()}
+	state, err := restate.Load(ctx, o.keyspace)
+	if err != nil {
+		return err
+	}
+	w := &writing{owner: o, flush: f, index: index, began: o.now(), generation: generationOf(state.Overshadows), round: state.Round, out: o.newPost(origin{})}
 	if err := w.run(ctx); err != nil {
 		return err
 	}
@@ -68,6 +74,9 @@ type writing struct {
 	flush *workload.Flush
 	index *erasure.Index
 	began time.Time
+	// generation and round, the latest that has begun, are from after the entries were read.
+	generation generation
+	round      checkpoint.Round
 
 	out *post
 }
@@ -105,16 +114,18 @@ func (w *writing) run(ctx context.Context) error {
 	return nil
 }
 
-// sift merges the new entries that have neither expired nor been erased on their way here.
+// sift merges the new entries that have neither expired nor been erased or superseded on their way here.
+// It drops those of a job that has been replaced, which the job that replaced it may not have seen.
 func (w *writing) sift(ctx context.Context) ([]adjacency, error) {
 	erased, err := findMarkers(ctx, w.index, w.entries)
 	horizon := w.retention.horizon(w.began)
-	return w.retention.merge(slices.DeleteFunc(w.entries, func(h adjacency) bool {
+	fresh := slices.DeleteFunc(w.entries, func(h adjacency) bool {
 		if erased.eraseNear(h) { // the other entry may have been stored before the erasure
 			w.out.purge(h.far(), 0)
 		}
-		return erased.erase(h) || h.arrival < horizon
-	})), err
+		return erased.erase(h) || h.arrival < horizon || h.origin.staged && h.origin.round != w.round
+	})
+	return w.retention.merge(w.generation.settle(fresh, w.round)), err
 }
 
 // drawsCompaction decides by lot, in proportion to what is appended. That needs no memory of the node, so neither a restart
@@ -162,7 +173,7 @@ func (w *writing) compactAll(ctx context.Context, some []node, fresh map[node][]
 	return err
 }
 
-// compact returns all of a node's entries that are not erased or expired, to replace its rows. Where that is
+// compact returns all of a node's entries that are not erased, superseded or expired, to replace its rows. Where that is
 // not worth it, or must wait, it returns only the fresh ones.
 func (w *writing) compact(n node, stored storedNode, fresh []adjacency) (_ []adjacency, replaces bool) {
 	told, asked := w.purges[n]
@@ -171,7 +182,7 @@ func (w *writing) compact(n node, stored storedNode, fresh []adjacency) (_ []adj
 		return fresh, false
 	}
 	uncompacted := len(stored.entries) + len(fresh)
-	entries := w.retention.merge(append(slices.DeleteFunc(stored.entries, stored.erased.erase), fresh...))
+	entries := w.retention.merge(append(w.generation.settle(slices.DeleteFunc(stored.entries, stored.erased.erase), w.round), fresh...))
 	if !asked && stored.rows < compactedRows && len(entries) == uncompacted && uncompacted <= w.kept {
 		return fresh, false
 	}

@@ -6,28 +6,59 @@ import (
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/blocklist"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // reader serves one request.
 type reader struct {
 	*Graph
-	keyspace store.Reader
-	index    *erasure.Index
-	horizon  unix.Millis
+	keyspace   store.Reader
+	index      *erasure.Index
+	horizon    unix.Millis
+	generation generation
 }
 
-func (g *Graph) newReader(ctx context.Context, keyspace store.Reader) (*reader, error) {
+func (g *Graph) newReader(ctx context.Context, keyspace store.Reader, of generation) (*reader, error) {
 	index, err := erasure.Load(ctx, keyspace)
-	return &reader{Graph: g, keyspace: keyspace, index: index, horizon: g.retention.horizon(g.now())}, err
+	return &reader{Graph: g, keyspace: keyspace, index: index, horizon: g.retention.horizon(g.now()), generation: of}, err
+}
+
+// maxStarts bounds how often restatements may overtake a request.
+const maxStarts = 5
+
+// read runs a request on one generation. It assumes the last that it saw, and starts again if afterwards there is another.
+func (g *Graph) read(ctx context.Context, keyspace store.Reader, request func(*reader) error) error {
+	var assumed generation
+	if last := g.lastSeen.Load(); last != nil {
+		assumed = *last
+	}
+	for range maxStarts {
+		r, err := g.newReader(ctx, keyspace, assumed)
+		if err != nil {
+			return err
+		}
+		if err := request(r); err != nil {
+			return err
+		}
+		state, err := restate.Load(ctx, keyspace)
+		current := generationOf(state.Overshadows)
+		if err != nil || current == assumed {
+			return err
+		}
+		assumed = current
+		g.lastSeen.Store(&current)
+	}
+	return problem.Unavailable.Errorf("the graph is restated faster than this request can read it; try again, or ask for fewer nodes")
 }
 
 func (g *Graph) blocks(id string) bool { return blocklist.IsJunk(id) || g.blocked.Has(id) }
 
-// neighborhood is the edges of one node that count: those that are not expired, erased or blocked.
+// neighborhood is the edges of one node that count: those that are not superseded, expired, erased or blocked.
 type neighborhood struct {
 	// edges has one entry for each neighbour, in the order of rank.
 	edges []adjacency
@@ -43,7 +74,7 @@ func (r *reader) neighborhoods(ctx context.Context, wanted ...node) ([]neighborh
 			return nil, nil
 		}
 		entries, _, err := readAdjacencies(ctx, r.keyspace, n, r.horizon)
-		return entries, err
+		return r.generation.counting(entries), err
 	})
 	if err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (r *router) Apply(ctx context.Context, ev *event.Event) error {
 		if blocklist.IsJunk(leftID) || blocklist.IsJunk(rightID) {
 			continue
 		}
-		edge := adjacency{node{side: left, id: leftID}, rightID, sighting{ev.Time, ev.Time, ev.Arrival}}
+		edge := adjacency{node: node{side: left, id: leftID}, neighbor: rightID, sighting: sighting{ev.Time, ev.Time, ev.Arrival}}
 		if r.perTenant {
 			edge.node.tenant = string(ev.Tenant)
 		}
@@ -98,19 +98,26 @@ func (r *router) exposed(edge adjacency) adjacency {
 	return edge
 }
 
-func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
+// take returns the merged edges, and forgets them.
+func (r *router) take(ctx context.Context) ([]adjacency, error) {
 	if len(r.edges) == 0 {
-		return nil
+		return nil, nil
 	}
-	if err := r.combine(ctx); err != nil {
+	err := r.combine(ctx)
+	edges := r.edges
+	r.edges, r.merged, r.buffered = nil, 0, 0
+	return edges, err
+}
+
+func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
+	edges, err := r.take(ctx)
+	if err != nil {
 		return err
 	}
-	out := r.newPost()
-	for _, edge := range r.edges {
-		out.adjacency(edge)
-		out.adjacency(adjacency{edge.far(), edge.node.id, edge.sighting})
+	out := r.newPost(origin{round: f.Round})
+	for _, edge := range edges {
+		out.edge(edge)
 	}
 	out.Emit(f)
-	r.edges, r.merged, r.buffered = nil, 0, 0
 	return nil
 }

@@ -3,6 +3,7 @@ package identity
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -14,8 +15,9 @@ import (
 )
 
 const (
-	rowFormat = 1
-	rowBytes  = 256 << 10
+	// Under the second format, a row starts with the origin of its entries.
+	rowFormat, roundRowFormat = 1, 2
+	rowBytes                  = 256 << 10
 )
 
 // A row is keyed by its latest arrival, so that a read starts past the expired ones, and by a hash of its value,
@@ -47,8 +49,12 @@ func readSighting(r *codec.Reader, base unix.Millis) sighting {
 // rowsOf returns the mutations that store one node's merged entries, and counts their bytes. Neighbours that were
 // last seen in different periods get different rows, so that each leaves the store on time.
 func (g *Graph) rowsOf(entries []adjacency, version checkpoint.Version, now time.Time) (mutations []store.Mutation, bytes int) {
-	for together := range runs(g.rank(entries), func(a, b *history) bool {
-		return g.retention.period(a.latest()) == g.retention.period(b.latest())
+	var ranked []history
+	for same := range runs(entries, func(a, b *adjacency) bool { return a.origin == b.origin }) {
+		ranked = append(ranked, g.rank(same)...)
+	}
+	for together := range runs(ranked, func(a, b *history) bool {
+		return (*a)[0].origin == (*b)[0].origin && g.retention.period(a.latest()) == g.retention.period(b.latest())
 	}) {
 		var arrival unix.Millis
 		for _, h := range together {
@@ -56,7 +62,7 @@ func (g *Graph) rowsOf(entries []adjacency, version checkpoint.Version, now time
 		}
 		m := store.Mutation{Table: nodes, Partition: entries[0].node.partition(), Timestamp: version.Timestamp(), TTL: g.retention.ttl(arrival, now)}
 		for len(together) > 0 {
-			value := append(make([]byte, 0, 16+len(together[0][0].neighbor)), rowFormat)
+			value := slices.Grow(together[0][0].origin.header(rowFormat, roundRowFormat), 16+len(together[0][0].neighbor))
 			for ; len(together) > 0 && len(value) < rowBytes; together = together[1:] {
 				value = binary.AppendUvarint(codec.AppendBytes(value, together[0][0].neighbor), uint64(len(together[0])))
 				for _, h := range together[0] {
@@ -74,21 +80,50 @@ func (g *Graph) rowsOf(entries []adjacency, version checkpoint.Version, now time
 // readAdjacencies returns what a node has stored since the horizon, unmerged, and the number of rows that it took.
 // Compactions keep those far below a page, so a read sees a partition either before a compaction's delete or after it.
 func readAdjacencies(ctx context.Context, keyspace store.Reader, n node, horizon unix.Millis) (entries []adjacency, rows int, err error) {
-	err = keyspace.Read(ctx, store.Query{Table: nodes, Partition: n.partition(), From: store.Int(horizon)}, func(row store.Row) error {
+	err = keyspace.Read(ctx, store.Query{Table: nodes, Partition: n.partition(), From: store.Int(horizon)}, func(row store.Row) (err error) {
 		rows++
-		r, err := codec.Open("row of neighbours", row.Value, rowFormat)
+		entries, err = appendEntries(entries, n, row, horizon)
+		return err
+	})
+	return entries, rows, err
+}
+
+func appendEntries(entries []adjacency, n node, row store.Row, horizon unix.Millis) ([]adjacency, error) {
+	r, from, err := openWithOrigin("row of neighbours", row.Value, rowFormat, roundRowFormat)
+	if err != nil {
+		return nil, err
+	}
+	for r.Len() > 0 {
+		neighbor := string(r.Bytes())
+		for count := r.Uvarint(); count > 0 && r.Err() == nil; count-- {
+			if s := readSighting(r, unix.Millis(row.Clustering[0].Int)); s.arrival >= horizon {
+				entries = append(entries, adjacency{n, neighbor, s, from})
+			}
+		}
+	}
+	return entries, r.Err()
+}
+
+// scanAdjacencies visits every stored entry since the horizon, a page at a time, for as long as visit asks for more.
+func scanAdjacencies(ctx context.Context, keyspace store.Reader, horizon unix.Millis, visit func([]adjacency) (more bool, _ error)) error {
+	for cursor := []byte(nil); ; {
+		rows, next, err := keyspace.Scan(ctx, nodes, cursor)
 		if err != nil {
 			return err
 		}
-		for r.Len() > 0 {
-			neighbor := string(r.Bytes())
-			for count := r.Uvarint(); count > 0 && r.Err() == nil; count-- {
-				if s := readSighting(r, unix.Millis(row.Clustering[0].Int)); s.arrival >= horizon {
-					entries = append(entries, adjacency{n, neighbor, s})
-				}
+		var entries []adjacency
+		for _, row := range rows {
+			s := slices.Index([]string{left.String(), right.String()}, row.Partition[1].Text)
+			if s < 0 { // the table's sentinel
+				continue
+			}
+			if entries, err = appendEntries(entries, node{row.Partition[0].Text, side(s), row.Partition[2].Text}, row.Row, horizon); err != nil {
+				return err
 			}
 		}
-		return r.Err()
-	})
-	return entries, rows, err
+		if more, err := visit(entries); err != nil || !more || len(next) == 0 {
+			return err
+		}
+		cursor = next
+	}
 }

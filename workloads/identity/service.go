@@ -34,11 +34,11 @@ func (s *Service) Neighbors(ctx context.Context, tenant string, of Node, limit i
 	if err != nil {
 		return Neighbors{}, err
 	}
-	reader, err := g.newReader(ctx, s.backend.Keyspace)
-	if err != nil {
-		return Neighbors{}, err
-	}
-	found, err := reader.neighborhoods(ctx, n)
+	var found []neighborhood
+	err = g.read(ctx, s.backend.Keyspace, func(r *reader) (err error) {
+		found, err = r.neighborhoods(ctx, n)
+		return err
+	})
 	if err != nil {
 		return Neighbors{}, err
 	}
@@ -106,7 +106,7 @@ func (s *Service) Erase(ctx context.Context, tenant string, named Node) error {
 	if _, err := erasure.Erase(ctx, s.backend, n.subject(), s.graph.input); err != nil {
 		return err
 	}
-	out := s.graph.newPost()
+	out := s.graph.newPost(origin{})
 	out.purge(n, 0)
 	return out.Append(ctx, s.backend.Log)
 }

@@ -35,11 +35,15 @@ type walk struct {
 }
 
 // walk ends early if it reaches goal, which may be the zero node.
-func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start, goal node, maxNodes int) (*walk, error) {
-	r, err := g.newReader(ctx, keyspace)
-	if err != nil {
-		return nil, err
-	}
+func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start, goal node, maxNodes int) (w *walk, err error) {
+	err = g.read(ctx, keyspace, func(r *reader) (err error) {
+		w, err = r.explore(ctx, start, goal, maxNodes)
+		return err
+	})
+	return w, err
+}
+
+func (r *reader) explore(ctx context.Context, start, goal node, maxNodes int) (*walk, error) {
 	w := &walk{
 		start: start, maxNodes: maxNodes, members: map[node][]adjacency{start: nil}, cameBy: map[node]adjacency{},
 		queue: []node{start}, queued: map[node]bool{start: true},
@@ -52,7 +56,7 @@ func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start, goal nod
 			return nil, err
 		}
 		for i, n := range next {
-			if w.truncated = w.work > g.walkBytes; !w.truncated {
+			if w.truncated = w.work > r.walkBytes; !w.truncated {
 				w.visit(n, found[i])
 			}
 			if w.truncated || n == goal && w.has(goal) {
