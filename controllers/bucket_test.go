@@ -36,9 +36,9 @@ func archiveInABucket(s *shop) {
 
 	s.create("EventStream", "orders", streamSpec)
 	archive := s.createWorkload("EventArchive", "all", fromOrders+", deletionPolicy: Delete, workers: {flushInterval: 100ms}")
+	served := s.startAPI()
 	s.await(archive, ready, "Ready")
 	s.await(s.orders, ready, "Ready")
-	served := s.startAPI()
 	stop := s.startWorkerOf("all-archive")
 	served.expect(served.admin, ordersPath+"?wait=true", `{"total": 7}`, http.StatusOK, `"accepted":1`)
 	served.expect(served.admin, "/v1/archives/all/merge", "{}", http.StatusOK, `"covered":true`)
