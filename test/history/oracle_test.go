@@ -38,9 +38,11 @@ func lines(visits []visit) (events []string) {
 type spec struct {
 	partitions, maxFragments   int
 	gap, maxDuration, lookback time.Duration
-	// least is the lowest total that the cube counts, and factor what a derived field multiplies it by.
+	// least is the lowest total that the cube and the series count, and factor what a derived field multiplies it by.
 	least, factor              int
 	archived, sums, firstTouch bool
+	// weekly adds a resolution to the series, and byType links visitors with the types of their visits, and not their campaigns.
+	weekly, byType bool
 	// storage has the storageName of each workload that has one.
 	storage map[string]string
 	// retention is that of the topics.
@@ -106,10 +108,39 @@ kind: CubeDefinition
 metadata: {name: credits}
 spec: {%[4]s, input: {streamRef: {name: credits}}, dimensions: [{name: conversionId}, {name: model}, {name: campaign, field: touch.campaign}], metrics: [{name: value, type: sum}]}`,
 		s.partitions, retention, s.factor, quick, storage("visits"), s.least, metrics, storage("sessions"), s.gap, s.maxDuration, s.maxFragments, s.lookback, models, storage("credits"))
+	text += s.seriesAndGraphs(quick, metrics, storage)
 	if s.archived {
 		text += "\n---\nkind: EventArchive\nmetadata: {name: visits}\nspec: {" + quick + ", input: {streamRef: {name: visits}}}"
 	}
 	return text
+}
+
+func (s spec) seriesAndGraphs(workers, metrics string, storage func(string) string) string {
+	resolutions, linked := "{step: 10m, epochLength: 100}, {step: 7h}", "campaign"
+	if s.weekly {
+		resolutions += ", {step: 7d}"
+	}
+	if s.byType {
+		linked = "type"
+	}
+	return fmt.Sprintf(`
+---
+kind: TimeSeriesStore
+metadata: {name: visits}
+spec: {%s, storageName: %s, input: {streamRef: {name: visits}, filter: event.total >= %d}, dimensions: [{name: type}], metrics: [%s], resolutions: [%s]}
+---
+kind: TimeSeriesStore
+metadata: {name: sessions}
+spec: {%[1]s, input: {streamRef: {name: sessions}}, dimensions: [{name: key}, {name: campaign}], metrics: [{name: events, type: count}, {name: fragments, type: sum}], resolutions: [{step: 1h}]}
+---
+kind: IdentityGraph
+metadata: {name: visits}
+spec: {%[1]s, storageName: %[6]s, input: {streamRef: {name: visits}, filter: event.worth >= %[3]d}, left: {name: visitor}, right: {name: label, field: %[7]s}}
+---
+kind: IdentityGraph
+metadata: {name: sessions}
+spec: {%[1]s, input: {streamRef: {name: sessions}}, left: {name: visitor, field: key}, right: {name: label, field: campaign}}`,
+		workers, storage("series"), s.least, metrics, resolutions, storage("graph"), linked)
 }
 
 // report is a query, and the rows that it should give for the events of one site, in any order.
@@ -151,7 +182,67 @@ func (s spec) reports(all map[string]visit, site string) []report {
 	} {
 		reports = append(reports, report{"cubes/visits/query?by=type&grain=" + grain, s.count(visits, func(t time.Time) time.Time { return floor(t.In(kolkata)) })})
 	}
+	return slices.Concat(reports, s.seriesReports(visits, sessions), s.graphReports(visits, sessions))
+}
+
+func (s spec) seriesReports(visits []visit, sessions [][]visit) (reports []report) {
+	steps := []time.Duration{10 * time.Minute, 7 * time.Hour, 7 * 24 * time.Hour}
+	for _, step := range steps {
+		floor := func(t time.Time) time.Time { return time.Unix(t.Unix()-t.Unix()%int64(step.Seconds()), 0).UTC() }
+		reports = append(reports, report{fmt.Sprintf("series/visits/query?by=type&grain=%.0fm", step.Minutes()), s.count(visits, floor)})
+	}
+	events, fragments, named := map[string]int{}, map[string]int{}, map[string]bool{}
+	for _, session := range sessions {
+		first := session[0]
+		slice := fmt.Sprintf("%q %q", first.Visitor, first.Campaign)
+		key := fmt.Sprintf("%q %s", first.Time.Truncate(time.Hour).Format(time.RFC3339), slice)
+		events[key], fragments[key], named[slice] = events[key]+1, fragments[key]+len(session), true
+	}
+	var rows []string
+	for key := range events {
+		rows = append(rows, fmt.Sprint(key, " ", events[key], " ", fragments[key]))
+	}
+	return append(reports, report{"series/sessions/query?by=key,campaign&grain=1h", rows}, report{"series/sessions/slices?by=key,campaign", slices.Collect(maps.Keys(named))})
+}
+
+// graphReports ask for the neighbours of every label that there can be.
+func (s spec) graphReports(visits []visit, sessions [][]visit) (reports []report) {
+	for _, label := range []string{"spring", "mail", "search", "corrected", "view", "order"} {
+		var ofVisits, ofSessions []visit
+		for _, v := range visits {
+			if v.Total*s.factor >= s.least && (s.byType && v.Type == label || !s.byType && v.Campaign == label) {
+				ofVisits = append(ofVisits, v)
+			}
+		}
+		for _, session := range sessions {
+			if session[0].Campaign == label {
+				ofSessions = append(ofSessions, session[0])
+			}
+		}
+		reports = append(reports, report{"graphs/visits/label/" + label + "?limit=100", neighbors(ofVisits)}, report{"graphs/sessions/label/" + label + "?limit=100", neighbors(ofSessions)})
+	}
 	return reports
+}
+
+// neighbors takes visits in order of time.
+func neighbors(visits []visit) (rows []string) {
+	first, last := map[string]time.Time{}, map[string]time.Time{}
+	for _, v := range visits {
+		first[v.Visitor], last[v.Visitor] = cmp.Or(first[v.Visitor], v.Time), v.Time
+	}
+	for visitor := range first {
+		rows = append(rows, neighbor{visitor, first[visitor], last[visitor]}.String())
+	}
+	return rows
+}
+
+type neighbor struct {
+	ID                  string
+	FirstSeen, LastSeen time.Time
+}
+
+func (n neighbor) String() string {
+	return fmt.Sprint(n.ID, " ", n.FirstSeen.Format(time.RFC3339Nano), " ", n.LastSeen.Format(time.RFC3339Nano))
 }
 
 func (s spec) count(visits []visit, floor func(time.Time) time.Time) (rows []string) {

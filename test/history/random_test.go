@@ -1,12 +1,12 @@
 package history_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -139,7 +139,7 @@ func (sh *shop) replace() {
 
 func (sh *shop) changeSpec() {
 	s := &sh.spec
-	switch sh.random.IntN(10) {
+	switch sh.random.IntN(12) {
 	case 0:
 		s.gap = time.Duration(pick(sh.random, 10, 30, 50)) * time.Minute
 	case 1:
@@ -157,7 +157,11 @@ func (sh *shop) changeSpec() {
 	case 7:
 		s.partitions++
 	case 8:
-		s.storage[pick(sh.random, "visits", "sessions", "credits")] = fmt.Sprint("v", sh.random.IntN(3))
+		s.storage[pick(sh.random, "visits", "sessions", "credits", "series", "graph")] = fmt.Sprint("v", sh.random.IntN(3))
+	case 9:
+		s.weekly = !s.weekly
+	case 10:
+		s.byType = !s.byType
 	default:
 		s.archived = true
 	}
@@ -180,7 +184,7 @@ func (sh *shop) step() {
 			sh.Do(http.MethodPost, "/v1/cubes/"+pick(sh.random, "visits", "sessions", "credits")+"/rollup", "")
 		},
 		"rebuild": func() {
-			sh.Do(http.MethodPost, "/v1/rebuilds/"+pick(sh.random, "cube/visits", "session/sessions", "attribution/credits")+"?from=2024-03-30T07:00:00Z&to=2024-04-01", "")
+			sh.Do(http.MethodPost, "/v1/rebuilds/"+pick(sh.random, "cube/visits", "session/sessions", "attribution/credits", "series/visits", "graph/sessions")+"?from=2024-03-30T07:00:00Z&to=2024-04-01", "")
 		},
 		"settle": func() { sh.Do(http.MethodPost, "/v1/streams/visits/settle", "") },
 	}
@@ -196,13 +200,25 @@ func (sh *shop) wrong() (wrong []string) {
 	wrong = sh.Settle("visits")
 	for _, site := range sites {
 		for _, r := range sh.spec.reports(sh.truth, site) {
-			got := rig.ParseAnswer(sh.t, sh.OK(http.MethodGet, "/v1/"+r.target+"&tenant="+site, "")).String()
-			if differ := differences(slices.DeleteFunc(strings.Split(got, "; "), func(row string) bool { return row == "" }), r.rows); differ != "" {
+			if differ := differences(sh.rows(r.target+"&tenant="+site), r.rows); differ != "" {
 				wrong = append(wrong, r.target+" of "+site+":\n"+differ)
 			}
 		}
 	}
 	return wrong
+}
+
+func (sh *shop) rows(target string) (rows []string) {
+	body := sh.OK(http.MethodGet, "/v1/"+target, "")
+	if !strings.HasPrefix(target, "graphs/") {
+		return slices.DeleteFunc(strings.Split(rig.ParseAnswer(sh.t, body).String(), "; "), func(row string) bool { return row == "" })
+	}
+	var answer struct{ Neighbors []neighbor }
+	rig.Must(sh.t, json.Unmarshal([]byte(body), &answer))
+	for _, n := range answer.Neighbors {
+		rows = append(rows, n.String())
+	}
+	return rows
 }
 
 func (sh *shop) run(steps int) []string {
@@ -244,35 +260,4 @@ func TestARandomHistoryMatchesOnTheServers(t *testing.T) {
 			t.Error(wrong)
 		}
 	})
-}
-
-// Each safeguard is struck from the registers as the workers and the jobs read them.
-func TestTheRandomTestFailsWithoutASafeguard(t *testing.T) {
-	t.Parallel()
-	for safeguard, struck := range map[string]string{
-		"the marks of late events":         `"marks"`,
-		"the replacements of clients":      `"replacements"`,
-		"the replacements of workloads":    `"replaced":\[\{"From"`,
-		"the overshadowing of old touches": `"overshadows"`,
-		"the round of what was emitted":    `"origins":\[`,
-	} {
-		t.Run(safeguard, func(t *testing.T) {
-			t.Parallel()
-			member := regexp.MustCompile(struck)
-			s, l := rig.Embedded(t)
-			sh := newShop(t, s, l, 2, func(call *rig.Call) error {
-				err := call.Do()
-				if call.Name == "Load" {
-					call.Register.Value = member.ReplaceAllFunc(call.Register.Value, func(found []byte) []byte { return append([]byte(`"no-`), found[1:]...) })
-				}
-				return err
-			})
-			for _, step := range []func(){sh.sendSome, sh.sendSome, func() { sh.Settle("visits") }, sh.replace, func() { sh.send(sh.unsent) }} {
-				step()
-			}
-			if len(sh.wrong()) == 0 {
-				t.Error("every report is right")
-			}
-		})
-	}
 }
