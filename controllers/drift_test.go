@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/base/names"
 	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
@@ -37,6 +38,11 @@ func storageDrift(s *shop) {
 		})
 	}
 	const ofHours, ofKeyspace = " FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'hours'", "replication FROM system_schema.keyspaces WHERE keyspace_name = ?"
+
+	keyspace = names.HistoryKeyspace(s.name)
+	run("ALTER TABLE KS.resources WITH default_time_to_live = 60")
+	await("default_time_to_live FROM system_schema.tables WHERE keyspace_name = ?", `"default_time_to_live": 0`)
+	keyspace = s.sales.Status.Keyspace
 
 	run("ALTER TABLE KS.hours ADD note text")
 	run("ALTER TABLE KS.hours WITH default_time_to_live = 60 AND gc_grace_seconds = 0 AND bloom_filter_fp_chance = 0.5")
@@ -80,6 +86,9 @@ func storageDrift(s *shop) {
 	s.change(s.backend, "kafka: {replicationFactor: 1}")
 	awaitRisk(s.orders, "")
 
+	run("ALTER KEYSPACE " + names.HistoryKeyspace(s.name) + " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
+	s.change(s.backend, "cassandra: {replication: {datacenter1: 1}}")
+	awaitDrift("nodetool repair --full " + names.HistoryKeyspace(s.name))
 	s.change(s.backend, "cassandra: {replication: {datacenter1: 2}}")
 	awaitDrift(`2 replicas in "datacenter1", which has 1 nodes`)
 	s.change(s.backend, "cassandra: {replication: {datacenter1: 1, misspelt: 1}}")

@@ -46,7 +46,7 @@ func (w workloadsOf) stop(ctx context.Context, resource v1alpha1.Workload) error
 	if err == nil && metav1.IsControlledBy(&workers, resource) {
 		err = w.client.Delete(ctx, &workers)
 	}
-	return mostSevere(client.IgnoreNotFound(err), w.pruneCronJobs(ctx, resource, nil))
+	return mostSevere(client.IgnoreNotFound(err), w.pruneCronJobs(ctx, resource, nil), w.stopRestatement(ctx, resource))
 }
 
 func (w workloadsOf) dropData(ctx context.Context, resource v1alpha1.Workload, definition workload.Definition) error {

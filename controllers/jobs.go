@@ -14,6 +14,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/engine/restate"
 )
 
 // schedule makes a workload's CronJobs, and reports how each last ended. No answer depends on a job, so one
@@ -37,26 +38,43 @@ func (w workloadsOf) schedule(ctx context.Context, resource v1alpha1.Workload, j
 		}
 		cronJobs, statuses = append(cronJobs, job.CronJob.Name), append(statuses, status)
 	}
+	if restated, found := jobStatus(resource, restate.JobName); found {
+		statuses = append(statuses, restated)
+	}
 	resource.WorkloadStatus().Jobs = statuses
 	return w.pruneCronJobs(ctx, resource, cronJobs)
 }
 
-// lastRun keeps what the status says until a later run ends, so the outcome outlasts its Job.
-func (w workloadsOf) lastRun(ctx context.Context, resource v1alpha1.Workload, job children.Scheduled) (v1alpha1.JobStatus, error) {
-	status := v1alpha1.JobStatus{Name: job.Name, Outcome: v1alpha1.JobNotRunYet}
+// jobStatus returns what a resource's status says of a job that has ended before.
+func jobStatus(resource v1alpha1.Workload, name string) (_ v1alpha1.JobStatus, found bool) {
 	for _, known := range resource.WorkloadStatus().Jobs {
-		if known.Name == job.Name && known.FinishedAt != nil {
-			status = known
+		if known.Name == name && known.FinishedAt != nil {
+			return known, true
 		}
 	}
+	return v1alpha1.JobStatus{Name: name, Outcome: v1alpha1.JobNotRunYet}, false
+}
+
+// lastRun keeps what the status says until a later run ends, so the outcome outlasts its Job.
+func (w workloadsOf) lastRun(ctx context.Context, resource v1alpha1.Workload, job children.Scheduled) (v1alpha1.JobStatus, error) {
+	status, _ := jobStatus(resource, job.Name)
 	run, end, err := w.newestEnded(ctx, resource, job.CronJob)
 	if run == nil || status.FinishedAt != nil && (end.LastTransitionTime.Before(status.FinishedAt) ||
 		end.LastTransitionTime.Equal(status.FinishedAt) && run.Name <= status.LastJob) {
 		return status, err
 	}
-	status = v1alpha1.JobStatus{Name: job.Name, Outcome: v1alpha1.JobSucceeded, LastJob: run.Name, FinishedAt: &end.LastTransitionTime}
+	return w.reportEnd(ctx, resource, job.Name, run, end)
+}
+
+// reportEnd tells in an event how a run of a job ended, and returns that as a status.
+func (w workloadsOf) reportEnd(ctx context.Context, resource v1alpha1.Workload, name string, run *batchv1.Job, end batchv1.JobCondition) (v1alpha1.JobStatus, error) {
+	status := v1alpha1.JobStatus{Name: name, Outcome: v1alpha1.JobSucceeded, LastJob: run.Name, FinishedAt: &end.LastTransitionTime}
+	noun := name
+	if name == restate.JobName {
+		noun = "restatement"
+	}
 	if end.Type == batchv1.JobComplete {
-		w.event(resource, corev1.EventTypeNormal, reasonJobSucceeded, fmt.Sprintf("The %s succeeded, in Job %s", job.Name, run.Name))
+		w.event(resource, corev1.EventTypeNormal, reasonJobSucceeded, fmt.Sprintf("The %s succeeded, in Job %s", noun, run.Name))
 		return status, nil
 	}
 	cause, err := w.terminationMessage(ctx, run)
@@ -65,7 +83,7 @@ func (w workloadsOf) lastRun(ctx context.Context, resource v1alpha1.Workload, jo
 	}
 	const maxMessageBytes = 1024
 	status.Outcome, status.Message = v1alpha1.JobFailed, clip(cmp.Or(cause, end.Message), maxMessageBytes)
-	w.event(resource, corev1.EventTypeWarning, reasonJobFailed, fmt.Sprintf("The %s failed, in Job %s: %s", job.Name, run.Name, status.Message))
+	w.event(resource, corev1.EventTypeWarning, reasonJobFailed, fmt.Sprintf("The %s failed, in Job %s: %s", noun, run.Name, status.Message))
 	return status, nil
 }
 
@@ -90,10 +108,8 @@ func (w workloadsOf) newestEnded(ctx context.Context, resource v1alpha1.Workload
 
 // terminationMessage is the error that a Job's newest pod ended with, as the Job itself says only that it gave up.
 func (o *operator) terminationMessage(ctx context.Context, job *batchv1.Job) (words string, _ error) {
-	var pods corev1.PodList
-	err := o.live.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	for _, pod := range pods.Items {
+	pods, err := o.podsOf(ctx, job)
+	for _, pod := range pods {
 		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 {
 				words = cmp.Or(errorIn(ended.Message), fmt.Sprintf("%s, with exit status %d", ended.Reason, ended.ExitCode))
@@ -101,6 +117,14 @@ func (o *operator) terminationMessage(ctx context.Context, job *batchv1.Job) (wo
 		}
 	}
 	return words, err
+}
+
+// podsOf returns a Job's pods, the oldest first.
+func (o *operator) podsOf(ctx context.Context, job *batchv1.Job) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := o.live.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return pods.Items, err
 }
 
 // errorIn drops the JSON records from the end of a container's log, and the program's name.

@@ -23,12 +23,17 @@ func (s *shop) endJob(cronJob *batchv1.CronJob, name string, at time.Time, log s
 	job.Labels, job.Spec = cronJob.Spec.JobTemplate.Labels, *cronJob.Spec.JobTemplate.Spec.DeepCopy()
 	job.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))}
 	must(s.t, s.Create(s.t.Context(), job))
+	return s.end(job, at, log)
+}
+
+func (s *shop) end(job *batchv1.Job, at time.Time, log string) *batchv1.Job {
+	s.t.Helper()
 	ended := metav1.NewTime(at)
 	job.Status.StartTime, job.Status.CompletionTime = &ended, &ended
 	conditions := []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}
 	if log != "" {
 		job.Status.CompletionTime, conditions = nil, []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}
-		pod := named[corev1.Pod](s.namespace, name)
+		pod := named[corev1.Pod](s.namespace, string(job.UID))
 		pod.Labels, pod.Spec = job.Spec.Template.Labels, job.Spec.Template.Spec
 		must(s.t, s.Create(s.t.Context(), pod))
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{

@@ -4,14 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/workloads"
 )
@@ -76,6 +79,10 @@ func deletion(s *shop) {
 	s.await(s.sales, ready, "Ready")
 	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
 
+	ledgers := history.Namespace{Store: s.servers.Store, Name: s.name}
+	replaced := history.Ledger{Archives: []string{"archive/gone"}, Replacements: []history.Replacement{{At: 7}}}
+	must(s.t, ledgers.Update(s.t.Context(), "orders", func(l *history.Ledger) error { *l = replaced; return nil }))
+
 	// As when a namespace goes: the Backend and the children first.
 	s.change(s.orders, "deletionPolicy: Delete")
 	s.await(s.orders, ready, "Ready")
@@ -90,13 +97,17 @@ func deletion(s *shop) {
 		}
 		return nil
 	})
+	left, err := ledgers.Ledger(s.t.Context(), "orders")
+	if must(s.t, err); len(left.Archives)+len(left.Replacements) > 0 || left.Behind(replaced.Applied()) {
+		s.t.Errorf("the stream left the ledger %+v", left)
+	}
 }
 
 func externalManagement(s *shop) {
 	s.create("Backend", "default", s.backendSpec("management: External"))
 	s.create("EventStream", "orders", streamSpec+", deletionPolicy: Delete")
 	s.create("CubeDefinition", "sales", cubeSpec+", deletionPolicy: Delete")
-	s.startAPI()
+	served := s.startAPI()
 	set, err := manifest.Parse("shop.yaml", []byte(s.manifest("EventStream", "orders", streamSpec)+"\n---\n"+s.manifest("CubeDefinition", "sales", cubeSpec)))
 	must(s.t, err)
 	catalog, err := set.Catalog(workloads.Kinds())
@@ -105,7 +116,15 @@ func externalManagement(s *shop) {
 
 	s.mentions(s.await(s.orders, reconciling, "WaitingForTopic"), topic)
 	must(s.t, provision.Stream(s.t.Context(), s.servers.Log, catalog.Streams[0]))
-	s.mentions(s.await(s.sales, reconciling, "WaitingForSchema"), keyspace)
+	shared := names.HistoryKeyspace(s.name)
+	s.mentions(s.await(s.sales, reconciling, "WaitingForSchema"), shared)
+	must(s.t, s.servers.Store.Ensure(s.t.Context(), shared, []*store.Table{history.Table}))
+	s.eventually(func() error {
+		if message := s.await(s.sales, reconciling, "WaitingForSchema"); !strings.Contains(message, keyspace) {
+			return errors.New(message)
+		}
+		return nil
+	})
 	if s.hasKeyspace(keyspace) {
 		s.t.Fatal("the operator ran DDL")
 	}
@@ -113,6 +132,17 @@ func externalManagement(s *shop) {
 	must(s.t, err)
 	must(s.t, s.servers.Store.Ensure(s.t.Context(), keyspace, provision.Tables(built)))
 	s.await(s.sales, ready, "Ready")
+
+	// As after an upgrade from a release that had no such keyspace.
+	pods := s.podsOf("sales-cube")
+	must(s.t, dropKeyspace(s.servers.Store, shared))
+	s.mentions(s.await(s.sales, reconciling, "WaitingForSchema"), shared)
+	stop := s.startWorker("sales")
+	served.expect(served.admin, ordersPath+"?wait=true", `{"total": 7}`, http.StatusOK, `"accepted":1`)
+	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
+	if stop(); s.podsOf("sales-cube") != pods || *s.workers().Spec.Replicas != 1 {
+		s.t.Errorf("without %s the workers became %+v", shared, s.workers().Spec)
+	}
 
 	s.remove(s.sales)
 	s.remove(s.orders)

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +27,8 @@ var (
 	rejectedMetric   = describe("workload_rejected_events_total", "Events that a workload has left out.")
 	lostMetric       = describe("workload_lost_events_total", "Events that left the topic unread.")
 	jobFailedMetric  = describe("workload_job_failed", "Whether a job's last run failed.", "job_name")
+	restateMetric    = describe("workload_restatement", "1 while some results are yet to be restated, with how that stands.", "state")
+	percentMetric    = describe("workload_restatement_percent", "How much of its events a running restatement has read.")
 )
 
 // statuses serves the cached statuses as metrics, so a resource's series end with it. Only the leader has any.
@@ -35,7 +38,7 @@ type statuses struct {
 }
 
 func (statuses) Describe(all chan<- *prometheus.Desc) {
-	for _, each := range []*prometheus.Desc{readyMetric, lagEventsMetric, lagSecondsMetric, replicasMetric, duplicateMetric, rejectedMetric, lostMetric, jobFailedMetric} {
+	for _, each := range []*prometheus.Desc{readyMetric, lagEventsMetric, lagSecondsMetric, replicasMetric, duplicateMetric, rejectedMetric, lostMetric, jobFailedMetric, restateMetric, percentMetric} {
 		all <- each
 	}
 }
@@ -82,6 +85,12 @@ func collect(all chan<- prometheus.Metric, short string, resource v1alpha1.Resou
 	send(duplicateMetric, prometheus.CounterValue, status.DuplicateEvents)
 	send(rejectedMetric, prometheus.CounterValue, status.RejectedEvents)
 	send(lostMetric, prometheus.CounterValue, status.LostEvents)
+	if state, _, running := strings.Cut(status.Restatement, ","); state != "" {
+		send(restateMetric, prometheus.GaugeValue, 1, state)
+		if running {
+			send(percentMetric, prometheus.GaugeValue, int64(status.RestatementPercent))
+		}
+	}
 	for _, job := range status.Jobs {
 		send(jobFailedMetric, prometheus.GaugeValue, one[job.Outcome == v1alpha1.JobFailed], job.Name)
 	}

@@ -213,10 +213,15 @@ func (n *namespace) startAPI() api {
 
 func (n *namespace) startWorker(cube string) (stop func()) { return n.startWorkerOf(cube + "-cube") }
 
-// startWorkerOf runs a worker from what its pod would mount.
+// mountWorkload gives a worker or a job what its pod would mount.
+func (n *namespace) mountWorkload(configMap string) pod.Workload {
+	mounted := pod.Workload{ConnectionFile: n.mountConnection(), DefinitionFile: filepath.Join(n.t.TempDir(), "definition.json"), Logger: slog.New(slog.DiscardHandler)}
+	must(n.t, os.WriteFile(mounted.DefinitionFile, []byte(get[corev1.ConfigMap](n, configMap).Data["definition.json"]), 0o600))
+	return mounted
+}
+
 func (n *namespace) startWorkerOf(configMap string) (stop func()) {
-	worker := pod.Workload{ConnectionFile: n.mountConnection(), DefinitionFile: filepath.Join(n.t.TempDir(), "definition.json"), Logger: slog.New(slog.DiscardHandler)}
-	must(n.t, os.WriteFile(worker.DefinitionFile, []byte(get[corev1.ConfigMap](n, configMap).Data["definition.json"]), 0o600))
+	worker := n.mountWorkload(configMap)
 	listener := listen(n.t)
 	return background(n.t, func(ctx context.Context) error { return worker.RunWorker(ctx, listener, false) })
 }

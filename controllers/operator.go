@@ -41,7 +41,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -70,6 +70,7 @@ type operator struct {
 	live   client.Reader
 	events events.EventRecorder
 	pool   *pool
+	poller *poller
 	// keyspaces are locked by their names, and emitters by namespace.
 	keyspaces, emitters locks
 }
@@ -96,7 +97,7 @@ func NewManager(ctx context.Context, cluster *rest.Config, managerOptions manage
 	}
 	o := &operator{
 		Options: options, client: client.WithFieldOwner(mgr.GetClient(), children.Manager), live: mgr.GetAPIReader(),
-		events: mgr.GetEventRecorder(children.Manager), pool: newPool(ctx),
+		events: mgr.GetEventRecorder(children.Manager), pool: newPool(ctx), poller: newPoller(ctx, 2*options.Resync+reconcileTimeout),
 	}
 	err = errors.Join(backends{o}.register(mgr), streams{o}.register(mgr), options.Metrics.Register(statuses{o, mgr.Elected()}))
 	for _, kind := range options.Kinds {

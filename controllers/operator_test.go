@@ -57,6 +57,7 @@ func TestOperator(t *testing.T) {
 		"a dead backend":           deadBackend,
 		"a name that is taken":     nameTaken,
 		"how jobs ended":           jobOutcomes,
+		"restatement":              restatement,
 		"a series":                 series,
 		"compaction":               compaction,
 		"related workloads":        related,
@@ -95,6 +96,7 @@ func newShop(n *namespace) *shop {
 	n.t.Cleanup(func() {
 		must(n.t, errors.Join(
 			dropKeyspace(servers.Store, names.Keyspace(n.name, "cube", "sales")), dropKeyspace(servers.Store, names.Keyspace(n.name, "cube", "second")),
+			dropKeyspace(servers.Store, names.HistoryKeyspace(n.name)),
 			servers.Log.Drop(ctx, names.Topic(n.name, "orders")), servers.Log.Drop(ctx, names.RejectsTopic(n.name, "orders")), servers.Close()))
 	})
 	n.completeRollouts()

@@ -41,6 +41,7 @@ type session struct {
 	cassandra, kafka, registry, bucket health
 	// datacenters are those of the last probe that Cassandra answered, the local one first.
 	datacenters atomic.Pointer[[]string]
+	history     historyDrift
 	idle        *time.Timer
 	close       context.CancelFunc
 }

@@ -50,11 +50,14 @@ func (w workloadsOf) autoscale(ctx context.Context, resource v1alpha1.Workload, 
 	return nil
 }
 
-// rescaling says that a workload was Ready as it is, and that only the autoscaler's choice has yet to be met.
-// It stays Ready then, as nothing that people applied is pending.
+// rescaling says that a workload was Ready as it is, and that only the operator's own choice has yet to be met: the autoscaler's,
+// or the one worker that a restatement needs where the spec has none. It stays Ready then, as nothing that people applied is pending.
 func rescaling(resource v1alpha1.Workload, workers *appsv1.Deployment) bool {
 	ready := meta.FindStatusCondition(resource.CommonStatus().Conditions, v1alpha1.ConditionReady)
-	status := workers.Status
-	return resource.CommonSpec().Workers.Autoscaling != nil && status.AvailableReplicas > 0 && status.UpdatedReplicas == status.Replicas &&
-		ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == resource.GetGeneration()
+	spec, status := resource.CommonSpec().Workers, workers.Status
+	chosen := spec.Replicas != nil && *spec.Replicas == 0
+	if spec.Autoscaling != nil {
+		chosen = status.AvailableReplicas > 0 && status.UpdatedReplicas == status.Replicas
+	}
+	return chosen && ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == resource.GetGeneration()
 }

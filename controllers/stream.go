@@ -10,6 +10,7 @@ import (
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
 	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/provision"
 	"github.com/widerow/widerow/internal/engine/workload"
 )
@@ -79,6 +80,16 @@ func (s streams) drop(ctx context.Context, resource *v1alpha1.EventStream) error
 	if err != nil {
 		return err
 	}
+	if err := s.dropTopics(ctx, resource, c, topic); err != nil {
+		return err
+	}
+	if err := c.cassandra.err(); err != nil {
+		return err
+	}
+	return history.Namespace{Store: c.Store, Name: resource.Namespace}.Clear(ctx, resource.Name)
+}
+
+func (s streams) dropTopics(ctx context.Context, resource *v1alpha1.EventStream, c *session, topic string) error {
 	if c.settings.Kafka.External {
 		s.event(resource, corev1.EventTypeNormal, reasonDataKept, "The topics were kept, as their management is External")
 		return nil

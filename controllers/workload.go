@@ -2,8 +2,6 @@ package controllers
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"strings"
 	"sync"
 
@@ -22,8 +20,8 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
-	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
@@ -52,7 +50,8 @@ func (w workloadsOf) register(mgr manager.Manager) error {
 		Owns(&corev1.ConfigMap{}).Owns(&appsv1.Deployment{}).Owns(&batchv1.CronJob{}).Owns(&policyv1.PodDisruptionBudget{}).
 		Watches(&batchv1.Job{}, handler.EnqueueRequestsFromMapFunc(labelledOwner), builder.WithPredicates(ofThisKind)).
 		Watches(&corev1.ConfigMap{}, wake, builder.WithPredicates(needed)).
-		Watches(&v1alpha1.Backend{}, wake)
+		Watches(&v1alpha1.Backend{}, wake).
+		WatchesRawSource(w.poller.source(w.kind.Short))
 	if dependent {
 		for _, kind := range w.Kinds {
 			controller = controller.Watches(kind.New(), wake, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
@@ -184,11 +183,16 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 	if err != nil {
 		return err
 	}
-	report, measureErr := w.measure(ctx, resource, link, built)
+	target := restate.NewTarget(w.Kinds, definition, built, link.Store, link.Log)
+	report, survey, measureErr := w.measure(ctx, resource, link, target)
+	restating, restateErr := w.restate(ctx, resource, link, target, survey)
 	workers := w.pods(link).Workers(definition, resource.CommonSpec(), built.Describe())
 	status.Selector = metav1.FormatLabelSelector(workers.Spec.Selector)
 	if err := w.autoscale(ctx, resource, workers, report); err != nil {
 		return err
+	}
+	if restating { // every partition's writer must commit, also where an autoscaler sees no lag
+		workers.Spec.Replicas = new(max(*workers.Spec.Replicas, 1))
 	}
 	if err := w.deploy(ctx, resource, workers); err != nil {
 		return err
@@ -199,36 +203,8 @@ func (w workloadsOf) run(ctx context.Context, resource v1alpha1.Workload, defini
 		rolloutErr = nil
 	}
 	jobs := w.pods(link).Jobs(definition, resource.CommonSpec(), built.Describe())
-	if err := mostSevere(w.schedule(ctx, resource, jobs), measureErr, rolloutErr); err != nil {
+	if err := mostSevere(w.schedule(ctx, resource, jobs), measureErr, rolloutErr, restateErr); err != nil {
 		return err
 	}
 	return w.serving(ctx, link.backend, children.Revision(definition))
-}
-
-func (w workloadsOf) measure(ctx context.Context, resource v1alpha1.Workload, link link, built workload.Workload) (*progress.Report, error) {
-	if err := link.err(); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	status := resource.WorkloadStatus()
-	backend := workload.Backend{Store: link.Store, Keyspace: link.Store.Keyspace(status.Keyspace), Log: link.Log}
-	report, err := progress.Measure(ctx, backend, built.Describe().Inputs)
-	if err != nil {
-		return nil, fmt.Errorf("measuring the lag: %w", err)
-	}
-	const maxLossBytes, maxWarningBytes = 1024, 2048
-	report.LastLoss = clip(report.LastLoss, maxLossBytes)
-	if report.LastLoss != "" && report.LastLoss != status.LastLoss {
-		w.event(resource, corev1.EventTypeWarning, reasonEventsLost, report.LastLoss)
-	}
-	warning := clip(strings.Join(report.Messages(), "\n"), maxWarningBytes)
-	if warning != "" && warning != status.Warning {
-		w.event(resource, corev1.EventTypeWarning, reasonInputWarning, warning)
-	}
-	status.Warning = warning
-	status.LagEvents, status.LagSeconds = report.LagEvents, int64(math.Ceil(report.LagSeconds))
-	status.DuplicateEvents = report.Duplicates
-	status.RejectedEvents, status.LostEvents, status.LastLoss = report.Rejected, report.Lost, report.LastLoss
-	return &report, report.Stalled
 }

@@ -70,12 +70,21 @@ type WorkloadStatus struct {
 	// +optional
 	LastLoss string `json:"lastLoss,omitempty"`
 
-	// Warning names the fields that the workload reads and none of its recent events has, and says if most of those events were rejected, or if workers wait for the schema registry.
+	// Warning names the fields that the workload reads and none of its recent events has, and says if most of those events were rejected, if workers wait for the schema registry, and which results are yet to be restated.
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	Warning string `json:"warning,omitempty"`
 
-	// Jobs says how each scheduled job last ended.
+	// Restatement is Pending, Running with a percentage, Failing, Held or Incomplete while some results are yet to be worked out again from their events.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Restatement string `json:"restatement,omitempty"`
+
+	// RestatementPercent is how much of its events a running restatement has read.
+	// +optional
+	RestatementPercent int32 `json:"restatementPercent,omitempty"`
+
+	// Jobs says how each job last ended.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
@@ -94,9 +103,9 @@ const (
 	JobNotScheduled JobOutcome = "NotScheduled"
 )
 
-// JobStatus is the last run of a scheduled job.
+// JobStatus is the last run of a job.
 type JobStatus struct {
-	// Name is that of the job, such as rollup or compaction.
+	// Name is that of the job, such as rollup, compaction or restate.
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 

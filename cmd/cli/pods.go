@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/widerow/widerow/cmd/pod"
+	"github.com/widerow/widerow/internal/engine/restate"
 )
 
 // asPod runs a command as a container's main process, which logs JSON.
@@ -65,11 +66,14 @@ func jobCommand() *cobra.Command {
 	var w pod.Workload
 	cmd := &cobra.Command{
 		Use:     "job NAME --connection FILE --definition FILE",
-		Example: "  widerow job rollup --connection connection.json --definition cube.json",
-		Short:   "Run one of a workload's jobs, once (a CronJob starts it)",
+		Example: "  widerow job rollup --connection connection.json --definition cube.json\n  widerow job restate --connection connection.json --definition cube.json",
+		Short:   "Run one of a workload's jobs, once (the operator or a CronJob starts it)",
 		Args:    cobra.ExactArgs(1),
 		RunE: asPod(func(ctx context.Context, logger *slog.Logger, args []string) error {
 			w.Logger = logger
+			if args[0] == restate.JobName {
+				tightenHeap()
+			}
 			return w.RunJob(ctx, args[0])
 		}),
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/robfig/cron/v3"
 	"golang.org/x/sync/errgroup"
 
@@ -85,7 +86,10 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
+	var targets restatements
 	for i, definition := range g.catalog.Workloads {
+		target := restate.NewTarget(workloads.Kinds(), definition, g.built[i], g.store, g.log)
+		targets = append(targets, target)
 		for _, warning := range g.built[i].Describe().Warnings {
 			g.Logger.Warn(warning, "workload", definition.String())
 		}
@@ -99,7 +103,7 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 			})
 		})
 		group.Go(func() error {
-			runner := restate.Runner{Target: restate.NewTarget(workloads.Kinds(), definition, g.built[i], g.store, g.log), Registry: g.registry, Logger: g.Logger, Alone: true}
+			runner := restate.Runner{Target: target, Registry: g.registry, Logger: g.Logger, Alone: true}
 			runner.Nudge = g.trigger.Nudge
 			runner.Serve(ctx, time.Second, g.trigger.Nudged(definition.Keyspace()))
 			return nil
@@ -107,6 +111,9 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 		for _, job := range g.built[i].Describe().Jobs {
 			group.Go(func() error { return g.schedule(ctx, definition, integrity.Checked(definition, job)) })
 		}
+	}
+	if prometheus.Register(targets) == nil { // of several in one process, the first is shown
+		defer prometheus.Unregister(targets)
 	}
 	if g.Storage.Kafka != "" || g.Storage.Cassandra != "" {
 		group.Go(func() error { g.watchServers(ctx); return nil })

@@ -13,7 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/widerow/widerow/internal/engine/connection"
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/server"
@@ -58,9 +60,15 @@ func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profilin
 	w.Logger.Info("worker started", "workload", definition.String(), "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, listener, diagnostics(profiling)) })
-	group.Go(func() error {
-		return worker.Run(ctx, worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: w.Logger})
-	})
+	config := worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: w.Logger}
+	if keyspace := definition.Keyspace(); built.Describe().Restater != nil {
+		config.Trigger = &worker.FlushTrigger{}
+		group.Go(func() error {
+			nudgeForRestatements(ctx, servers.Store.Keyspace(keyspace), func() { config.Trigger.Nudge(keyspace) })
+			return nil
+		})
+	}
+	group.Go(func() error { return worker.Run(ctx, config) })
 	return group.Wait()
 }
 
@@ -85,7 +93,14 @@ func (w Workload) RunJob(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	jobs := built.Describe().Jobs
+	var servers connection.Servers
+	jobs := slices.Clone(built.Describe().Jobs)
+	if built.Describe().Restater != nil {
+		jobs = append(jobs, workload.Job{Name: restate.JobName, Run: func(ctx context.Context, backend workload.Backend) error {
+			target := restate.NewTarget(workloads.Kinds(), definition, built, backend.Store, backend.Log)
+			return restate.Runner{Target: target, Registry: servers.Registry, Logger: w.Logger}.Run(ctx)
+		}})
+	}
 	at := slices.IndexFunc(jobs, func(job workload.Job) bool { return job.Name == name })
 	if at < 0 {
 		var known []string

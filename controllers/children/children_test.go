@@ -80,7 +80,8 @@ func TestBackendChildren(t *testing.T) {
 
 func TestWorkloadChildren(t *testing.T) {
 	p, spec := pods(t), read[v1alpha1.WorkloadSpec](t, "workload.yaml")
-	golden(t, "workload.golden.yaml", children.Definition(definition), p.Workers(definition, spec, workload.Description{Inputs: make([]workload.Input, 1)}), p.CronJob(definition, spec, rollup))
+	golden(t, "workload.golden.yaml", children.Definition(definition), p.Workers(definition, spec, workload.Description{Inputs: make([]workload.Input, 1)}), p.CronJob(definition, spec, rollup),
+		p.Restatement(definition, spec))
 }
 
 func TestLongNamesGiveDistinctCronJobsThatFit(t *testing.T) {

@@ -87,16 +87,21 @@ func (p Pods) withNodetool(template *corev1.PodTemplateSpec, nodetool *v1alpha1.
 	}
 }
 
-// cronJob runs a command on the nodes that the workload's workers may use.
-func (p Pods) cronJob(d workload.Definition, spec *v1alpha1.WorkloadSpec, name, schedule string, args ...string) *batchv1.CronJob {
+// jobTemplate runs a command once, on the nodes that the workload's workers may use.
+func (p Pods) jobTemplate(d workload.Definition, placement v1alpha1.Pod, args ...string) corev1.PodTemplateSpec {
 	// Rules that spread the workers apart would leave a job no node.
-	placement := spec.Workers.Pod
+	affinity := placement.Affinity
 	placement.Affinity, placement.TopologySpreadConstraints = nil, nil
-	if affinity := spec.Workers.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+	if affinity != nil && affinity.NodeAffinity != nil {
 		placement.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
 	}
 	template := p.workloadTemplate(d, "job", placement, args...)
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return template
+}
+
+func (p Pods) cronJob(d workload.Definition, spec *v1alpha1.WorkloadSpec, name, schedule string, args ...string) *batchv1.CronJob {
+	template := p.jobTemplate(d, spec.Workers.Pod, args...)
 	return &batchv1.CronJob{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "CronJob"},
 		ObjectMeta: ownerOf(d).meta(names.CronJob(d.Kind, d.Name, name), "job"),

@@ -51,6 +51,9 @@ rules:
   resources:
   - jobs
   verbs:
+  - create
+  - delete
+  - get
   - list
   - watch
 - apiGroups:

@@ -36,6 +36,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "The {{ $labels.job_name }} of {{ $labels.resource }} in {{ $labels.resource_namespace }} fails. See status.jobs."
+  - alert: WiderowNotRestated
+    expr: max by (resource_namespace, resource) (max_over_time(widerow_workload_restatement{state=~"Failing|Incomplete"}[10m])) == 1 # a retry shows as Running
+    for: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: "Some results of {{ $labels.resource }} in {{ $labels.resource_namespace }} could not be restated. See status.warning."
   - alert: WiderowAPIErrors
     expr: sum by (namespace) (rate(widerow_http_requests_total{code=~"5.."}[5m])) > 0.05 * sum by (namespace) (rate(widerow_http_requests_total{route=~"/v1/.*"}[5m]))
     for: 10m

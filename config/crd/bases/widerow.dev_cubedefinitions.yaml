@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.lagEvents
       name: Lag
       type: integer
+    - jsonPath: .status.restatement
+      name: Restatement
+      type: string
     - jsonPath: .status.keyspace
       name: Keyspace
       priority: 1
@@ -1817,9 +1820,9 @@ spec:
                 format: int64
                 type: integer
               jobs:
-                description: Jobs says how each scheduled job last ended.
+                description: Jobs says how each job last ended.
                 items:
-                  description: JobStatus is the last run of a scheduled job.
+                  description: JobStatus is the last run of a job.
                   properties:
                     finishedAt:
                       description: FinishedAt is when that run ended.
@@ -1834,7 +1837,8 @@ spec:
                       maxLength: 1024
                       type: string
                     name:
-                      description: Name is that of the job, such as rollup or compaction.
+                      description: Name is that of the job, such as rollup, compaction
+                        or restate.
                       maxLength: 63
                       type: string
                     outcome:
@@ -1889,6 +1893,17 @@ spec:
                 description: Replicas is the number of ready workers.
                 format: int32
                 type: integer
+              restatement:
+                description: Restatement is Pending, Running with a percentage, Failing,
+                  Held or Incomplete while some results are yet to be worked out again
+                  from their events.
+                maxLength: 63
+                type: string
+              restatementPercent:
+                description: RestatementPercent is how much of its events a running
+                  restatement has read.
+                format: int32
+                type: integer
               selector:
                 description: Selector selects the workers' pods, for the scale subresource.
                 maxLength: 512
@@ -1901,7 +1916,8 @@ spec:
               warning:
                 description: Warning names the fields that the workload reads and
                   none of its recent events has, and says if most of those events
-                  were rejected, or if workers wait for the schema registry.
+                  were rejected, if workers wait for the schema registry, and which
+                  results are yet to be restated.
                 maxLength: 2048
                 type: string
             type: object

@@ -230,3 +230,99 @@ spec:
   suspend: false
   timeZone: Etc/UTC
 status: {}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  labels:
+    app.kubernetes.io/component: job
+    app.kubernetes.io/managed-by: widerow
+    app.kubernetes.io/name: widerow
+    widerow.dev/kind: cube
+    widerow.dev/name: sales
+  name: sales-cube-restate
+  namespace: shop
+spec:
+  backoffLimit: 0
+  template:
+    metadata:
+      annotations:
+        widerow.dev/connection-revision: "7"
+        widerow.dev/definition-revision: 28ad09908db1b640
+      labels:
+        app.kubernetes.io/component: job
+        app.kubernetes.io/managed-by: widerow
+        app.kubernetes.io/name: widerow
+        widerow.dev/kind: cube
+        widerow.dev/name: sales
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: disk
+                operator: Exists
+      automountServiceAccountToken: false
+      containers:
+      - args:
+        - job
+        - restate
+        - --definition=/etc/widerow/definition/definition.json
+        - --connection=/etc/widerow/connection/connection.json
+        env:
+        - name: GOMEMLIMIT
+          value: "966367638"
+        - name: TMPDIR
+          value: /var/tmp/widerow
+        image: localhost/widerow:1
+        imagePullPolicy: IfNotPresent
+        name: job
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 100m
+            memory: 640Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/widerow/connection
+          name: connection
+          readOnly: true
+        - mountPath: /etc/widerow/definition
+          name: definition
+          readOnly: true
+        - mountPath: /var/tmp/widerow
+          name: spool
+      enableServiceLinks: false
+      imagePullSecrets:
+      - name: registry
+      nodeSelector:
+        pool: analytics
+      priorityClassName: high
+      restartPolicy: Never
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 60
+      tolerations:
+      - key: analytics
+        operator: Exists
+      volumes:
+      - name: connection
+        secret:
+          secretName: main-connection
+      - configMap:
+          name: sales-cube
+        name: definition
+      - emptyDir: {}
+        name: spool
+  ttlSecondsAfterFinished: 900
+status: {}

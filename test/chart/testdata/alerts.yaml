@@ -13,6 +13,9 @@ tests:
   - {series: 'widerow_workload_lost_events_total{resource_namespace="n",resource="cube/well"}', values: 7x60}
   - {series: 'widerow_workload_job_failed{resource_namespace="n",resource="cube/sick",job_name="rollup"}', values: 1x60}
   - {series: 'widerow_workload_job_failed{resource_namespace="n",resource="cube/well",job_name="rollup"}', values: 0x60}
+  - {series: 'widerow_workload_restatement{resource_namespace="n",resource="cube/sick",state="Failing"}', values: 1x30 stale _ 1x30}
+  - {series: 'widerow_workload_restatement{resource_namespace="n",resource="cube/well",state="Running"}', values: 1x60}
+  - {series: 'widerow_workload_restatement_percent{resource_namespace="n",resource="cube/well"}', values: 0+1x60}
   - {series: 'widerow_worker_records_total{namespace="n",workload="cube/sick"}', values: 0+1000x60}
   - {series: 'widerow_worker_records_total{namespace="n",workload="cube/well"}', values: 0+1000x60}
   - {series: 'widerow_worker_rejects_total{namespace="n",workload="cube/sick"}', values: 0+50x60}
@@ -29,6 +32,7 @@ tests:
     - {labels: '{alertname="WiderowLagging",resource="cube/sick"}', value: 1}
     - {labels: '{alertname="WiderowEventsLost",resource="cube/sick"}', value: 1}
     - {labels: '{alertname="WiderowJobFailed",resource="cube/sick"}', value: 1}
+    - {labels: '{alertname="WiderowNotRestated",resource="cube/sick"}', value: 1}
     - {labels: '{alertname="WiderowRejecting",workload="cube/sick"}', value: 1}
     - {labels: '{alertname="WiderowFlushesFailing",workload="cube/sick"}', value: 1}
     - {labels: '{alertname="WiderowAPIErrors"}', value: 1}
