@@ -13,9 +13,12 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/workloads"
@@ -25,8 +28,9 @@ import (
 type Plan []part
 
 type part struct {
-	title                                               string
-	warnings, topics, groups, needs, objects, cost, cql []string
+	title string
+
+	warnings, topics, groups, needs, objects, sources, cost, cql []string
 }
 
 // New compiles a set of manifests. The error lists every mistake in them.
@@ -48,10 +52,18 @@ func New(set *manifest.Set) (Plan, error) {
 			title: title(children.KindStream, s.Namespace, s.Name), topics: topics(s.Topic(), s.Rejects()), objects: objects(children.Stream(s)),
 		})
 	}
-	for _, definition := range catalog.Workloads {
-		described, err := workloadPart(definition, set.Backends)
-		if err != nil {
-			return nil, set.Blame(definition, err)
+	all, err := build(set, catalog)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range all {
+		backend := backendOf(w.Definition, set.Backends)
+		if shared := historyPart(backend); !slices.ContainsFunc(plan, func(p part) bool { return p.title == shared.title }) {
+			plan = append(plan, shared)
+		}
+		described := workloadPart(w, backend)
+		if described.sources, err = sources(w, all); err != nil {
+			return nil, err
 		}
 		plan = append(plan, described)
 	}
@@ -78,30 +90,68 @@ func backendPart(b *v1alpha1.Backend) (part, error) {
 	return part{title: title(children.KindBackend, b.Namespace, b.Name), objects: objects(made...)}, nil
 }
 
-func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, error) {
+// compiled is a workload on no servers.
+type compiled struct {
+	restate.Target
+	tables []*store.Table
+}
+
+func compile(d workload.Definition) (compiled, error) {
 	built, err := workloads.Kinds().Build(d)
 	if err != nil {
-		return part{}, err
+		return compiled{}, err
 	}
-	description := built.Describe()
+	return compiled{restate.Target{Definition: d, Description: built.Describe()}, provision.Tables(built)}, nil
+}
+
+func build(set *manifest.Set, catalog workload.Catalog) (all []compiled, _ error) {
+	for _, definition := range catalog.Workloads {
+		w, err := compile(definition)
+		if err != nil {
+			return nil, set.Blame(definition, err)
+		}
+		all = append(all, w)
+	}
+	return all, nil
+}
+
+// backendOf returns an empty Backend where the manifests have none of the name.
+func backendOf(d workload.Definition, backends []*v1alpha1.Backend) *v1alpha1.Backend {
+	name := d.Common.BackendRef.Name
+	if at := slices.IndexFunc(backends, func(b *v1alpha1.Backend) bool { return b.Namespace == d.Namespace && b.Name == name }); at >= 0 {
+		return backends[at]
+	}
+	return &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: name}}
+}
+
+// historyPart is the keyspace that a namespace's workloads share.
+func historyPart(b *v1alpha1.Backend) part {
+	return part{
+		title: "the history that the workloads share, on " + title(children.KindBackend, b.Namespace, b.Name),
+		cql:   cql(b, history.Namespace{Name: b.Namespace}.Keyspace(), []*store.Table{history.Table}),
+	}
+}
+
+func cql(backend *v1alpha1.Backend, keyspace string, tables []*store.Table) (lines []string) {
+	connection, _ := children.Connect(backend.Spec)
+	if len(connection.Cassandra.Replication) == 0 {
+		lines = []string{fmt.Sprintf("-- These manifests give Backend %s no replication, so this keyspace has one replica. Check the datacenter.", backend.Name)}
+	}
+	config := cassandra.Config{LocalDatacenter: connection.Cassandra.LocalDatacenter, Replication: connection.Cassandra.Replication}
+	for _, statement := range cassandra.DDL(config, keyspace, tables) {
+		lines = append(lines, strings.TrimSuffix(statement, ";")+";")
+	}
+	return lines
+}
+
+func workloadPart(w compiled, backend *v1alpha1.Backend) part {
+	d, description := w.Definition, w.Description
 	described := part{
 		title: title(d.Kind, d.Namespace, d.Name), topics: topics(description.InternalTopics()...), groups: []string{d.Group()}, cost: description.Cost,
-		warnings: description.Warnings,
+		warnings: description.Warnings, cql: cql(backend, d.Keyspace(), w.tables),
 	}
 	for _, related := range d.Related {
 		described.needs = append(described.needs, related.String())
-	}
-	backend := &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Common.BackendRef.Name}}
-	if at := slices.IndexFunc(backends, func(b *v1alpha1.Backend) bool { return b.Namespace == d.Namespace && b.Name == backend.Name }); at >= 0 {
-		backend = backends[at]
-	}
-	connection, _ := children.Connect(backend.Spec)
-	if len(connection.Cassandra.Replication) == 0 {
-		described.cql = []string{fmt.Sprintf("-- These manifests give Backend %s no replication, so this keyspace has one replica. Check the datacenter.", backend.Name)}
-	}
-	config := cassandra.Config{LocalDatacenter: connection.Cassandra.LocalDatacenter, Replication: connection.Cassandra.Replication}
-	for _, statement := range cassandra.DDL(config, d.Keyspace(), provision.Tables(built)) {
-		described.cql = append(described.cql, strings.TrimSuffix(statement, ";")+";")
 	}
 	pods := children.Pods{Backend: backend}
 	workers := pods.Workers(d, &d.Common, description)
@@ -113,7 +163,10 @@ func workloadPart(d workload.Definition, backends []*v1alpha1.Backend) (part, er
 		}
 		described.objects = append(described.objects, line)
 	}
-	return described, nil
+	if description.Restater != nil {
+		described.objects = append(described.objects, objects(pods.Restatement(d, &d.Common))[0]+", whenever a restatement is due")
+	}
+	return described
 }
 
 func title(kind, namespace, name string) string {
@@ -121,19 +174,22 @@ func title(kind, namespace, name string) string {
 }
 
 func topics(declared ...stream.Topic) (lines []string) {
-	const day = 24 * time.Hour
 	for _, topic := range declared {
-		retention := topic.Retention.String()
-		if topic.Retention%day == 0 {
-			retention = fmt.Sprintf("%dd", topic.Retention/day)
-		}
-		line := fmt.Sprintf("%s: partitions %d, retention %s", topic.Name, topic.Partitions, retention)
+		line := fmt.Sprintf("%s: partitions %d, retention %s", topic.Name, topic.Partitions, inDays(topic.Retention))
 		if topic.Foreign {
 			line = topic.Name + ": must exist, and is never altered"
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+func inDays(retention time.Duration) string {
+	const day = 24 * time.Hour
+	if retention%day == 0 {
+		return fmt.Sprintf("%dd", retention/day)
+	}
+	return retention.String()
 }
 
 func objects(made ...client.Object) (lines []string) {
@@ -149,7 +205,8 @@ func (p Plan) String() string {
 	for i, described := range p {
 		parts[i] = described.title + "\n" + section("Warnings", described.warnings) + section("Topics", described.topics) +
 			section("Consumer group", described.groups) + section("Workloads that it needs", described.needs) +
-			section("Child objects", described.objects) + section("Cost of an event", described.cost) + section("CQL", described.cql)
+			section("Child objects", described.objects) + section("Its past can be rebuilt from", described.sources) +
+			section("Cost of an event", described.cost) + section("CQL", described.cql)
 	}
 	return strings.Join(parts, "\n")
 }

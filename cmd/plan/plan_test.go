@@ -9,8 +9,11 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/widerow/widerow/cmd/plan"
+	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads"
@@ -51,6 +54,7 @@ func TestPlanNamesAllThatIsMade(t *testing.T) {
 	for _, want := range []string{
 		"Service default-api\n", "Secret default-api-token\n", "widerow.shop.orders: partitions 3, retention 7d", "widerow.shop.orders.rejects",
 		"widerow.shop.cube.sales\n", "Deployment sales-cube\n", "CronJob sales-cube-rollup", "'east': 3", "Cost of an event",
+		"Job sales-cube-restate, whenever", "CREATE KEYSPACE IF NOT EXISTS \"" + names.HistoryKeyspace("shop"), "stream/orders: its topic, for the events that arrived in the last 7d",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
@@ -79,11 +83,56 @@ const pipeline = `
 {apiVersion: widerow.dev/v1alpha1, kind: EventStream, metadata: {namespace: shop, name: credits}}
 ---`
 
+func archive(spec string) string {
+	return "\n{apiVersion: widerow.dev/v1alpha1, kind: EventArchive, metadata: {namespace: shop, name: all}, spec: {input: {streamRef: {name: orders}}, " + spec + "}}\n---"
+}
+
+func TestComparisonSaysWhatWouldBeRebuilt(t *testing.T) {
+	const (
+		earlier = backend + pipeline + members + `---
+{apiVersion: widerow.dev/v1alpha1, kind: CubeDefinition, metadata: {namespace: shop, name: revenue},
+ spec: {input: {streamRef: {name: credits}}, metrics: [{name: credits, type: count}]}}`
+		rule, total = "outputRef: {name: views}", "metrics: [{name: total, type: sum}]"
+		nothing     = "  Nothing would be rebuilt\n"
+		sessions    = "  session/views in namespace shop\n    Would be rebuilt, for the change of spec.inactivityGap\n"
+		downstream  = "    Then, where that changes their events: attribution/ads, cube/revenue\n"
+		sales       = "  cube/sales in namespace shop\n    Would "
+	)
+	before, _ := planOf(t, earlier)
+	for _, c := range []struct{ old, new, want string }{
+		{"", "", nothing},
+		{total, total + ", workers: {replicas: 3, flushInterval: 1s}", nothing},
+		{total, "metrics: [{name: renamed, field: total, type: sum}]", nothing},
+		{rule, rule + ", inactivityGap: 7m, workers: {flushInterval: 1s}", sessions + downstream},
+		{rule, rule + ", inactivityGap: 7m, rebuild: Manual", sessions + "    Held by spec.rebuild: Manual, until `widerow rebuild session/views`\n" + downstream},
+		{"keyField: view", "keyField: visit", strings.Replace(sessions, "spec.inactivityGap", "spec.keyField of stream/fragments", 1) + downstream},
+		{"keyField: view", "keyField: view, partitions: 100", "as stream/fragments gains partitions\n" + downstream},
+		{total, "metrics: [{name: total, type: sum}, {name: orders, type: count}]", sales + "be rebuilt, for the change of spec.metrics\n"},
+		{total, total + ", storageName: second", sales + "be built again in a new keyspace, for the change of spec.storageName\n"},
+		{total, total + ", timeZone: Asia/Kolkata", "set a new spec.storageName to build the workload again in a new keyspace\n"},
+	} {
+		after, _ := planOf(t, strings.Replace(earlier, c.old, c.new, 1))
+		comparison, err := plan.Compare(before, after)
+		must(t, err)
+		got := comparison.String()
+		if !strings.HasSuffix(got, c.want) || strings.Count(got, " in namespace ") > 1 {
+			t.Errorf("with %q: want one workload and the end\n%s\ngot\n%s", c.new, c.want, got)
+		}
+		if stalls := strings.Contains(c.new, "timeZone"); (comparison.Err() != nil) != stalls {
+			t.Errorf("with %q: the error is %v", c.new, comparison.Err())
+		}
+	}
+}
+
 func TestPlanOfAPipeline(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"", "", "Workloads that it needs\n    graph/people\n    session/views\n"},
 		{"", "", "attribution/ads in namespace shop\n  Warnings\n"},
 		{"", "", "No CronJob for the compaction"},
+		{"", "", "stream/views: before that, session/views, replayed"},
+		{"---", "---" + archive("retention: 400d"), "stream/orders: archive/all, for the last 400d of event time\n"},
+		{"---", "---" + archive(""), "stream/orders: archive/all, for all time\n"},
+		{"partitions: 3", "topic: theirs", "stream/orders: topic theirs, for as long as"},
 		{"hosts: [c]", "hosts: [c], compaction: {managementAPI: {}}", "CronJob views-session-compaction, on the schedule"},
 		{"{name: people}", "{name: folk}", `AttributionModel ads: there is no IdentityGraph "folk"`},
 		{"{name: credits}", "{name: fragments}", "attribution/ads -> stream/fragments -> session/views -> stream/views -> attribution/ads"},
@@ -117,6 +166,8 @@ func TestPrintedCQLSatisfiesExternalManagement(t *testing.T) {
 	}
 	external, err := cassandra.Open(t.Context(), cassandra.Config{Hosts: config.Hosts, External: true})
 	must(t, err)
-	keyspace := catalog.Workloads[0].Keyspace()
-	must(t, errors.Join(external.Ensure(t.Context(), keyspace, provision.Tables(built)), external.Close(), session.Query("DROP KEYSPACE "+keyspace).Exec()))
+	keyspace, shared := catalog.Workloads[0].Keyspace(), names.HistoryKeyspace(catalog.Workloads[0].Namespace)
+	must(t, errors.Join(
+		external.Ensure(t.Context(), keyspace, provision.Tables(built)), external.Ensure(t.Context(), shared, []*store.Table{history.Table}),
+		external.Close(), session.Query("DROP KEYSPACE "+keyspace).Exec(), session.Query("DROP KEYSPACE "+shared).Exec()))
 }
