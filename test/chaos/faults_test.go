@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -39,11 +38,16 @@ type fault struct {
 var (
 	serverFaults = []fault{
 		{"a Cassandra node killed", nemesis.killNode}, {"all of Cassandra away", nemesis.killCassandra}, {"the broker restarted", nemesis.killBroker},
-		{"a Cassandra node cut off", nemesis.cutNode}, {"the broker's answers lost", nemesis.muteBroker}, {"stream partitions added", nemesis.addPartitions},
+		{"a Cassandra node cut off", nemesis.cutNode}, {"the broker's answers lost", nemesis.muteBroker},
 	}
+	// closingFaults have the assembler close its sessions by the real clock, which the traffic's is days behind. From then on
+	// every fragment is late, and counts only through a restatement.
+	closingFaults = []fault{{"stream partitions added", nemesis.addPartitions}, {"a session rule changed", nemesis.changeRule}}
+	replacement   = fault{"purchases replaced", nemesis.replacePurchases}
 	processFaults = []fault{
 		{"a worker killed", nemesis.killWorker}, {"a worker killed", nemesis.killWorker}, {"the API killed", nemesis.killAPI}, {"a job killed", nemesis.killJob},
 		{"a worker paused", nemesis.pauseWorker}, {"a worker cut off", nemesis.cutWorker}, {"workers rescaled", nemesis.rescale},
+		{"a workload rebuilt", nemesis.rebuild}, {"a restatement killed", nemesis.killRestatement}, {"a restatement killed", nemesis.killRestatement},
 	}
 )
 
@@ -85,9 +89,19 @@ func (p *platform) harass(seed string, l *load) map[string]int {
 	defer close(done)
 	n := nemesis{p, seeded(seed, 2), l, new(bool)}
 	for range *rounds {
-		inTurn(n, serverFaults)
+		// The live path meets the first faults of the servers, and restatements of everything meet the last.
+		servers := slices.Clone(serverFaults)
+		n.random.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
+		inTurn(n, servers[:len(servers)-2])
+		inTurn(n, slices.Concat(closingFaults, []fault{replacement}))
+		inTurn(n, servers[len(servers)-2:])
 	}
-	for _, f := range serverFaults {
+	mutex.Lock()
+	if counts["a restatement killed"] == 0 {
+		p.t.Error("no restatement was killed")
+	}
+	mutex.Unlock()
+	for _, f := range slices.Concat(serverFaults, closingFaults, []fault{replacement}) {
 		if mutex.Lock(); counts[f.name] < *rounds {
 			p.t.Errorf("the fault %q hit nothing", f.name)
 		}
@@ -200,11 +214,7 @@ func (n nemesis) addPartitions() {
 			partitions = int(s.Spec.Partitions)
 		}
 		n.provision()
-		for _, r := range slices.Concat(n.workers, []*replica{n.api}) {
-			if !strings.HasPrefix(r.name, "trace/") {
-				go r.alive().end(syscall.SIGTERM)
-			}
-		}
+		n.roll("session/", "cube/", "series/", "graph/", "attribution/", "archive/", "api")
 		time.Sleep(metadataAge + time.Second)
 		return partitions
 	})

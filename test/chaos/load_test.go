@@ -25,9 +25,13 @@ type answer struct {
 	body   []byte
 }
 
-var client = &http.Client{Timeout: 20 * time.Second}
+var client, patientClient = &http.Client{Timeout: 20 * time.Second}, &http.Client{Timeout: 4 * time.Minute}
 
 func call(method, path string, body []byte) (answer, error) {
+	return callWith(client, method, path, body)
+}
+
+func callWith(client *http.Client, method, path string, body []byte) (answer, error) {
 	request, err := http.NewRequest(method, "http://"+apiAddress+path, bytes.NewReader(body))
 	if err != nil {
 		return answer{}, err
@@ -77,6 +81,7 @@ type load struct {
 func (p *platform) startLoad(seed string) *load {
 	ctx, stop := context.WithCancel(p.t.Context())
 	l, documents := &load{platform: p, stop: stop, traffic: newTraffic(seed), partitions: 2}, newTraffic(seed+" documents")
+	l.sent.idleAfter = 15 * time.Second // as in the sample
 	eventually(p.t, func() error { _, err := call(http.MethodGet, "/readyz", nil); return err })
 	repeat := func(every time.Duration, step func()) {
 		l.clients.Go(func() {
@@ -98,7 +103,7 @@ func (p *platform) startLoad(seed string) *load {
 
 func (l *load) send(h history) {
 	l.noting.Lock()
-	l.sent = history{append(l.sent.fragments, h.fragments...), append(l.sent.purchases, h.purchases...), append(l.sent.spans, h.spans...), append(l.sent.patches, h.patches...)}
+	l.sent = history{append(l.sent.fragments, h.fragments...), append(l.sent.purchases, h.purchases...), append(l.sent.spans, h.spans...), append(l.sent.patches, h.patches...), l.sent.idleAfter}
 	l.noting.Unlock()
 	for _, p := range h.patches {
 		write(l, http.MethodPatch, fmt.Sprintf("/v1/documents/campaigns/%s/sources/%s?time=%s", p.campaign, p.source, p.time.Format(time.RFC3339Nano)), p.fields)
@@ -172,6 +177,9 @@ func (l *load) finish() history {
 	l.stop()
 	l.clients.Wait()
 	l.atRest(func() int { return l.partitions })
+	for _, held := range l.traffic.late {
+		l.send(history{fragments: []fragment{held}})
+	}
 	var last []fragment
 	for partition := range int32(l.partitions) {
 		key := keyIn(partition, l.partitions, l.traffic.next)
@@ -190,6 +198,9 @@ func (l *load) finish() history {
 // checkReports looks at the history after each answer, since nothing that was sent later can be in it.
 func (l *load) checkReports() {
 	r := reports[int(l.ticks.Load())%len(reports)]
+	if r.provisional {
+		return
+	}
 	got, err := r.ask(l.t)
 	if err != nil {
 		return

@@ -48,7 +48,7 @@ func newOracle(h history) *oracle {
 		byKey[f.PageViewID] = append(byKey[f.PageViewID], f)
 	}
 	for _, fragments := range byKey {
-		v := assemble(fragments)
+		v := assemble(fragments, h.idleAfter)
 		o.views, touches[personOf(v.Visitor)] = append(o.views, v), append(touches[personOf(v.Visitor)], v.ads...)
 	}
 	for _, p := range h.purchases {
@@ -59,11 +59,11 @@ func newOracle(h history) *oracle {
 
 func personOf(visitor string) string { return visitor[strings.IndexByte(visitor, '-'):] }
 
-func assemble(fragments []fragment) view {
+func assemble(fragments []fragment, idleAfter time.Duration) view {
 	slices.SortFunc(fragments, func(a, b fragment) int { return a.Timestamp.Compare(b.Timestamp) })
 	v := view{fragment: fragments[0], end: fragments[0].Timestamp, count: len(fragments)}
 	for _, f := range fragments {
-		if gap := f.Timestamp.Sub(v.end); gap <= 15*time.Second {
+		if gap := f.Timestamp.Sub(v.end); gap <= idleAfter {
 			v.engaged += gap.Seconds()
 		}
 		v.end, v.depth, v.left = f.Timestamp, max(v.depth, f.ScrollDepth), f.Type == "leave"

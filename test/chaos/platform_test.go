@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -19,9 +20,11 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/config/samples"
+	"github.com/widerow/widerow/internal/base/names"
 	"github.com/widerow/widerow/internal/engine/connection"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/protocol"
 	"github.com/widerow/widerow/workloads"
@@ -39,12 +42,14 @@ type platform struct {
 	connection.Servers
 	manifests *manifest.Set
 	folder    string
+	// catalog is the one that was provisioned last.
+	catalog atomic.Pointer[workload.Catalog]
 	// scatters says that fragments go straight to Kafka, into any partition.
 	scatters bool
 
 	api *replica
-	// workers has the first replica of each workload that needs any, and jobs the roll-ups.
-	workers, jobs []*replica
+	// workers has the first replica of each workload that needs any, and jobs the roll-ups and merges. The restaters run only when they are due.
+	workers, jobs, restaters []*replica
 }
 
 func deploy(t *testing.T, s *servers, name string) *platform {
@@ -67,6 +72,7 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 		for _, definition := range catalog.Workloads {
 			must(t, p.Store.Drop(context.Background(), definition.Keyspace()))
 		}
+		must(t, p.Store.Drop(context.Background(), names.HistoryKeyspace(catalog.Streams[0].Namespace)))
 	})
 	p.api = p.keep(t, "api", "api", "--listen", apiAddress, "--catalog", p.path("catalog"), "--tokens", p.path("tokens"))
 	for _, definition := range catalog.Workloads {
@@ -74,8 +80,13 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 		if definition.Kind != "document" {
 			p.workers = append(p.workers, p.keep(t, definition.String(), "worker", "--definition", file))
 		}
-		if definition.Kind == "cube" {
-			p.jobs = append(p.jobs, p.keep(t, definition.String()+"-rollup", "job", "rollup", "--definition", file))
+		built, err := workloads.Kinds().Build(definition)
+		must(t, err)
+		for _, job := range built.Describe().Jobs {
+			p.jobs = append(p.jobs, p.keep(t, definition.String()+"-"+job.Name, "job", job.Name, "--definition", file))
+		}
+		if built.Describe().Restater != nil {
+			p.restaters = append(p.restaters, p.restateWhenDue(definition))
 		}
 	}
 	return p
@@ -85,8 +96,6 @@ func deploy(t *testing.T, s *servers, name string) *platform {
 func publisher(t *testing.T, namespace string) *manifest.Set {
 	set, err := manifest.Parse("publisher.yaml", samples.Publisher)
 	must(t, err)
-	// The oracle does not check archives.
-	set.Workloads = slices.DeleteFunc(set.Workloads, func(w v1alpha1.Workload) bool { _, is := w.(*v1alpha1.EventArchive); return is })
 	for _, s := range set.Streams {
 		s.Namespace, s.Spec.Partitions = namespace, 2
 	}
@@ -131,7 +140,20 @@ func (p *platform) provision() workload.Catalog {
 		save(p, catalog.Workloads[i].Keyspace(), catalog.Workloads[i])
 	}
 	save(p, "catalog", catalog)
+	p.catalog.Store(&catalog)
 	return catalog
+}
+
+// roll stops the processes whose names have one of some prefixes, as the operator would for a new definition.
+func (p *platform) roll(prefixes ...string) {
+	for _, r := range slices.Concat(p.workers, p.restaters, []*replica{p.api}) {
+		if current := r.current.Load(); current != nil && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(r.name, prefix) }) {
+			if r.command[0] != "job" {
+				current = r.alive()
+			}
+			go current.end(syscall.SIGTERM)
+		}
+	}
 }
 
 // replica is a command that is started again whenever it ends, as a kubelet would.
@@ -146,19 +168,20 @@ type replica struct {
 
 func (p *platform) keep(t *testing.T, name string, command ...string) *replica {
 	r := &replica{name: name, command: command}
-	launch := func() {
-		r.current.Store(start(t, name, nil, slices.Concat([]string{*binary}, command, []string{"--connection", p.path("connection")})...))
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	launch()
+	p.launch(t, r)
 	running.Go(func() {
-		for ; r.watch(ctx, t); launch() {
+		for ; r.watch(ctx, t); p.launch(t, r) {
 		}
 	})
 	r.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(r.stop)
 	return r
+}
+
+func (p *platform) launch(t *testing.T, r *replica) {
+	r.current.Store(start(t, r.name, []string{"TMPDIR=" + p.folder}, slices.Concat([]string{*binary}, r.command, []string{"--connection", p.path("connection")})...))
 }
 
 // watch returns when the current process has ended, and says whether another is due.
@@ -180,7 +203,7 @@ func (r *replica) watch(ctx context.Context, t *testing.T) (again bool) {
 			t.Errorf("%s ended with status %d, at a peak of %d MiB; see %s", r.name, status, r.peakMiB.Load(), current.log)
 		}
 		pause := 500 * time.Millisecond
-		if isJob {
+		if isJob && r.command[1] != restate.JobName {
 			pause = 5 * time.Second
 		}
 		select {
@@ -195,10 +218,7 @@ func (r *replica) watch(ctx context.Context, t *testing.T) (again bool) {
 // alive waits until the replica has a process.
 func (r *replica) alive() *process {
 	for ; ; time.Sleep(20 * time.Millisecond) {
-		current := r.current.Load()
-		select {
-		case <-current.ended:
-		default:
+		if current := r.current.Load(); current.running() {
 			return current
 		}
 	}

@@ -49,6 +49,15 @@ func start(t *testing.T, name string, env []string, command ...string) *process 
 
 func (p *process) signal(signal syscall.Signal) { _ = p.Process.Signal(signal) } // it may have ended
 
+func (p *process) running() bool {
+	select {
+	case <-p.ended:
+		return false
+	default:
+		return true
+	}
+}
+
 func (p *process) end(signal syscall.Signal) {
 	p.signalled.Store(true)
 	p.signal(signal)

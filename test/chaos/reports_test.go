@@ -13,6 +13,8 @@ import (
 type report struct {
 	path   string
 	expect func(*oracle) figures
+	// provisional is for one where that does not hold, as a late fragment moves credit from one campaign to another.
+	provisional bool
 }
 
 var reports = func() (all []report) {
@@ -34,7 +36,7 @@ var reports = func() (all []report) {
 					}
 				}
 				return want
-			}})
+			}, false})
 		}
 		category := func(v view) string { return v.Category }
 		views("/v1/cubes/audience/query?by=url&grain=hour&metrics=pageViews", hour, func(v view) string { return v.URL })
@@ -42,15 +44,21 @@ var reports = func() (all []report) {
 		views("/v1/series/traffic/query?by=category&grain=1m&metrics=pageViews", func(at time.Time) time.Time { return at.Truncate(time.Minute) }, category)
 		views("/v1/series/traffic/query?by=category&grain=1h&metrics=pageViews", hour, category)
 	}
-	return append(all, report{"/v1/cubes/revenue/query?by=model,campaign&grain=hour&limit=1000000", func(o *oracle) figures {
-		want := figures{}
-		for _, c := range o.credits {
-			key := fmt.Sprint(hour(c.Timestamp).Unix(), " ", c.model+c.campaign)
-			want[key+" conversions"] += c.share
-			want[key+" revenue"] += c.share * float64(c.Revenue)
-		}
-		return want
-	}})
+	for _, by := range []string{"model", "model,campaign"} {
+		all = append(all, report{"/v1/cubes/revenue/query?grain=hour&limit=1000000&by=" + by, func(o *oracle) figures {
+			want := figures{}
+			for _, c := range o.credits {
+				key := fmt.Sprint(hour(c.Timestamp).Unix(), " ", c.model)
+				if by != "model" {
+					key += c.campaign
+				}
+				want[key+" conversions"] += c.share
+				want[key+" revenue"] += c.share * float64(c.Revenue)
+			}
+			return want
+		}, by != "model"})
+	}
+	return all
 }()
 
 func (r report) ask(t *testing.T) (figures, error) {

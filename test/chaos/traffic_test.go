@@ -11,13 +11,15 @@ import (
 )
 
 // The traffic's clock moves by tickLength with each round of requests, and stands still while one is retried. So no outage
-// makes a fragment late, and the right answers follow from the events alone.
+// makes a fragment late unless it is meant to be, and the right answers follow from the events alone.
 const (
 	tickLength                     = 20 * time.Second
 	inactivityGap, allowedLateness = 2 * time.Minute, 10 * time.Minute
 	lookback                       = time.Hour
 	// purchaseDelay is how long after its time a purchase is sent. All page views that began before it are closed by then.
 	purchaseDelay = 20 * time.Minute
+	// lateDelay is how long a few fragments are held back, which is well past the end of their page views.
+	lateDelay = 30 * time.Minute
 )
 
 var (
@@ -73,12 +75,14 @@ type patch struct {
 	fields           map[string]int
 }
 
-// history is what has been sent, or is being sent. Its lists only grow.
+// history is what has been sent, or is being sent. Its lists only grow, and a replacement makes a new one.
 type history struct {
 	fragments []fragment
 	purchases []purchase
 	spans     []span
 	patches   []patch
+	// idleAfter is the assembler's rule for engaged time.
+	idleAfter time.Duration
 }
 
 type traffic struct {
@@ -90,6 +94,8 @@ type traffic struct {
 	// fragments and spans are those of the coming ticks.
 	fragments [3][]fragment
 	spans     [3][]span
+	// late are the fragments that are held back.
+	late []fragment
 }
 
 func newTraffic(seed string) *traffic {
@@ -123,6 +129,9 @@ func (t *traffic) tick(partitions int) (h history) {
 	}
 	h.fragments, t.fragments = t.fragments[0], [3][]fragment{t.fragments[1], t.fragments[2]}
 	h.spans, t.spans = t.spans[0], [3][]span{t.spans[1], t.spans[2]}
+	for len(t.late) > 0 && t.now.Sub(t.late[0].Timestamp) > lateDelay {
+		h.fragments, t.late = append(h.fragments, t.late[0]), t.late[1:]
+	}
 	t.random.Shuffle(len(h.fragments), func(i, j int) { h.fragments[i], h.fragments[j] = h.fragments[j], h.fragments[i] })
 	return h
 }
@@ -160,7 +169,11 @@ func (t *traffic) beginView(partition int32, partitions int) {
 		if i == count-1 && t.random.IntN(2) == 0 { // the others end by their silence
 			f.Type = "leave"
 		}
-		t.fragments[i/2] = append(t.fragments[i/2], f)
+		if i > 0 && t.random.IntN(100) == 0 { // never the first, whose time gives the page view its place in reports
+			t.late = append(t.late, f)
+		} else {
+			t.fragments[i/2] = append(t.fragments[i/2], f)
+		}
 	}
 }
 

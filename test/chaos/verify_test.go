@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/base/names"
+	"github.com/widerow/widerow/internal/data/event"
+	streamhistory "github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/serve/protocol"
 	"github.com/widerow/widerow/internal/storage/stream/streamtest"
 )
@@ -21,9 +23,12 @@ import (
 // tolerance allows for credits being rounded to nine places. The least that one event adds to any figure is far more.
 const tolerance = 1e-4
 
-// verify waits, with no help to any process, until everything equals the oracle. It does so again after a roll-up.
+// verify waits as a client would, with no help to any process, until everything equals the oracle. It does so again after a roll-up.
 func (p *platform) verify(sent history) {
-	o := newOracle(sent)
+	o, began := newOracle(sent), time.Now()
+	p.settle("fragments")
+	p.settle("purchases")
+	p.t.Logf("all was restated %v after the load", time.Since(began).Round(time.Second))
 	p.await("sessions", o.sessions(), p.sessions)
 	p.await("credits", o.creditFigures(), p.credits)
 	p.await("edges", o.edges(), func() (figures, error) { return p.edges(sent) })
@@ -48,7 +53,7 @@ func (p *platform) verify(sent history) {
 		p.await(r.path, r.expect(o), func() (figures, error) { return r.ask(p.t) })
 	}
 	var peak int64
-	for _, r := range slices.Concat(p.workers, p.jobs, []*replica{p.api}) {
+	for _, r := range slices.Concat(p.workers, p.jobs, p.restaters, []*replica{p.api}) {
 		peak = max(peak, r.peakMiB.Load())
 	}
 	p.t.Logf("%d sessions and %d credits are right, and no process passed %d MiB", len(o.views), len(o.credits), peak)
@@ -89,21 +94,29 @@ func (p *platform) settled() error {
 	return err
 }
 
-// emitted reads a stream as another consumer would. A duplicate must be the same bytes, and is skipped by its id.
+// emitted reads what a stream's ledger says has not been replaced. A duplicate must be the same bytes, and is skipped by its id.
 func emitted[T any](p *platform, name string, each func(T)) error {
-	topic, seen := names.Topic(p.manifests.Streams[0].Namespace, name), map[string]string{}
+	namespace := p.manifests.Streams[0].Namespace
+	topic, seen := names.Topic(namespace, name), map[string]string{}
+	ledger, err := streamhistory.Namespace{Store: p.Store, Name: namespace}.Ledger(p.t.Context(), name)
+	if err != nil {
+		return err
+	}
 	partitions, err := p.Log.Partitions(p.t.Context(), topic)
 	for partition := range int32(partitions) {
 		for _, record := range streamtest.ReadAll(p.t, p.Log, topic, partition, 0) {
+			if timestamp, _ := streamhistory.Timestamp(record.Value); !ledger.Lists(&record, &event.Event{Time: timestamp}) {
+				continue
+			}
 			var (
-				event T
+				value T
 				known struct{ ID string }
 			)
-			must(p.t, json.Unmarshal(record.Value, &event))
+			must(p.t, json.Unmarshal(record.Value, &value))
 			must(p.t, json.Unmarshal(record.Value, &known))
 			if first, repeated := seen[known.ID]; !repeated {
 				seen[known.ID] = string(record.Value)
-				each(event)
+				each(value)
 			} else if first != string(record.Value) {
 				p.t.Fatalf("one id has two events:\n%s\n%s", first, record.Value)
 			}

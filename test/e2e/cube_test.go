@@ -58,7 +58,7 @@ func (l *load) scaleToThree() {
 }
 
 func (c *cluster) addMetric(earlier int) {
-	during, after := c.generateEdits(time.Date(2015, 9, 14, 0, 0, 0, 0, time.UTC), 6000), c.generateEdits(time.Date(2015, 9, 15, 0, 0, 0, 0, time.UTC), 1000)
+	during := c.generateEdits(time.Date(2015, 9, 14, 0, 0, 0, 0, time.UTC), 6000)
 	l, old := c.newLoad(editsCube, inBatches(during, 60)), c.kubectl("get", "pods", "-l", editsCube.workers(), "-o", "name")
 	l.flowUntil("events flow", 50, func(state) bool { return len(l.batches) <= 54 })
 	c.kubectl("patch", "cube/edits", "--type=json", "--patch", `[{"op": "add", "path": "/spec/metrics/-", "value": {"name": "later", "type": "count"}}]`)
@@ -73,15 +73,12 @@ func (c *cluster) addMetric(earlier int) {
 	c.kubectl("wait", "--for=condition=Ready", "cube/edits", timeout)
 	l.batches = [][][]byte{slices.Concat(l.batches...)}
 	l.finish()
-	c.send(l.eventsPath()+"?wait=true", after)
+	c.settle("cube/edits", "cube/edits")
 
 	all := c.query("metrics=edits,later")
 	edits, later := cell[int](c, all.Rows[0], "edits"), cell[int](c, all.Rows[0], "later")
-	if edits != earlier+len(during)+len(after) || later <= len(after) || later >= len(during)+len(after) || len(all.Warnings) == 0 {
-		c.t.Errorf("sent %d, %d and %d events before, during and after; got %d edits, %d later and warnings %v", earlier, len(during), len(after), edits, later, all.Warnings)
-	}
-	if got := cell[int](c, c.query("metrics=later&from=2015-09-15&to=2015-09-16").Rows[0], "later"); got != len(after) {
-		c.t.Errorf("the new metric counts %d of the %d events sent after the change", got, len(after))
+	if edits != earlier+len(during) || later != edits || len(all.Warnings) > 0 {
+		c.t.Errorf("sent %d and %d events before and during the change; got %d edits, %d later and warnings %v", earlier, len(during), edits, later, all.Warnings)
 	}
 }
 
@@ -127,6 +124,6 @@ func (c *cluster) deleteData() {
 		return strings.Contains(string(answer), "does not exist")
 	})
 	c.eventually("the children are gone", func() bool {
-		return c.kubectl("get", "deployments,cronjobs,services,configmaps,secrets,roles", "-l", "app.kubernetes.io/managed-by=widerow", "-o", "name") == ""
+		return c.kubectl("get", "deployments,cronjobs,jobs,services,configmaps,secrets,roles", "-l", "app.kubernetes.io/managed-by=widerow", "-o", "name") == ""
 	})
 }

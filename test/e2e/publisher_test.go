@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-const inactivityGap = 6 * time.Second
+// The assembler starts with firstGap, and gets inactivityGap under load.
+const firstGap, inactivityGap, allowedLateness = 6 * time.Second, 3 * time.Second, 10 * time.Second
 
 type fragment struct {
 	Timestamp   time.Time `json:"timestamp"`
@@ -73,25 +74,24 @@ func sessionize(fragments []fragment) (views [][]fragment) {
 func (c *cluster) publisher() {
 	sample, err := os.ReadFile("../../config/samples/publisher.yaml")
 	c.must(err)
-	short := strings.NewReplacer("inactivityGap: 30m", fmt.Sprintf("inactivityGap: %v\n  allowedLateness: 10s", inactivityGap), "settleDelay: 65m", "settleDelay: 40s")
-	c.apply(short.Replace(string(sample)))
+	withGap := func(gap time.Duration) string {
+		rules := fmt.Sprintf("inactivityGap: %v\n  allowedLateness: %v", gap, allowedLateness)
+		return strings.NewReplacer("inactivityGap: 30m", rules, "settleDelay: 65m", "settleDelay: 40s").Replace(string(sample))
+	}
+	c.apply(withGap(firstGap))
 	c.kubectl("wait", "--for=condition=Ready", "-f", "../../config/samples/publisher.yaml", timeout)
 	c.buyLastWeek()
 
 	l := c.newLoad(target{resource: "sessions/pageviews", kind: "session", stream: "fragments", writers: 8}, c.generateFragments(200))
 	l.forceDeleteWorker()
 	l.crashWorker()
+	l.changeRule(withGap(inactivityGap))
 	l.finishAfterTenFlushes()
 
-	views := sessionize(decodeAll[fragment](c, l.sent))
-	c.eventually("the last page views have closed", func() bool {
-		counted := 0
-		for _, site := range []string{"acme", "globex"} {
-			counted += cell[int](c, call[result](c, http.MethodGet, "/v1/cubes/audience/query?metrics=pageViews&tenant="+site, nil).Rows[0], "pageViews")
-		}
-		return counted >= len(views) || time.Since(views[len(views)-1][0].Timestamp) > 90*time.Second
-	})
-	c.send(l.eventsPath()+"?wait=true", nil)
+	fragments := decodeAll[fragment](c, l.sent)
+	views := sessionize(fragments)
+	time.Sleep(time.Until(fragments[len(fragments)-1].Timestamp.Add(inactivityGap + allowedLateness + time.Second))) // until then the last ones are open
+	c.settle("session/pageviews", "cube/audience")
 	c.t.Logf("comparing %d page views", len(views))
 	for _, site := range []string{"acme", "globex"} {
 		c.checkAudience(site, views)
