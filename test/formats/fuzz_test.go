@@ -18,6 +18,7 @@ import (
 	"github.com/widerow/widerow/workloads"
 
 	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
@@ -137,7 +138,7 @@ func (b *bed) replay(ctx context.Context, w workload.Workload, backend workload.
 	if _, err := dedup.Restore(ctx, backend.Keyspace, id, last, dedup.Config{Window: time.Hour, Budget: func() int { return 1 << 20 }}); err != nil {
 		return err
 	}
-	processor, err := w.Restore(ctx, workload.Writer{View: backend.View(), ID: id, Input: input.Name, Checkpoint: last, Logger: slog.New(slog.DiscardHandler), Merge: unmerged{}})
+	processor, err := w.Restore(ctx, workload.Writer{View: backend.View(), ID: id, Input: input.Name, Checkpoint: last, Logger: slog.New(slog.DiscardHandler), Merge: unmerged{}, Repair: unrepaired{}})
 	if err != nil {
 		return err
 	}
@@ -238,3 +239,9 @@ func FuzzRequests(f *testing.F) {
 type unmerged struct{ workload.Merge }
 
 func (unmerged) Active() bool { return false }
+
+// unrepaired is a writer that can leave no event to a restatement.
+type unrepaired struct{}
+
+func (unrepaired) Possible(calendar.Span) bool       { return false }
+func (unrepaired) Mark(unix.Nanos, checkpoint.Cause) {}
