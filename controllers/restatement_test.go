@@ -108,8 +108,14 @@ func restatement(s *shop) {
 	served.expect(served.admin, salesPath+"?metrics=orders", "", http.StatusOK, `"orders":2`)
 	s.awaitRestatement("", "", 0)
 	s.awaitEvent("JobSucceeded", "sales")
-	if jobs := s.sales.Status.Jobs; len(jobs) != 2 || jobs[1].Outcome != v1alpha1.JobSucceeded || s.jobAfter(nil).UID != job.UID {
-		s.t.Errorf("the jobs are %+v", jobs)
+	s.eventually(func() error {
+		if jobs := get[v1alpha1.CubeDefinition](s.namespace, "sales").Status.Jobs; len(jobs) != 2 || jobs[1].Outcome != v1alpha1.JobSucceeded {
+			return fmt.Errorf("the jobs are %+v", jobs)
+		}
+		return nil
+	})
+	if s.jobAfter(nil).UID != job.UID {
+		s.t.Error("a Job was made with nothing due")
 	}
 
 	s.change(s.sales, "deletionPolicy: Delete, input: {filter: 'event.total > 2'}")
