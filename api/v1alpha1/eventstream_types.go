@@ -94,8 +94,7 @@ type EventStreamSpec struct {
 	// +optional
 	DecimalSeparator string `json:"decimalSeparator,omitempty"`
 
-	// Partitions bounds how many workers can share the stream. It can grow, but repeats that span
-	// the change are not recognized.
+	// Partitions bounds how many workers can share the stream. It can only grow.
 	// +kubebuilder:default=8
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1024

@@ -34,6 +34,7 @@ var kinds = []struct {
 	{"document", documentScenarios},
 	{"trace", traceScenarios},
 	{"archive", archiveScenarios},
+	{"restatement", restateScenarios},
 	{"operator", operatorScenarios},
 }
 
