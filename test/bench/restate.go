@@ -42,7 +42,7 @@ func (b *bench) loadArchivedCube(ctx context.Context, d dataset) (_ *archivedCub
 	if err != nil {
 		return nil, err
 	}
-	deployment, err := b.deploy(ctx, cubeManifest("topic: "+topic)+fmt.Sprintf(archiveOfViews, "pageviews"))
+	deployment, err := b.deploy(ctx, cubeManifest("topic: "+topic)+fmt.Sprintf(archiveOfViews, "views"))
 	if err != nil {
 		return nil, err
 	}

@@ -118,6 +118,21 @@ func (j *job) setAside() (left []workload.Dirty) {
 	return left
 }
 
+// withoutRestated cuts, out of the ranges that were held or given up, what this job has made right all the same.
+func (j *job) withoutRestated(waiting []workload.Dirty) (left []workload.Dirty) {
+	done := slices.DeleteFunc(slices.Clone(j.dirty), func(d workload.Dirty) bool { return d.Cause.InDoubt() })
+	for _, d := range waiting {
+		spans := calendar.Spans{d.Span}
+		if !j.actionable(d) {
+			spans = spans.Without(workload.SpansOf(done, d.Input))
+		}
+		for _, d.Span = range spans {
+			left = append(left, d)
+		}
+	}
+	return left
+}
+
 func (j *job) rejection() string {
 	if j.tally.Rejected == 0 {
 		return ""

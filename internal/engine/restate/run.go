@@ -181,8 +181,10 @@ func (a *attempt) run(ctx context.Context) error {
 // begin has the writers cut for a new round, and takes what is dirty as of that cut.
 func (a *attempt) begin(ctx context.Context) (*job, error) {
 	j := &job{Target: a.Target, registry: a.Registry, attempt: a}
-	if err := a.awaitRetired(ctx, a.state); err != nil {
-		return nil, err
+	if !a.Alone { // a process that runs every worker has stopped those of before
+		if err := a.awaitRetired(ctx, a.state); err != nil {
+			return nil, err
+		}
 	}
 	if err := j.prepareReplays(ctx, a.facts); err != nil {
 		return nil, err
@@ -241,7 +243,7 @@ func (a *attempt) finish(ctx context.Context, j *job, left []workload.Dirty) err
 	})
 	_, err := a.change(ctx, func(s *State) {
 		if j != nil {
-			s.Rejection, s.Retired = j.rejection(), ""
+			s.Dirty, s.Rejection, s.Retired = j.withoutRestated(s.Dirty), j.rejection(), ""
 		}
 		s.Dirty, s.Running, s.Lease = coalesce(append(s.Dirty, left...)), nil, Lease{}
 		if s.Failures, s.Error = 0, ""; refusal != "" {

@@ -40,3 +40,13 @@ func (l *ExpiringLog) Describe(ctx context.Context, topic string) (stream.Descri
 	}
 	return described, nil
 }
+
+func (l *ExpiringLog) Open(ctx context.Context, topic string, partition int32, offset stream.Offset) (stream.Reader, error) {
+	l.mutex.Lock()
+	dropped := l.dropped[topic].Partitions
+	l.mutex.Unlock()
+	if int(partition) < len(dropped) && offset < dropped[partition].End {
+		return nil, stream.ErrOutOfRange
+	}
+	return l.Log.Open(ctx, topic, partition, offset)
+}

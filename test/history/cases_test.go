@@ -1,0 +1,314 @@
+package history_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/testutil/rig"
+)
+
+const (
+	hits = `kind: EventStream
+metadata: {name: hits}
+spec: {keyField: user, idField: id, partitions: 2}
+---
+kind: CubeDefinition
+metadata: {name: hits}
+spec: {input: {streamRef: {name: hits}}, metrics: [{name: hits, type: count}], workers: {flushInterval: 50ms}}`
+	visits = `
+---
+kind: SessionAssembler
+metadata: {name: visits}
+spec: {input: {streamRef: {name: hits}}, outputRef: {name: visits}, inactivityGap: 30m, workers: {flushInterval: 50ms}}
+---
+kind: EventStream
+metadata: {name: visits}
+spec: {partitions: 1}
+---
+kind: CubeDefinition
+metadata: {name: visits}
+spec: {input: {streamRef: {name: visits}}, metrics: [{name: visits, type: count}], workers: {flushInterval: 50ms}}`
+	archive = `
+---
+kind: EventArchive
+metadata: {name: hits}
+spec: {input: {streamRef: {name: hits}}, workers: {flushInterval: 50ms}}`
+	credits = `
+---
+kind: AttributionModel
+metadata: {name: ads}
+spec:
+  touches: {streamRef: {name: hits}, filter: has(event.ad), fields: [{name: ad}]}
+  conversions: {streamRef: {name: hits}, filter: has(event.n), valueField: "n"}
+  outputRef: {name: credits}
+  models: [{name: last, type: lastTouch}]
+  workers: {flushInterval: 50ms}
+---
+kind: EventStream
+metadata: {name: credits}
+spec: {partitions: 1}
+---
+kind: CubeDefinition
+metadata: {name: credits}
+spec: {input: {streamRef: {name: credits}}, dimensions: [{name: visitor}, {name: ad, field: touch.ad}], metrics: [{name: value, type: sum}], workers: {flushInterval: 50ms}}`
+)
+
+// site is a rig whose topics expire when the test says so.
+type site struct {
+	*rig.Rig
+	t   *testing.T
+	log *rig.ExpiringLog
+}
+
+func newSite(t *testing.T, manifests string) site {
+	t.Parallel()
+	s, l := rig.Embedded(t)
+	log := &rig.ExpiringLog{Log: l}
+	return site{rig.New(t, s, log).Apply(manifests), t, log}
+}
+
+// hit is on a day of March 2024, such as "09T10:00".
+func hit(id, user, at string, more ...string) string {
+	return fmt.Sprintf(`{%s}`, strings.Join(append(more, fmt.Sprintf(`"id":%q,"user":%q,"timestamp":"2024-03-%s:00Z"`, id, user, at)), ","))
+}
+
+func edit(manifests string, pairs ...string) string {
+	return strings.NewReplacer(pairs...).Replace(manifests)
+}
+
+// load sends events, and waits as `send --wait` does.
+func (s site) load(events ...string) {
+	s.t.Helper()
+	s.Send("hits", events...)
+	if failures := s.Settle("hits"); len(failures) > 0 {
+		s.t.Fatal(failures)
+	}
+}
+
+// expire empties every stream's topic, and has the workers notice.
+func (s site) expire() {
+	for _, declared := range s.Catalog.Streams {
+		rig.Must(s.t, s.log.Expire(s.t.Context(), declared.Topic().Name))
+	}
+	s.Restart()
+}
+
+func (s site) answer(query string) string {
+	cube, parameters, _ := strings.Cut(query, "?")
+	return rig.ParseAnswer(s.t, s.OK(http.MethodGet, "/v1/cubes/"+cube+"/query?"+parameters, "")).String()
+}
+
+func (s site) expect(pairs ...string) {
+	s.t.Helper()
+	for pair := range slices.Chunk(pairs, 2) {
+		if got := s.answer(pair[0]); got != pair[1] {
+			s.t.Errorf("%s gives %s, and should give %s", pair[0], got, pair[1])
+		}
+	}
+}
+
+var march = []string{hit("1", "a", "09T10:00", `"v":1`), hit("2", "a", "09T10:20", `"v":2`), hit("3", "b", "20T12:00", `"v":4`)}
+
+func TestAnArchiveOutlastsTheTopics(t *testing.T) {
+	manifests := hits + visits + archive
+	s := newSite(t, manifests)
+	s.load(march...)
+	s.expire()
+
+	manifests = edit(manifests, "{name: hits, type: count}", "{name: hits, type: count}, {name: v, type: sum}", "{name: visits, type: count}", "{name: visits, type: count}, {name: fragments, type: sum}")
+	s.Apply(manifests)
+	s.load()
+	s.expect("hits", "3 7", "visits", "2 3")
+
+	s.load(hit("4", "a", "09T10:45", `"v":8`), hit("5", "a", "09T18:00"))
+	s.expect("hits", "5 15", "visits", "3 5")
+	s.expire()
+	s.Apply(edit(manifests, "30m", "22m"))
+	s.load()
+	s.expect("visits", "4 5")
+}
+
+func TestANewWorkloadStartsWithWhatIsArchivedAndKnowsItsCopies(t *testing.T) {
+	streamAlone, _, _ := strings.Cut(hits, "\n---")
+	manifests := edit(streamAlone, "partitions: 2", "partitions: 2, retention: 1h, dedupWindow: 1m") + archive
+	s := newSite(t, manifests)
+	s.load(march...)
+	s.expire()
+	s.Apply(manifests + strings.TrimPrefix(hits, streamAlone) + visits)
+	s.load()
+	s.expect("hits", "3", "visits", "2")
+	s.load(march[0], hit("4", "c", "09T10:00"))
+	s.expect("hits", "4", "visits", "3")
+}
+
+func TestWhatCannotBeRebuiltIsKeptAndFlagged(t *testing.T) {
+	s := newSite(t, hits+visits)
+	s.load(march[:2]...)
+	s.expire()
+	s.load(march[2], hit("4", "b", "20T12:20"))
+	s.Apply(edit(hits+visits, "hits}}, metrics", "hits}, filter: has(event.v) && event.v > 1}, metrics", "30m", "10m"))
+	if failures := s.Settle("hits"); len(failures) > 2 {
+		t.Error(failures)
+	}
+	s.expect("hits", "3; notRestated", "hits?from=2024-03-15", "1", "visits", "3; notRestated", "visits?from=2024-03-15", "2")
+
+	s.OK(http.MethodPost, "/v1/streams/hits/events?wait=true", hit("5", "a", "09T10:10"))
+	if rejects := s.OK(http.MethodGet, "/v1/streams/hits/rejects", ""); !strings.Contains(rejects, "declare an EventArchive") {
+		t.Errorf("a late fragment among those that are gone should be rejected: %s", rejects)
+	}
+	s.Do(http.MethodPost, "/v1/rebuilds/cube/hits", "")
+	if failures := s.OK(http.MethodPost, "/v1/rebuilds/cube/hits/settle?since=now-1m", ""); !strings.Contains(failures, "from 2024-03-09T00:00:00Z to 2024-03-10T00:00:00Z stay as they were") {
+		t.Errorf("a rebuild says %s", failures)
+	}
+	if status, answer := s.Replace("hits", "2024-03-09/2024-03-09T12:00", ""); status != http.StatusBadRequest || !strings.Contains(answer, "nothing was replaced") {
+		t.Errorf("a replacement of part of that day gave %d %s", status, answer)
+	}
+	if status, answer := s.Replace("hits", "2024-03-01/2024-03-15", "", hit("1", "a", "09T10:00", `"v":9`)); status != http.StatusNoContent {
+		t.Fatalf("a replacement of all that is gone gave %d %s", status, answer)
+	}
+	s.load()
+	s.expect("hits", "2", "visits", "3")
+}
+
+func TestANewStorageNameNeitherEmptiesNorDoubles(t *testing.T) {
+	s := newSite(t, hits+visits)
+	s.load(march...)
+	renamed := edit(hits+visits, "inactivityGap:", "storageName: again, inactivityGap:")
+	s.Apply(renamed)
+	s.load()
+	s.expect("visits", "2")
+
+	s.Stop()
+	rig.Must(t, s.Provision(edit(renamed, "hits}}, metrics", "hits}}, storageName: second, metrics")))
+	s.expect("hits", "3; restating")
+	s.Restart()
+	s.load()
+	s.expect("hits", "3")
+
+	s.expire()
+	third := edit(renamed, "hits}}, metrics", "hits}}, storageName: third, metrics")
+	loss, refused := errors.AsType[*integrity.Loss](s.Provision(third))
+	if !refused {
+		t.Fatal("a new storageName was taken, though the topic has expired")
+	}
+	s.Apply(edit(third, "storageName: third", "storageName: third, acceptLoss: "+loss.Accept))
+	s.load()
+	s.expect("hits", "0")
+}
+
+func TestAManualPolicyHoldsThePast(t *testing.T) {
+	manual := edit(hits, "metrics:", "rebuild: Manual, metrics:")
+	s := newSite(t, manual)
+	s.load(march...)
+	s.Apply(edit(manual, "hits}}, rebuild", "hits}, filter: event.v > 9}, rebuild"))
+	s.load()
+	s.expect("hits", "3; rebuildHeld")
+	s.Do(http.MethodPost, "/v1/rebuilds/cube/hits?from=2024-03-15", "")
+	s.load()
+	s.expect("hits", "2; rebuildHeld", "hits?from=2024-03-15", "0")
+}
+
+func TestASpecThatRejectsMostEventsReplacesNothing(t *testing.T) {
+	s := newSite(t, hits)
+	s.load(march...)
+	s.Apply(edit(hits, "type: count}", "type: count}, {name: user, type: sum}"))
+	if status, answer := s.Do(http.MethodPost, "/v1/streams/hits/settle", ""); status != http.StatusUnprocessableEntity || !strings.Contains(answer, "3 of the 3 events") {
+		t.Errorf("the wait gave %d %s", status, answer)
+	}
+	s.expect("hits?metrics=hits", "3; restating")
+	s.Apply(hits)
+	s.load()
+	s.expect("hits", "3")
+}
+
+func TestACorrectedEventCountsUnderTheIDOfOneThatWasRejected(t *testing.T) {
+	for name, more := range map[string]string{"from the topic": "", "from an archive": archive} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, edit(hits, "{name: hits, type: count}", "{name: v, type: sum}")+more)
+			s.load(hit("1", "a", "09T10:00", `"v":"ten"`), hit("1", "a", "09T10:00", `"v":10`), hit("1", "a", "09T10:00", `"v":20`), hit("1", "a", "12T10:00", `"v":40`))
+			s.expect("hits", "10")
+			for _, parameters := range []string{"", "?from=2024-03-11"} {
+				s.Do(http.MethodPost, "/v1/rebuilds/cube/hits"+parameters, "")
+				s.load()
+				s.expect("hits", "10")
+			}
+		})
+	}
+}
+
+func TestOneEventFromTheFutureMakesNoOtherLate(t *testing.T) {
+	s := newSite(t, edit(hits, "partitions: 2", "partitions: 1")+visits)
+	s.Unrestated = true
+	s.Restart()
+	at := func(id string, ahead time.Duration) string {
+		return fmt.Sprintf(`{"id":%q,"user":%[1]q,"timestamp":%d}`, id, time.Now().Add(ahead).Unix())
+	}
+	s.Send("hits", at("a", -2*time.Minute), at("future", 50*time.Minute), at("b", -2*time.Minute))
+	s.expect("visits", "0") // a late one would give a warning
+}
+
+func TestSessionsAndRetriesSpanARiseOfPartitions(t *testing.T) {
+	s := newSite(t, hits+visits)
+	var first, second []string
+	for i := range 200 {
+		user := fmt.Sprint("u", i)
+		first, second = append(first, hit(user+"-1", user, "09T10:00")), append(second, hit(user+"-2", user, "09T10:01"))
+	}
+	s.Send("hits", first...)
+	s.Apply(edit(hits+visits, "partitions: 2", "partitions: 3"))
+	s.load(slices.Concat(first[:100], second)...)
+	s.expect("hits", "400", "visits", "200")
+	s.load(first[100:]...)
+	s.expect("hits", "400", "visits", "200")
+}
+
+func TestARangeStaysDirtyWhileASessionInItIsOpen(t *testing.T) {
+	s := newSite(t, edit(hits+visits, "30m", "2s, allowedLateness: 0s"))
+	at := func(id string, t time.Time) string {
+		return fmt.Sprintf(`{"id":%q,"user":"a","timestamp":%d}`, id, t.UnixMilli())
+	}
+	now := time.Now()
+	s.Send("hits", at("1", now.Add(-3*time.Second)), at("3", now))
+	s.load(at("2", now.Add(-1500*time.Millisecond)))
+	s.Eventually("the three are one session, with no warning", func() bool { return s.answer("visits") == "1" })
+	if time.Since(now) < 2*time.Second {
+		t.Error("that was before the session had closed")
+	}
+}
+
+func TestNoRebuildBringsBackWhatWasErased(t *testing.T) {
+	manifests := hits + credits + archive
+	s := newSite(t, manifests)
+	s.load(hit("1", "al", "09T10:00", `"n":5`), hit("2", "bo", "09T10:00", `"n":7`))
+	s.load(hit("3", "al", "08T10:00", `"ad":"x"`), hit("4", "bo", "08T10:00", `"ad":"y"`))
+	s.expect("credits?by=visitor,ad", `"al" "x" 5; "bo" "y" 7`)
+	if status, answer := s.Do(http.MethodDelete, "/v1/attribution/ads/visitors/al", ""); status != http.StatusNoContent {
+		t.Fatal(status, answer)
+	}
+	for _, changed := range []string{edit(manifests, "[{name: ad}]", "[{name: ad}, {name: id}]"), edit(manifests, "  outputRef:", "  storageName: again\n  outputRef:")} {
+		s.Apply(changed)
+		s.load()
+		s.expect("credits?by=visitor,ad", `null null 5; "bo" "y" 7`)
+		if history := s.OK(http.MethodGet, "/v1/attribution/ads/visitors/al", ""); !strings.Contains(history, `"touches":[]`) {
+			t.Errorf("the erased visitor has %s", history)
+		}
+	}
+}
+
+func TestAWeekAndAMonthOutlastTheirDays(t *testing.T) {
+	manifests := edit(hits, "metrics:", "retention: {hour: 1d, day: 30d}, metrics:")
+	s := newSite(t, manifests)
+	s.load(slices.Concat(march, []string{hit("4", "a", "31T10:00"), hit("5", "a", "01T10:00")})...)
+	if status, answer := s.Replace("hits", "2024-03-09/2024-03-10", "", march[0]); status != http.StatusNoContent {
+		t.Fatal(status, answer)
+	}
+	s.load()
+	s.expect("hits?grain=month", `"2024-03-01T00:00:00Z" 4`,
+		"hits?grain=week", `"2024-02-26T00:00:00Z" 1; "2024-03-04T00:00:00Z" 1; "2024-03-18T00:00:00Z" 1; "2024-03-25T00:00:00Z" 1`)
+}
