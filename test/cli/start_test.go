@@ -56,7 +56,7 @@ func TestDevReloadsItsManifests(t *testing.T) {
 	save("type: sum}", "type: sum}, {name: peak, type: max, field: amount}")
 	awaitReload()
 	u.expect("send sales - --wait", sale("a", 5), 0, "1 accepted")
-	u.equal("query sales -o csv", "sales,amount,peak\n4,26,5\n")
+	u.equal("query sales -o csv", "sales,amount,peak\n4,26,10\n")
 
 	u.write("manifests/more.yaml", strings.ReplaceAll(string(original), "{name: sales}", "{name: more}"))
 	awaitReload()

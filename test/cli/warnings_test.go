@@ -17,7 +17,7 @@ func TestAWorkloadTellsOfAFieldThatNoEventHas(t *testing.T) {
 	u.dev("-f " + manifests)
 	u.expect("query sales", "", 0, absent)
 
-	u.expect("send sales - --wait", strings.Repeat(`{"timestamp":"2024-03-09","shop":"a","amount":"many"}`+"\n", 6), 0, "cube/sales: "+rejected)
+	u.expect("send sales - --wait", strings.Repeat(`{"timestamp":"2024-03-09","shop":"a","amount":"many"}`+"\n", 6), 1, "cube/sales: "+rejected)
 	u.expect("query sales", "", 0, rejected)
 	u.expect("send sales - --wait", manySales(5, 8), 0)
 	if answer := u.run("query sales -o json"); !strings.Contains(answer, `"warnings":[]`) {

@@ -299,6 +299,10 @@ func TestNoRebuildBringsBackWhatWasErased(t *testing.T) {
 			t.Errorf("the erased visitor has %s", history)
 		}
 	}
+	err := s.Provision(edit(manifests, "  outputRef:", "  storageName: again\n  outputRef:", "fields:", "visitorField: id, fields:"))
+	if !errors.As(err, new(*integrity.Loss)) || !strings.Contains(err.Error(), "bring those people back") {
+		t.Errorf("naming visitors by another field gave %v", err)
+	}
 }
 
 func TestAWeekAndAMonthOutlastTheirDays(t *testing.T) {

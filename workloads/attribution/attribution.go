@@ -58,6 +58,8 @@ type Attribution struct {
 
 	layout   []byte
 	warnings []string
+	// subjects spells what names a visitor.
+	subjects string
 	limits   limits
 	now      func() time.Time
 }
@@ -103,7 +105,7 @@ func (a *Attribution) Describe() workload.Description {
 		Tables:   slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
 		Inputs:   []workload.Input{a.touches.Input, a.conversions.Input},
 		Outputs:  []string{a.output.Topic},
-		Restater: a, Follows: follows, Emission: workload.Emission{Output: a.output, Input: conversionsInput, Drift: a.lookback},
+		Subjects: a.subjects, Restater: a, Follows: follows, Emission: workload.Emission{Output: a.output, Input: conversionsInput, Drift: a.lookback},
 		MaxEmitDelay: a.settleDelay, IdleEmitDelay: a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
 		Cost: []string{
 			fmt.Sprintf("A flush writes one row for each visitor that had touches, which is kept for %s, and reads no history.", spell(a.retention)),

@@ -30,6 +30,7 @@ func (c *compiler) fitLayout() (err error) {
 	recorded[touchesPath.Child("visitorField").String()] = meaning(touches.StreamRef, touches.VisitorField)
 	recorded[touchesPath.Child("timeField").String()] = meaning(touches.StreamRef, touches.TimeField)
 	recorded[touchesPath.Child("fields").String()] = fmt.Sprint(c.fingerprints)
+	c.subjects = "the field " + meaning(touches.StreamRef, touches.VisitorField) + " and the field " + meaning(conversions.StreamRef, conversions.VisitorField)
 	credited := c.definition.Selection(conversions.Input, conversionsPath)
 	credited[conversionsPath.Child("visitorField").String()] = meaning(conversions.StreamRef, conversions.VisitorField)
 	credited[conversionsPath.Child("valueField").String()] = meaning(conversions.StreamRef, conversions.ValueField)

@@ -56,6 +56,8 @@ type Graph struct {
 	retention     expiry
 	repartitioned workload.Input
 	layout        json.RawMessage
+	// subjects spells what the sides read.
+	subjects string
 	// relayed says that a workload emits the events.
 	relayed bool
 	// manual says that a changed spec waits for `widerow rebuild`.
@@ -109,6 +111,7 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 			return nil, err
 		}
 	}
+	g.subjects = tracked[path.Child(left.String()).String()] + " and " + tracked[path.Child(right.String()).String()]
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
 	g.layout, err = layout.Evolve(definition.Layout, definition.Fingerprint(spec.Input, path.Child("input"), nil), func(l *storedLayout) error {
@@ -136,7 +139,7 @@ func (l *storedLayout) Fingerprint() *layout.Fingerprint { return l.Inner.Finger
 func (g *Graph) Describe() workload.Description {
 	return workload.Description{
 		Layout: g.layout, Tables: append(erasure.Tables(), nodes), PerTenant: g.perTenant,
-		Inputs: []workload.Input{g.input, g.repartitioned}, Restater: g,
+		Inputs: []workload.Input{g.input, g.repartitioned}, RestatedWhole: true, Subjects: g.subjects, Restater: g,
 
 		Cost: []string{
 			"An event with both ids writes 2 rows, one for each. In a flush, an id's edges share a row.",

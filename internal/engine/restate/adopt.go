@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
@@ -29,10 +31,11 @@ type Succession struct {
 }
 
 // PlanSuccession returns nil unless the workload last had another keyspace, which is still there. It returns an
-// *integrity.Loss if the new one could not be given all that that one has.
+// *integrity.Loss if the new one could not be given all that that one has, or if the new spec would undo an erasure.
 func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 	definition, err := t.history().Definition(ctx, t.Definition.String())
-	if err != nil || definition.Kind == "" || definition.Keyspace() == t.Definition.Keyspace() {
+	moves := definition.Keyspace() != t.Definition.Keyspace()
+	if err != nil || definition.Kind == "" || !moves && t.Description.Subjects == "" {
 		return nil, err
 	}
 	built, err := t.Kinds.Build(definition)
@@ -40,6 +43,9 @@ func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 		return nil, err
 	}
 	s := &Succession{previous: NewTarget(t.Kinds, definition, built, t.Backend.Store, t.Backend.Log), missing: map[string]calendar.Spans{}}
+	if err := t.checkSubjects(ctx, s.previous); err != nil || !moves {
+		return nil, ignoreMissing(err)
+	}
 	if s.snapshot, err = checkpoint.Load(ctx, s.previous.Backend.Keyspace); err == nil {
 		s.state, err = Load(ctx, s.previous.Backend.Keyspace)
 	}
@@ -62,6 +68,23 @@ func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 		}
 	}
 	return s, nil
+}
+
+// checkSubjects refuses to read ids in another way once any has been erased, since a marker names an id as it was spelled.
+func (t Target) checkSubjects(ctx context.Context, previous Target) error {
+	was, now := previous.Description.Subjects, t.Description.Subjects
+	accept := fmt.Sprintf("ids-%x", xxh3.HashString(was+now))
+	if was == now || t.Definition.Common.AcceptLoss == accept {
+		return nil
+	}
+	erased, err := erasure.Load(ctx, previous.Backend.Keyspace)
+	if err != nil || !erased.Reaches(0) {
+		return err
+	}
+	return &integrity.Loss{
+		Cause:  fmt.Sprintf("ids have been erased as they were read from %s, and reading them from %s could bring those people back under other ids; change it back", was, now),
+		Accept: accept, Outcome: "and then erase them again under their new ids",
+	}
 }
 
 func ignoreMissing(err error) error {

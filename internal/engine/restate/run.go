@@ -127,12 +127,8 @@ func (a *attempt) acquire(ctx context.Context) (err error) {
 			return errReplaced
 		}
 		for _, input := range a.streams() {
-			known := s.Inputs[input.Name]
-			if input.Edition < known.Edition {
+			if input.Edition < s.Inputs[input.Name].Edition {
 				return errOutdated
-			}
-			if a.facts.inputs[input.Name].ledger.Behind(known.Applied) {
-				return fmt.Errorf("keyspace %s lacks a replacement that was made in stream/%s; restore it from a backup", a.history().Keyspace(), input.Stream)
 			}
 		}
 		s.Lease = Lease{Owner: a.owner, Until: now().Add(leaseTime)}
@@ -161,6 +157,11 @@ func (a *attempt) renew(ctx context.Context) error {
 func (a *attempt) run(ctx context.Context) error {
 	if !slices.ContainsFunc(a.state.Dirty, a.actionable) {
 		return a.finish(ctx, nil, nil)
+	}
+	for _, input := range a.streams() {
+		if a.facts.inputs[input.Name].ledger.Behind(a.state.Inputs[input.Name].Applied) {
+			return fmt.Errorf("keyspace %s lacks a replacement that was made in stream/%s; restore it from a backup", a.history().Keyspace(), input.Stream)
+		}
 	}
 	j, err := a.begin(ctx)
 	if err != nil {

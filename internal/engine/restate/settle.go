@@ -194,6 +194,9 @@ func (t Target) checkReplacement(ctx context.Context, stream string, r history.R
 	for _, input := range t.streams() {
 		like := workload.Dirty{Span: r.Span, Cause: checkpoint.Replaced, Input: input.Name}
 		blocked := t.Description.Restater.Blocked(like, missing).Intersect(calendar.Spans{r.Span})
+		if t.Description.RestatedWhole {
+			blocked = missing[input.Name]
+		}
 		if input.Stream == stream && len(blocked) > 0 {
 			return problem.Invalid.Errorf("nothing was replaced: %s could not work out its results %s again, %s; replace a wider interval, with all its events",
 				t.Definition, blocked.Hull().Describe(), noSource)

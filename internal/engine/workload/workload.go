@@ -49,6 +49,10 @@ type Description struct {
 	IdleEmitDelay time.Duration
 	// Restater is nil for a workload whose results do not depend on order, and in which an event can count twice with no harm.
 	Restater Restater
+	// RestatedWhole says that it can take an event back only by replaying all times.
+	RestatedWhole bool
+	// Subjects, for a workload that erases, spells how it reads the ids that its markers name.
+	Subjects string
 	// Emission is for a Restater that has Outputs.
 	Emission Emission
 	// Follows names the keyspace of a graph, any change of which may change the results.
