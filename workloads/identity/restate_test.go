@@ -2,6 +2,7 @@ package identity_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/engine/checkpoint"
+	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
@@ -63,7 +65,11 @@ func TestAChangedSideRebuildsTheGraphWithoutWhatWasErased(t *testing.T) {
 		f.link(noon, "phone", "ann", "tablet", "ann", "tablet", "eve", "laptop", "eve")
 		f.erase(customer("eve"), "")
 		f.link(noon, "desktop", "eve")
-		f.Apply(manifests("partitions: 2", otherSides)).Settle("events")
+		loss, refused := errors.AsType[*integrity.Loss](f.Provision(manifests("partitions: 2", otherSides)))
+		if !refused {
+			t.Fatal("the ids are spelled anew, and no one was asked to erase again")
+		}
+		f.Apply(manifests("partitions: 2", otherSides+", acceptLoss: "+loss.Accept)).Settle("events")
 		f.link(noon, "watch", "ann")
 		f.wantCluster(customer("ann"), "phone! tablet! watch! ann")
 		f.wantCluster(customer("eve"), "desktop! eve")
