@@ -17,6 +17,7 @@ import (
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/controllers/children"
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/restate"
 )
 
@@ -59,10 +60,15 @@ func (w workloadsOf) restate(ctx context.Context, resource v1alpha1.Workload, li
 	if err := w.reportRestatement(ctx, resource, job, *survey); err != nil {
 		return active, err
 	}
-	if !survey.Due || active && time.Since(job.CreationTimestamp.Time) < startTimeout {
+	if !survey.Due || active && time.Since(lastActive(job, *survey)) < startTimeout {
 		return active || survey.Running, nil
 	}
 	return true, w.startRestatement(ctx, resource, target, job, wanted)
+}
+
+// lastActive is when a Job was made, or last held the lease, which an outage can cost it for a while.
+func lastActive(job *batchv1.Job, survey restate.Status) time.Time {
+	return max(unix.MillisOf(job.CreationTimestamp.Time), survey.Leased).Time()
 }
 
 // startRestatement puts a Job in the place of the last, if any. After failures it waits, unless someone has asked since.
@@ -94,7 +100,7 @@ func (w workloadsOf) reportRestatement(ctx context.Context, resource v1alpha1.Wo
 	last, known := jobStatus(resource, restate.JobName)
 	if job != nil {
 		switch end := endOf(job); {
-		case end == nil && survey.Due && time.Since(job.CreationTimestamp.Time) > slowStart:
+		case end == nil && survey.Due && time.Since(lastActive(job, survey)) > slowStart:
 			err = w.reportSlowStart(ctx, status, job)
 		case end != nil && !end.LastTransitionTime.Equal(last.FinishedAt):
 			last, err = w.reportEnd(ctx, resource, restate.JobName, job, *end)

@@ -41,10 +41,17 @@ It exits with 1 if some of the range has to stay as it was, because its events a
 			if err != nil {
 				return err
 			}
-			err = showSettling(ctx, c, status, func() (protocol.Settlement, error) { return c.SettleWorkload(ctx, name, began, 5*time.Minute) })
-			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is up to date\n", name)
+			if err := showSettling(ctx, c, status, func() (protocol.Settlement, error) { return c.SettleWorkload(ctx, name, began, 5*time.Minute) }); err != nil {
+				return err
 			}
+			outcome := "is up to date"
+			if state := c.States(ctx, "")[name]; state.Restatement != "" {
+				outcome = "is done for now"
+				for _, warning := range state.Warnings {
+					status.say("warning: %s", warning)
+				}
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), name, outcome)
 			return err
 		},
 	}

@@ -98,7 +98,7 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 		}
 		group.Go(func() error {
 			return worker.Run(ctx, worker.Config{
-				Definition: definition, Workload: g.built[i], Store: g.store, Log: g.log, Registry: g.registry,
+				Kinds: workloads.Kinds(), Definition: definition, Workload: g.built[i], Store: g.store, Log: g.log, Registry: g.registry,
 				Logger: g.Logger, Trigger: &g.trigger, MadeEmpty: g.log.made,
 			})
 		})

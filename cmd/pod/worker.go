@@ -60,7 +60,7 @@ func (w Workload) RunWorker(ctx context.Context, listener net.Listener, profilin
 	w.Logger.Info("worker started", "workload", definition.String(), "keyspace", definition.Keyspace(), "listen", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, listener, diagnostics(profiling)) })
-	config := worker.Config{Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: w.Logger}
+	config := worker.Config{Kinds: workloads.Kinds(), Definition: definition, Workload: built, Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: w.Logger}
 	if keyspace := definition.Keyspace(); built.Describe().Restater != nil {
 		config.Trigger = &worker.FlushTrigger{}
 		group.Go(func() error {

@@ -18,7 +18,6 @@ import (
 	"github.com/widerow/widerow/workloads"
 
 	"github.com/widerow/widerow/internal/base/unix"
-	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
@@ -243,5 +242,5 @@ func (unmerged) Active() bool { return false }
 // unrepaired is a writer that can leave no event to a restatement.
 type unrepaired struct{}
 
-func (unrepaired) Possible(calendar.Span) bool       { return false }
-func (unrepaired) Mark(unix.Nanos, checkpoint.Cause) {}
+func (unrepaired) Possible(context.Context, unix.Nanos) (bool, error) { return false, nil }
+func (unrepaired) Mark(unix.Nanos, checkpoint.Cause)                  {}

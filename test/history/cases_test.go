@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/widerow/widerow/internal/engine/integrity"
+	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/internal/testutil/rig"
 )
 
@@ -218,8 +220,8 @@ func TestASpecThatRejectsMostEventsReplacesNothing(t *testing.T) {
 	s := newSite(t, hits)
 	s.load(march...)
 	s.Apply(edit(hits, "type: count}", "type: count}, {name: user, type: sum}"))
-	if status, answer := s.Do(http.MethodPost, "/v1/streams/hits/settle", ""); status != http.StatusUnprocessableEntity || !strings.Contains(answer, "3 of the 3 events") {
-		t.Errorf("the wait gave %d %s", status, answer)
+	if failures := s.Settle("hits"); len(failures) != 1 || !strings.Contains(failures[0], "3 of the 3 events") {
+		t.Errorf("the wait gave %q", failures)
 	}
 	s.expect("hits?metrics=hits", "3; restating")
 	s.Apply(hits)
@@ -315,4 +317,72 @@ func TestAWeekAndAMonthOutlastTheirDays(t *testing.T) {
 	s.load()
 	s.expect("hits?grain=month", `"2024-03-01T00:00:00Z" 4`,
 		"hits?grain=week", `"2024-02-26T00:00:00Z" 1; "2024-03-04T00:00:00Z" 1; "2024-03-18T00:00:00Z" 1; "2024-03-25T00:00:00Z" 1`)
+}
+
+func TestANewReportOnSessionsStartsWithThoseThatHaveLeftTheirTopic(t *testing.T) {
+	manifests := hits + visits + archive
+	s := newSite(t, manifests)
+	s.load(march...)
+	s.expire()
+	s.Apply(edit(manifests, "visits}}, metrics", "visits}}, storageName: again, metrics"))
+	s.load()
+	s.expect("visits", "2")
+}
+
+func TestAnArchiveThatBeganTooLateDefersNothing(t *testing.T) {
+	manifests := edit(hits, "partitions: 2", "partitions: 1, retention: 2s, dedupWindow: 1s")
+	s := newSite(t, manifests)
+	s.load(march...)
+	s.expire()
+	s.Apply(manifests + archive)
+	s.load(hit("4", "c", "09T10:00"))
+	s.expect("hits", "4")
+}
+
+func TestStrayDatesLeaveTheLatestDaysRebuildable(t *testing.T) {
+	s := newSite(t, edit(hits, "partitions: 2", "partitions: 1"))
+	var strays []string
+	for year := range 70 {
+		strays = append(strays, strings.Replace(hit(fmt.Sprint("s", year), "a", "09T10:00"), "2024", fmt.Sprint(2024-year), 1))
+	}
+	s.load(strays...)
+	s.expire()
+	s.load(hit("1", "a", "10T10:00"), hit("2", "a", "11T10:00"))
+	s.Apply(edit(hits, "partitions: 2", "partitions: 1", "hits}}, metrics", "hits}, filter: event.id != '2'}, metrics"))
+	s.Settle("hits")
+	s.expect("hits?from=2024-03-10", "1")
+}
+
+func TestAKeyThatNeverFallsSilentKeepsNothingDirty(t *testing.T) {
+	s := newSite(t, edit(hits+visits, "30m", "30m, maxDuration: 1h"))
+	at := func(user string, ago time.Duration) string {
+		return fmt.Sprintf(`{"id":"%s%v","user":%[1]q,"timestamp":%[3]d}`, user, ago, time.Now().Add(-ago).Unix())
+	}
+	var robot []string
+	for ago := 10 * time.Hour; ago >= 0; ago -= 25 * time.Minute {
+		robot = append(robot, at("robot", ago))
+	}
+	s.load(append(robot, at("a", 0), at("b", 0))...)
+	s.load(at("a", 8*time.Hour), at("b", 8*time.Hour))
+	s.expect("visits", "10")
+}
+
+// Another producer's events are forwarded between the writers all the while that they cut.
+func TestForwardedEventsCountOnceAcrossCuts(t *testing.T) {
+	s := newSite(t, edit(hits, "partitions: 2", "partitions: 4", "50ms", "10ms"))
+	sent := 0
+	for range 12 {
+		s.Do(http.MethodPost, "/v1/rebuilds/cube/hits", "")
+		var settling sync.WaitGroup
+		settling.Go(func() { s.Do(http.MethodPost, "/v1/rebuilds/cube/hits/settle", "") })
+		for range 100 {
+			sent++
+			record := stream.Record{Partition: int32(sent % 4), Value: []byte(hit(fmt.Sprint(sent), fmt.Sprint("u", sent/3), "09T10:00"))}
+			rig.Must(t, s.Log.Append(t.Context(), s.Catalog.Streams[0].Topic().Name, []stream.Record{record}))
+			time.Sleep(2 * time.Millisecond)
+		}
+		settling.Wait()
+		s.load()
+		s.expect("hits", fmt.Sprint(sent))
+	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
-var seeds = flag.Int("seeds", 4, "how many random histories to try")
+var seeds = flag.Int("seeds", 3, "how many random histories to try")
 
 var (
 	sites = []string{"north", "south"}

@@ -69,33 +69,31 @@ func (a *Attribution) Restate(ctx context.Context, job workload.Restatement) (le
 	var touches, credits calendar.Spans
 	var crediting []workload.Dirty
 	for _, d := range job.Dirty() {
-		if d.Input == conversionsInput {
-			crediting = append(crediting, d)
+		onConversions := d
+		onConversions.Span, onConversions.Input, onConversions.After = a.Affects(d), conversionsInput, 0
+		if d.Input == touchesInput && d.Cause != checkpoint.Reordered {
+			touches, left = append(touches, d.Span), append(left, onConversions)
 			continue
 		}
-		if d.Cause != checkpoint.Reordered {
-			touches = append(touches, d.Span)
-		}
-		d.Span, d.Input, d.After = a.Affects(d), conversionsInput, 0
-		left = append(left, d)
-	}
-	if len(left) > 0 {
-		for i := range crediting {
-			crediting[i].After = 0
-		}
-		return append(left, crediting...), a.recordAgain(ctx, job, calendar.SpansOf(touches...))
-	}
-	for _, d := range crediting {
-		spans := calendar.Spans{d.Span}
+		d = onConversions
+		spans, blocked := calendar.Spans{d.Span}, a.Blocked(d, job)
 		if d.Cause == checkpoint.Linked { // or every new link would emit again all that has left the output's topic
 			spans = spans.Without(job.Unrecorded())
 		}
-		credits = credits.Union(spans)
+		for _, d.Span = range spans.Without(blocked) {
+			crediting, credits = append(crediting, d), append(credits, d.Span)
+		}
+		d.Stuck = true
+		for _, d.Span = range spans.Intersect(blocked) {
+			left = append(left, d)
+		}
 	}
-	if err := a.recordAgain(ctx, job, a.unstored(job).Intersect(credits.Map(a.touchesFor))); err != nil {
-		return nil, err
+	credits = calendar.SpansOf(credits...)
+	if err := a.recordAgain(ctx, job, a.unstored(job).Intersect(credits.Map(a.touchesFor)).Union(touches)); err != nil || len(credits) == 0 {
+		return left, err
 	}
-	return a.creditAgain(ctx, job, credits)
+	residue, err := a.creditAgain(ctx, job, crediting, credits)
+	return append(left, residue...), err
 }
 
 // recordAgain stores the touches of some spans, in place of those that are there.
@@ -139,21 +137,26 @@ type crediting struct {
 	touches committed
 	erased  *erasure.Index
 	emit    workload.Emit
+	// timestamp is that of its records. It wins over what was written before the cut, and loses to a later job.
+	timestamp unix.Micros
 	// unsettled are the times of those that the live path may yet credit otherwise, and due is when the last of them is.
 	unsettled calendar.Spans
 	due       unix.Millis
 }
 
-func (a *Attribution) creditAgain(ctx context.Context, job workload.Restatement, spans calendar.Spans) (left []workload.Dirty, err error) {
+func (a *Attribution) creditAgain(ctx context.Context, job workload.Restatement, dirty []workload.Dirty, spans calendar.Spans) (left []workload.Dirty, err error) {
 	keyspace := job.Backend().Keyspace
 	c := &crediting{settler: &settler{Attribution: a}, job: job}
+	for _, at := range job.Cut() {
+		c.timestamp = max(c.timestamp, at.Version.Timestamp())
+	}
 	if c.touches, err = loadCommitted(ctx, keyspace); err != nil {
 		return nil, err
 	}
 	if c.erased, err = erasure.Load(ctx, keyspace); err != nil {
 		return nil, err
 	}
-	err = job.Replace(ctx, spans, func(emit workload.Emit) error {
+	_, err = job.Replace(ctx, spans, func(emit workload.Emit) error {
 		c.emit = emit
 		err := job.Read(ctx, conversionsInput, spans, func(ev *event.Event) error {
 			if err := c.receive(ev); err != nil || len(c.received) < creditedAtOnce && c.buffered < restatedBytes {
@@ -166,16 +169,16 @@ func (a *Attribution) creditAgain(ctx context.Context, job workload.Restatement,
 		}
 		return c.creditReceived(ctx)
 	})
-	return c.residue(), err
+	return c.residue(dirty), err
 }
 
 // residue keeps in doubt what waited in a queue at the cut. That may hold conversions that no longer count, whose times are unknown.
-func (c *crediting) residue() (left []workload.Dirty) {
+func (c *crediting) residue(dirty []workload.Dirty) (left []workload.Dirty) {
 	queued := false
 	for _, at := range c.job.Cut() {
 		queued = queued || at.Holding
 	}
-	for _, d := range c.job.Dirty() {
+	for _, d := range dirty {
 		spans := calendar.Spans{d.Span}
 		if d.After = c.due; queued && (d.Cause == checkpoint.Replaced || d.Cause == checkpoint.SpecChanged || d.Cause == checkpoint.Moved) {
 			d.After = max(d.After, unix.MillisOf(c.now().Add(c.settleDelay)))
@@ -225,7 +228,7 @@ func (c *crediting) creditReceived(ctx context.Context) error {
 		}
 		if !c.job.Replaying() && !records[i].shows(conv, settled) {
 			settled.at = unix.MillisOf(c.now())
-			changed = append(changed, c.recordOf(conv, settled, restatedRecord, unix.MicrosOf(time.Now()), c.now())...)
+			changed = append(changed, c.recordOf(conv, settled, restatedRecord, c.timestamp, c.now())...)
 		}
 	}
 	return keyspace.Write(ctx, changed...)

@@ -36,6 +36,8 @@ type sizes struct {
 	// full says until when a partition takes no more. It is keyed by historyKey.hash.
 	full   map[uint64]unix.Seconds
 	marked []marks
+	// counted counts the marks of a restatement. Its touches take the place of the others, so it must find as much room as they did.
+	counted map[uint64]int
 }
 
 type marks struct {
@@ -49,6 +51,10 @@ func (p historyKey) hash() uint64 {
 
 func (a *Attribution) loadSizes(ctx context.Context, writer workload.Writer) (*sizes, error) {
 	s := &sizes{Attribution: a, writer: writer, full: map[uint64]unix.Seconds{}}
+	if writer.Partition == restatingWriter {
+		s.counted = map[uint64]int{}
+		return s, nil
+	}
 	return s, writer.Keyspace.Read(ctx, store.Query{Table: fullHistories, Partition: s.own()}, func(row store.Row) error {
 		r, err := codec.Open("list of full histories", row.Value, format)
 		if err != nil {
@@ -75,6 +81,15 @@ func (s *sizes) add(p historyKey, bytes int) {
 
 // flush finds the partitions that have become full, and returns what to write.
 func (s *sizes) flush(ctx context.Context, version checkpoint.Version, now time.Time) ([]store.Mutation, error) {
+	if s.counted != nil {
+		for _, m := range s.marked {
+			if s.counted[m.hash()] += m.count; s.counted[m.hash()] >= s.limits.fullMarks {
+				s.full[m.hash()] = unix.SecondsOf(now)
+			}
+		}
+		s.marked = nil
+		return nil, nil
+	}
 	stored, err := s.readTallies(ctx)
 	if err != nil {
 		return nil, err

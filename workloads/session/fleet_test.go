@@ -18,6 +18,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/workloads"
 )
 
 // manifests declares the streams `fragments` and `visits`, and an assembler between them.
@@ -170,7 +171,7 @@ func (f *fleet) add() {
 	var running sync.WaitGroup
 	for i, definition := range f.Catalog.Workloads {
 		built, _ := f.Build(i)
-		config := worker.Config{Definition: definition, Workload: built, Store: faults.Store(f.Store), Log: faults.Log(f.Log), Logger: slog.New(slog.DiscardHandler)}
+		config := worker.Config{Kinds: workloads.Kinds(), Definition: definition, Workload: built, Store: faults.Store(f.Store), Log: faults.Log(f.Log), Logger: slog.New(slog.DiscardHandler)}
 		running.Go(func() {
 			if err := worker.Run(ctx, config); err != nil {
 				f.t.Error(err)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/widerow/widerow/internal/base/unix"
-	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -67,7 +66,7 @@ func (a *Assembler) Restore(ctx context.Context, writer workload.Writer) (worklo
 	return p, nil
 }
 
-func (p *processor) Apply(_ context.Context, ev *event.Event) error {
+func (p *processor) Apply(ctx context.Context, ev *event.Event) error {
 	fragments, closes, err := p.extract(ev)
 	if err != nil {
 		return err
@@ -77,7 +76,7 @@ func (p *processor) Apply(_ context.Context, ev *event.Event) error {
 			return err
 		}
 		if horizon := p.horizonOfKey(); ev.Time < horizon {
-			return p.leaveToRestatement(ev, horizon)
+			return p.leaveToRestatement(ctx, ev, horizon)
 		}
 	}
 	p.Watermark.follow(ev.Time, ev.Arrival, p.lateness)
@@ -133,8 +132,12 @@ func (p *processor) horizonOfKey() unix.Nanos {
 }
 
 // leaveToRestatement takes a fragment from before what has been joined of its key.
-func (p *processor) leaveToRestatement(ev *event.Event, horizon unix.Nanos) error {
-	if !p.repair.Possible(p.needs(calendar.SecondOf(ev.Time))) {
+func (p *processor) leaveToRestatement(ctx context.Context, ev *event.Event, horizon unix.Nanos) error {
+	possible, err := p.repair.Possible(ctx, ev.Time)
+	if err != nil {
+		return err
+	}
+	if !possible {
 		return event.Reject("the fragment is late: its time is %s, sessions are joined up to %s, and the fragments around it have left the topic; "+
 			"declare an EventArchive, so that later ones can be repaired", event.AppendTime(nil, ev.Time), event.AppendTime(nil, horizon))
 	}

@@ -60,6 +60,10 @@ type replay struct {
 	// open are the times that stay dirty for the sessions that are open, and wait is how long it takes the first of those to close.
 	open calendar.Spans
 	wait time.Duration
+	// shifted are the open sessions that only follow a dirty time in their chain, each with the times of that chain before it.
+	// The live path has split such a chain as the job has, unless one of those times is among the changed.
+	shifted []calendar.Span
+	changed calendar.Spans
 
 	draft   draft
 	chain   chain
@@ -130,7 +134,7 @@ func (r *replay) readHorizons(ctx context.Context) error {
 }
 
 func (r *replay) try(ctx context.Context) error {
-	r.earlier, r.later, r.open, r.wait = false, false, nil, math.MaxInt64
+	r.earlier, r.later, r.open, r.shifted, r.wait = false, false, nil, nil, math.MaxInt64
 	if err := r.findSeeds(ctx); err != nil {
 		return err
 	}
@@ -139,7 +143,8 @@ func (r *replay) try(ctx context.Context) error {
 	if err := r.job.Read(ctx, r.input.Name, r.read, r.collector(fragments)); err != nil {
 		return err
 	}
-	return r.job.Replace(ctx, r.window, func(emit workload.Emit) error {
+	var err error
+	r.changed, err = r.job.Replace(ctx, r.window, func(emit workload.Emit) error {
 		r.chain = chain{}
 		r.draft.reset(0)
 		if err := fragments.Each(ctx, func(item []byte) error { return r.join(item, emit) }); err != nil {
@@ -150,6 +155,7 @@ func (r *replay) try(ctx context.Context) error {
 		}
 		return errWider
 	})
+	return err
 }
 
 // findSeeds looks among the sessions just before each window, which are right as they were emitted. One that was closed
@@ -312,21 +318,31 @@ func (r *replay) noteOpen(closes, horizon unix.Nanos) {
 	if len(touched) == 0 {
 		return
 	}
-	// The live path may have joined to it any fragments since a reach before, and a later job must look no further ahead than this one.
+	r.wait = min(r.wait, time.Duration(min(closes-horizon, unix.Nanos(r.reach()))))
 	last := touched.Hull().To
+	if start := calendar.SecondOf(r.draft.start); last <= start.Pad(r.gap, 0).From {
+		r.shifted = append(r.shifted, start.Pad(2*r.reach(), 0))
+		return
+	}
+	// The live path may have joined to it any fragments since a reach before, and a later job must look no further ahead than this one.
 	from := min(max(touched[0].From, r.draft.start.Add(-r.reach()).Seconds()), last-1)
 	r.open = append(r.open, calendar.Span{From: from, To: last})
 	if len(r.open) >= 1024 {
 		r.open = calendar.SpansOf(r.open...).Coarsen(64)
 	}
-	r.wait = min(r.wait, time.Duration(min(closes-horizon, unix.Nanos(r.reach()))))
 }
 
 // residue returns the dirty ranges that must be restated again once sessions have closed.
 func (r *replay) residue() (left []workload.Dirty) {
 	open := calendar.SpansOf(r.open...)
+	after := unix.MillisOf(time.Now().Add(min(r.wait, r.reach()) + r.flushInterval))
+	for _, span := range r.shifted {
+		if r.changed.Overlaps(span) {
+			left = append(left, workload.Dirty{Span: calendar.Span{From: span.To - 1, To: span.To}, Cause: checkpoint.Late, Input: r.input.Name, After: after})
+		}
+	}
 	for _, d := range r.job.Dirty() {
-		d.After = unix.MillisOf(time.Now().Add(min(r.wait, r.reach()) + r.flushInterval))
+		d.After = after
 		for _, d.Span = range open.Intersect(calendar.Spans{d.Span}) {
 			left = append(left, d)
 		}

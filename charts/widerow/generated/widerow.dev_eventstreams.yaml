@@ -188,9 +188,8 @@ spec:
                     && self.matches('[1-9]')
               partitions:
                 default: 8
-                description: |-
-                  Partitions bounds how many workers can share the stream. It can grow, but repeats that span
-                  the change are not recognized.
+                description: Partitions bounds how many workers can share the stream.
+                  It can only grow.
                 format: int32
                 maximum: 1024
                 minimum: 1

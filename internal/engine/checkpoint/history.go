@@ -97,12 +97,15 @@ func (x Extents) Where(holds func(Extent) bool) calendar.Spans {
 	return calendar.SpansOf(spans...)
 }
 
-// Compact joins neighbours until few are left. It first joins those that touch and will leave the topic together,
-// as then no day is taken for expired much too soon. Start is the partition's first offset.
+// Compact joins neighbours until few are left. It first joins those that have left the topic, and then those that touch and will
+// leave it together, as then no day is taken for expired much too soon. Start is the partition's first offset.
 func (x Extents) Compact(start stream.Offset) Extents {
 	cost := func(i int) int64 {
 		const apart = 1 << 50
 		a, b := x[i], x[i+1]
+		if a.First < start && b.First < start {
+			return int64(b.From-a.To) - apart
+		}
 		if a.To < b.From {
 			return apart + int64(b.From-a.To)
 		}

@@ -25,6 +25,8 @@ type Tally struct {
 	Applied, Rejected int64
 	// Reason is that of the first rejection.
 	Reason string
+	// Latest is the last arrival among those that were rejected.
+	Latest unix.Millis
 }
 
 // reader is one Read. A first pass finds the records that may share their identity with another. The second applies
@@ -118,7 +120,7 @@ func (r *reader) take(record *workload.Archived, spans calendar.Spans) error {
 	ev, err := r.decode(record.Record)
 	if err != nil {
 		if record.Time != 0 { // the archive could read it, so the stream's spec has changed
-			r.reject(err)
+			r.reject(ev, err)
 		}
 		return nil
 	}
@@ -155,14 +157,17 @@ func (r *reader) decode(record stream.Record) (*event.Event, error) {
 func (r *reader) offer(ev *event.Event) (accepted bool, _ error) {
 	err := r.apply(ev)
 	if errors.As(err, new(*event.Rejection)) {
-		r.reject(err)
+		r.reject(ev, err)
 		return false, nil
 	}
 	r.tally.Applied++
 	return true, err
 }
 
-func (r *reader) reject(reason error) {
+func (r *reader) reject(ev *event.Event, reason error) {
+	if ev.Offset >= 0 { // one that an emitter replays has no arrival
+		r.tally.Latest = max(r.tally.Latest, ev.Arrival)
+	}
 	if r.tally.Rejected++; r.tally.Reason == "" {
 		r.tally.Reason = reason.Error()
 	}

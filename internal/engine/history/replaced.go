@@ -74,7 +74,10 @@ func Timestamp(value []byte) (_ unix.Nanos, found bool) {
 	return unix.Nanos(emitted.Timestamp.UnixNano()), err == nil && !emitted.Timestamp.IsZero()
 }
 
-// ReplacedByClients says whether a client's replacement covers a time.
-func (l *Ledger) ReplacedByClients(t unix.Nanos) bool {
-	return len(l.Replacements) > 0 && slices.ContainsFunc(l.Replacements, func(r Replacement) bool { return r.Contains(t.Seconds()) })
+// ReplacedByClients says whether a client's replacement covers an event.
+func (l *Ledger) ReplacedByClients(ev *event.Event) bool {
+	second := ev.Time.Seconds()
+	return slices.ContainsFunc(l.Replacements, func(r Replacement) bool {
+		return r.Contains(second) && (r.Tenant == "" || r.Tenant == string(ev.Tenant))
+	})
 }

@@ -99,6 +99,12 @@ func (sc *scan) each(ctx context.Context, visit func(*workload.Archived, calenda
 			return fmt.Errorf("a day of %s expired while it was read", sc.Archive.Definition)
 		}
 	}
+	all := sc.archive.Union(sc.division.topic).Union(sc.emitters)
+	for _, record := range sc.Early {
+		if err := visit(&workload.Archived{Record: record, TopicID: sc.Source.topic.ID}, all); err != nil {
+			return err
+		}
+	}
 	return sc.eachInTopic(ctx, visit)
 }
 

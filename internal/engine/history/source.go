@@ -31,6 +31,8 @@ type Source struct {
 	Backfilled, Lost calendar.Spans
 	// InFlight are the records that had been read and forwarded, and not yet applied.
 	InFlight map[Place]bool
+	// Early are the opposite: one writer had applied them, and the other's checkpoint is from before it read them.
+	Early map[Place]stream.Record
 	// Progress, if set, is told the share of a Read that is done.
 	Progress func(share float64)
 

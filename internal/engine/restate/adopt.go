@@ -56,9 +56,11 @@ func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 		if !slices.ContainsFunc(s.previous.streams(), func(in workload.Input) bool { return in.Name == input.Name && in.Stream == input.Stream }) {
 			continue
 		}
-		if s.missing[input.Name], err = t.missing(ctx, input, s.snapshot, s.state); err != nil {
+		source, err := t.source(ctx, input, s.snapshot, s.state, proposal{})
+		if err != nil {
 			return nil, err
 		}
+		s.missing[input.Name] = source.Missing()
 		if missing := s.missing[input.Name]; len(missing) > 0 && t.Definition.Common.AcceptLoss != t.Definition.Keyspace() {
 			return nil, &integrity.Loss{
 				Cause: fmt.Sprintf("a new storageName would lose what keyspace %s has counted %s, since those events of stream/%s have left the topic "+
@@ -92,26 +94,6 @@ func ignoreMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// missing is history.Source.Missing for some checkpoints, without waiting for anything.
-func (t Target) missing(ctx context.Context, input workload.Input, snapshot checkpoint.Snapshot, state State, pending ...history.Replacement) (calendar.Spans, error) {
-	ledger, err := t.history().Ledger(ctx, input.Stream)
-	if err != nil {
-		return nil, err
-	}
-	ledger.Replacements = append(ledger.Replacements, pending...)
-	known := state.Inputs[input.Name]
-	source := history.Source{Input: input, Log: t.Backend.Log, Ledger: ledger, Backfilled: known.Backfilled, Lost: known.Lost}
-	if t.Description.Restater != nil {
-		if source.Archive, err = t.history().FindArchive(ctx, t.Kinds, t.Backend.Log, input, ledger); err != nil {
-			return nil, err
-		}
-	}
-	if err := source.Open(ctx, snapshot); err != nil {
-		return nil, err
-	}
-	return source.Missing(), nil
 }
 
 // Adopt comes once a workload's keyspace is ready. It makes the workload known to its streams, and carries out a succession, if there is one.

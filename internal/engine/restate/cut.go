@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/widerow/widerow/internal/engine/checkpoint"
@@ -92,37 +93,54 @@ func settledSnapshot(ctx context.Context, keyspace store.Reader) (checkpoint.Sna
 	return snapshot, err
 }
 
-// inFlight finds the events that writers had forwarded by their cuts, and that had not been applied by those of their new writers.
-func (t Target) inFlight(ctx context.Context, input workload.Input, cut checkpoint.Snapshot) (map[history.Place]bool, error) {
-	if input.Forwards == nil {
-		return nil, nil
+// clockMargin is well beyond how far the log's clock may be from a worker's.
+const clockMargin = 2 * time.Minute
+
+// findForwarded finds the events that one writer read on one side of its cut, and forwarded to another that applied them on the other side of its own.
+func (t Target) findForwarded(ctx context.Context, s *history.Source, cut checkpoint.Snapshot) error {
+	if s.Input.Forwards == nil {
+		return nil
 	}
-	forwarded := workload.Sources(input)[1]
-	topic, err := forwarded.Describe(ctx, t.Backend.Log)
+	forwarded, log := workload.Sources(s.Input)[1], t.Backend.Log
+	topic, err := forwarded.Describe(ctx, log)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	places := map[history.Place]bool{}
+	writerOf := func(partition int32) checkpoint.Checkpoint { return cut[checkpoint.WriterOf(s.Input.Name, partition)] }
+	firstCut := now()
+	for _, c := range cut {
+		firstCut = min(firstCut, c.Version.Timestamp().Millis())
+	}
+	s.InFlight, s.Early = map[history.Place]bool{}, map[history.Place]stream.Record{}
 	for partition, bounds := range topic.Partitions {
-		c := cut[checkpoint.WriterOf(input.Name, int32(partition))]
+		c := writerOf(int32(partition))
 		if c.Forwarding.TopicID == topic.ID {
-			bounds.Start = max(bounds.Start, c.Forwarding.Offset)
+			read := stream.Bounds{Start: bounds.Start, End: max(bounds.Start, c.Forwarding.Offset)}
+			if bounds.Start, err = stream.Seek(ctx, log, forwarded.Topic, int32(partition), read, firstCut.Add(-clockMargin)); err != nil {
+				return err
+			}
 		}
 		admitted, err := dedup.Origins(c.Progress)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		err = stream.Scan(ctx, t.Backend.Log, forwarded.Topic, int32(partition), bounds, func(record stream.Record) error {
+		err = stream.Scan(ctx, log, forwarded.Topic, int32(partition), bounds, func(record stream.Record) error {
 			origin, sequence, _ := dedup.Emitted(record.Token)
-			first, envelope, err := workload.Unwrap(&record)
-			if err == nil && envelope.Input == input.Name && sequence.After(admitted[origin]) {
-				places[history.Place{Partition: first.Partition, Offset: first.Offset}] = true
+			first, envelope, unreadable := workload.Unwrap(&record)
+			place := history.Place{Partition: first.Partition, Offset: first.Offset}
+			switch read, applied := first.Offset < writerOf(first.Partition).Offset, !sequence.After(admitted[origin]); {
+			case unreadable != nil || envelope.Input != s.Input.Name || envelope.Incarnation != t.Definition.Incarnation:
+			case read && !applied:
+				s.InFlight[place] = true
+			case !read && applied:
+				first.Value, first.Token = slices.Clone(first.Value), slices.Clone(first.Token)
+				s.Early[place] = first
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", forwarded.Topic, err)
+			return fmt.Errorf("reading %s: %w", forwarded.Topic, err)
 		}
 	}
-	return places, nil
+	return nil
 }

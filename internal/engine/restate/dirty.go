@@ -39,7 +39,7 @@ type inputFacts struct {
 	partitions int
 	// inTopic is set if the partitions have grown.
 	inTopic calendar.Spans
-	// archived are the times of which an archive has events that the writers never read. Since is as in Input.
+	// archived are the times of which an archive or an emitter has events that the writers never read. Since is as in Input.
 	archived calendar.Spans
 	since    stream.Offset
 }
@@ -83,7 +83,7 @@ func (f facts) observeInput(ctx context.Context, input workload.Input, known Inp
 		return in, err
 	}
 	grown := known.Partitions != 0 && in.partitions > known.Partitions
-	if !grown && (len(in.ledger.Archives) == 0 || f.beganAt(input, in.partitions) == known.Since) {
+	if !grown && (len(in.ledger.Archives)+len(in.ledger.Emitters) == 0 || f.beganAt(input, in.partitions) == known.Since) {
 		return in, nil
 	}
 	source := history.Source{Input: input, Log: f.Backend.Log}
@@ -91,18 +91,26 @@ func (f facts) observeInput(ctx context.Context, input workload.Input, known Inp
 		return in, err
 	}
 	in.inTopic = source.InTopic()
+	var since stream.Offset
+	for _, offset := range source.Since() {
+		since += offset
+	}
+	if since == known.Since {
+		return in, nil
+	}
 	archive, err := f.history().FindArchive(ctx, f.Kinds, f.Backend.Log, input, in.ledger)
-	if archive == nil {
+	if archive != nil {
+		in.since, in.archived = since, archive.Before(source.Since())
+	}
+	if err != nil || len(in.ledger.Emitters) == 0 {
 		return in, err
 	}
-	in.since = 0
-	for _, offset := range source.Since() {
-		in.since += offset
+	emitted, err := f.emitted(ctx, input, in.ledger, proposal{})
+	if emitted != nil { // nothing that has left the topic is about a later time
+		expired := calendar.SpansOf(calendar.Span{From: calendar.AllTime.From, To: now().Add(-input.Retention).Nanos().Seconds()})
+		in.since, in.archived = since, in.archived.Union(emitted.held.Without(emitted.blocked).Intersect(expired))
 	}
-	if in.since != known.Since {
-		in.archived = archive.Before(source.Since())
-	}
-	return in, nil
+	return in, err
 }
 
 // beganAt sums the offsets that an input's writers began at. It is -1 if some have yet to.
@@ -215,7 +223,7 @@ func isRoutine(cause checkpoint.Cause) bool {
 func (t Target) due(s State) bool {
 	at, rested := now(), now() >= s.Ended+s.Rest
 	if s.Requested > s.Served || s.Continues {
-		return rested || s.Failures == 0
+		return rested || s.Failures == 0 || s.Requested > s.Ended
 	}
 	return slices.ContainsFunc(slices.Concat(s.Dirty, s.Running), func(d workload.Dirty) bool {
 		urgent := !isRoutine(d.Cause) && d.After == 0 && s.Failures == 0

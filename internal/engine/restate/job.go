@@ -60,7 +60,7 @@ func (j *job) open(ctx context.Context, state State, f facts) error {
 		if s.Archive, err = j.findArchive(ctx, s); err != nil {
 			return err
 		}
-		if s.InFlight, err = j.inFlight(ctx, input, j.cut); err != nil {
+		if err := j.findForwarded(ctx, s, j.cut); err != nil {
 			return err
 		}
 		if err := s.Open(ctx, j.cut); err != nil {
@@ -154,9 +154,11 @@ func (j *job) Unstored(input string, by unix.Millis) calendar.Spans {
 func (j *job) Read(ctx context.Context, input string, spans calendar.Spans, apply func(*event.Event) error) error {
 	var tally history.Tally
 	err := j.sources[input].Read(ctx, spans, &tally, apply)
+	latest := max(tally.Latest, j.tally.Latest)
 	if tally.Rejected > j.tally.Rejected {
 		j.tally = tally
 	}
+	j.tally.Latest = latest
 	// A mistake in a spec must not wipe out results, whose events may be gone by the time that it is corrected.
 	changed := slices.ContainsFunc(j.dirty, func(d workload.Dirty) bool { return d.Cause == checkpoint.SpecChanged && !d.Approved })
 	if err == nil && changed && tally.Rejected > tally.Applied {

@@ -101,9 +101,9 @@ func (j *job) Emitted(ctx context.Context, spans calendar.Spans, visit func(unix
 	return nil
 }
 
-func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(workload.Emit) error) error {
+func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(workload.Emit) error) (changed calendar.Spans, _ error) {
 	if j.attempt == nil {
-		return produce(func(_ unix.Nanos, _, value []byte) error { return j.sink(value) })
+		return nil, produce(func(_ unix.Nanos, _, value []byte) error { return j.sink(value) })
 	}
 	// The events of an hour are the same, in any order, if their hashes cancel out.
 	digests, events := map[unix.Seconds]uint64{}, spool.New(spool.DefaultMemory)
@@ -115,16 +115,16 @@ func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(wo
 		return events.Add(item)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = j.Emitted(ctx, spans.Without(j.output.unrecorded), func(timestamp unix.Nanos, value []byte) error {
 		digests[unix.Floor(timestamp.Seconds(), hourSeconds)] -= xxh3.Hash(value)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	changed := slices.Clone(j.output.unrecorded)
+	changed = slices.Clone(j.output.unrecorded)
 	for hour, digest := range digests {
 		if digest != 0 {
 			changed = append(changed, calendar.Span{From: hour, To: hour + hourSeconds})
@@ -132,12 +132,12 @@ func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(wo
 	}
 	// Every range costs the ledger an entry for good, and an hour that is emitted again costs little.
 	if changed = calendar.SpansOf(changed...).Coarsen(maxRanges).Intersect(spans); len(changed) == 0 {
-		return nil
+		return nil, nil
 	}
 	if err := j.produce(ctx, events, changed); err != nil {
-		return fmt.Errorf("producing to %s: %w", j.Description.Emission.Output.Topic, err)
+		return nil, fmt.Errorf("producing to %s: %w", j.Description.Emission.Output.Topic, err)
 	}
-	return j.admit(ctx, changed)
+	return changed, j.admit(ctx, changed)
 }
 
 // produce appends the events of some spans to the output, in order of time, as the round's batch.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ func (j *job) prepareReplays(ctx context.Context, f facts) error {
 		if !slices.ContainsFunc(topic.Partitions, func(b stream.Bounds) bool { return b.Start > 0 }) {
 			continue
 		}
-		if j.replays[input.Name], err = j.replayOf(ctx, input, slices.Sorted(maps.Keys(emitters))); err != nil {
+		if j.replays[input.Name], err = j.replayOf(ctx, input, emitters); err != nil {
 			return err
 		}
 	}
@@ -40,16 +41,18 @@ func (j *job) prepareReplays(ctx context.Context, f facts) error {
 }
 
 // replayOf returns nil if one of the emitters is no longer there.
-func (j *job) replayOf(ctx context.Context, input workload.Input, emitters []string) (*history.Replay, error) {
+func (j *job) replayOf(ctx context.Context, input workload.Input, emitters map[string]history.Emitter) (*history.Replay, error) {
 	replay := &history.Replay{Versions: map[dedup.Origin]checkpoint.Version{}}
 	var jobs []*job
-	for _, name := range emitters {
+	for _, name := range slices.Sorted(maps.Keys(emitters)) {
 		upstream, err := j.openEmitter(ctx, name, input.Topic)
 		if upstream == nil {
 			return nil, err
 		}
-		everything := workload.Dirty{Span: calendar.AllTime, Cause: checkpoint.Requested, Input: upstream.Description.Emission.Input}
-		replay.Missing = replay.Missing.Union(upstream.Description.Restater.Blocked(everything, upstream).Pad(upstream.drift(), upstream.drift()))
+		replay.Missing = replay.Missing.Union(upstream.unreplayable(upstream))
+		for _, origin := range emitters[name].Origins { // the replay stands for all that its earlier keyspaces emitted
+			replay.Versions[origin] = math.MaxInt64
+		}
 		for writer, c := range upstream.cut {
 			replay.Versions[dedup.NewOrigin(upstream.Definition.Keyspace(), string(writer))] = c.Version
 		}
@@ -80,16 +83,11 @@ func (t Target) drift() time.Duration {
 
 // openEmitter returns a job that replays a workload as of its present checkpoints, or nil if it no longer emits to a topic.
 func (j *job) openEmitter(ctx context.Context, name, topic string) (*job, error) {
-	definition, err := j.history().Definition(ctx, name)
-	if err != nil || definition.Kind == "" {
+	emitter, err := j.emitter(ctx, name, topic)
+	if emitter == nil {
 		return nil, err
 	}
-	built, err := j.Kinds.Build(definition)
-	if err != nil || built.Describe().Emission.Output.Topic != topic {
-		return nil, err
-	}
-	upstream := &job{Target: NewTarget(j.Kinds, definition, built, j.Target.Backend.Store, j.Target.Backend.Log), registry: j.registry}
-	upstream.Nudge = j.Nudge
+	upstream := &job{Target: *emitter, registry: j.registry}
 	state, f, err := upstream.observe(ctx)
 	if errors.Is(err, store.ErrMissing) {
 		return nil, nil

@@ -131,6 +131,9 @@ func (a *attempt) acquire(ctx context.Context) (err error) {
 				return errOutdated
 			}
 		}
+		if s.Lease.Owner != "" && !a.Alone {
+			s.Failures, s.Ended, s.Error = s.Failures+1, now(), "a job ended without a word, as one does that runs out of memory or of disk; see its pod"
+		}
 		s.Lease = Lease{Owner: a.owner, Until: now().Add(leaseTime)}
 		s.Dirty, s.Running = append(s.Dirty, s.Running...), nil
 		a.facts.gather(s)
@@ -242,9 +245,13 @@ func (a *attempt) finish(ctx context.Context, j *job, left []workload.Dirty) err
 	left = slices.DeleteFunc(left, func(d workload.Dirty) bool {
 		return d.Stuck && d.Cause != checkpoint.Late && d.Cause != checkpoint.SpecChanged && d.Cause != checkpoint.Replaced
 	})
+	for i := range left {
+		left[i].Open = left[i].After != 0
+	}
 	_, err := a.change(ctx, func(s *State) {
 		if j != nil {
 			s.Dirty, s.Rejection, s.Retired = j.withoutRestated(s.Dirty), j.rejection(), ""
+			s.Rejected = max(s.Rejected, j.tally.Latest)
 		}
 		s.Dirty, s.Running, s.Lease = coalesce(append(s.Dirty, left...)), nil, Lease{}
 		if s.Failures, s.Error = 0, ""; refusal != "" {

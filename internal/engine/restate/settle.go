@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/widerow/widerow/internal/base/problem"
-	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/history"
@@ -15,6 +14,11 @@ import (
 
 // maxFailures is how often in a row a job may fail before those who wait for it are told.
 const maxFailures = 4
+
+// Failure is a restatement that keeps failing. Its cause may quote any tenant's event.
+type Failure struct{ Cause string }
+
+func (f *Failure) Error() string { return "its restatement keeps failing: " + f.Cause }
 
 // Downstream returns the workloads that read a topic, and all that follow from those, each after those that it follows from.
 func Downstream(all []Target, topic string) []Target {
@@ -109,14 +113,14 @@ func (t Target) Settle(ctx context.Context) error {
 		return nil
 	}
 	requested := now() + 1 // a job that began in this millisecond may have seen less
-	if _, err := update(ctx, t.Backend.Keyspace, func(s *State) error { s.Requested, s.Failures = max(s.Requested, requested), 0; return nil }); err != nil {
+	if _, err := update(ctx, t.Backend.Keyspace, func(s *State) error { s.Requested = max(s.Requested, requested); return nil }); err != nil {
 		return err
 	}
 	hurry := t.hurry()
 	return poll(ctx, func() (bool, error) {
 		state, err := Load(ctx, t.Backend.Keyspace)
-		if err == nil && state.Failures >= maxFailures {
-			return false, problem.TooExpensive.Errorf("the restatement of %s keeps failing: %s", t.Definition, state.Error)
+		if err == nil && state.Failures >= maxFailures && state.Ended >= requested {
+			return false, &Failure{state.Error}
 		}
 		if !state.Leased() && state.Served < requested {
 			hurry()
@@ -158,13 +162,15 @@ func CheckReplacement(ctx context.Context, all []Target, s workload.Stream, r hi
 	if len(downstream) == 0 {
 		return problem.Invalid.Errorf("no workload reads stream/%s, so there is nothing to replace; declare one first", s.Name)
 	}
+	// changed has the times of each stream's events that the replacement can change.
+	changed := map[string]calendar.Spans{s.Name: {r.Span}}
 	for _, t := range downstream {
 		switch kind, _ := t.Kinds.Find(t.Definition.Kind); { // the kind has built the workload
 		case kind.Archive != nil:
 		case t.Description.Restater == nil:
 			return problem.Invalid.Errorf("stream/%s feeds %s, which cannot take events back, so nothing was replaced; send the corrected events as new ones", s.Name, t.Definition)
-		case t.reads(s.Topic().Name):
-			if err := t.checkReplacement(ctx, s.Name, r); err != nil {
+		default:
+			if err := t.checkReplacement(ctx, proposal{s.Name, r}, changed); err != nil {
 				return err
 			}
 		}
@@ -172,42 +178,27 @@ func CheckReplacement(ctx context.Context, all []Target, s workload.Stream, r hi
 	return nil
 }
 
-func (t Target) checkReplacement(ctx context.Context, stream string, r history.Replacement) error {
-	snapshot, err := checkpoint.Load(ctx, t.Backend.Keyspace)
+// checkReplacement adds to changed what the workload may emit anew.
+func (t Target) checkReplacement(ctx context.Context, proposed proposal, changed map[string]calendar.Spans) error {
+	a, err := t.available(ctx, proposed)
 	if err != nil {
 		return err
 	}
-	state, err := Load(ctx, t.Backend.Keyspace)
-	if err != nil {
-		return err
-	}
-	missing := missingOnly{}
 	for _, input := range t.streams() {
-		var pending []history.Replacement
-		if input.Stream == stream {
-			pending = append(pending, r)
-		}
-		if missing[input.Name], err = t.missing(ctx, input, snapshot, state, pending...); err != nil {
-			return err
-		}
-	}
-	for _, input := range t.streams() {
-		like := workload.Dirty{Span: r.Span, Cause: checkpoint.Replaced, Input: input.Name}
-		blocked := t.Description.Restater.Blocked(like, missing).Intersect(calendar.Spans{r.Span})
-		if t.Description.RestatedWhole {
-			blocked = missing[input.Name]
-		}
-		if input.Stream == stream && len(blocked) > 0 {
-			return problem.Invalid.Errorf("nothing was replaced: %s could not work out its results %s again, %s; replace a wider interval, with all its events",
-				t.Definition, blocked.Hull().Describe(), noSource)
+		for _, span := range changed[input.Stream] {
+			d := workload.Dirty{Span: span, Cause: checkpoint.Replaced, Input: input.Name}
+			blocked := t.Description.Restater.Blocked(d, a).Intersect(calendar.Spans{span})
+			if t.Description.RestatedWhole {
+				blocked = a.Missing(input.Name)
+			}
+			if len(blocked) > 0 {
+				return problem.Invalid.Errorf("nothing was replaced: %s could not work out its results %s again, %s; replace a wider interval, with all its events",
+					t.Definition, blocked.Hull().Describe(), noSource)
+			}
+			if output := t.Description.Emission.Output.Stream; output != "" {
+				changed[output] = changed[output].Union(calendar.Spans{t.Description.Restater.Affects(d).Pad(t.drift(), t.drift())})
+			}
 		}
 	}
 	return nil
 }
-
-// missingOnly is workload.Availability with what each input is missing.
-type missingOnly map[string]calendar.Spans
-
-func (m missingOnly) Missing(input string) calendar.Spans       { return m[input] }
-func (missingOnly) Unstored(string, unix.Millis) calendar.Spans { return nil }
-func (missingOnly) Replaying() bool                             { return false }

@@ -95,6 +95,8 @@ type Outcome struct {
 	Refusal string      `json:"refusal,omitempty"`
 	// Rejection tells of the events that the last job left out, if there were any.
 	Rejection string `json:"rejection,omitempty"`
+	// Rejected is the latest arrival of an event that any job has left out.
+	Rejected unix.Millis `json:"rejected,omitempty"`
 }
 
 // Load reads a workload's state.
@@ -136,6 +138,8 @@ type Target struct {
 	Backend     workload.Backend
 	// Nudge, if set, asks a keyspace's writers to commit now, even if they are idle, and its Runner to look.
 	Nudge func(keyspace string)
+	// asking names the emitters on the way here from the workload that wants their events.
+	asking []string
 }
 
 // NewTarget does no I/O.

@@ -26,8 +26,8 @@ type Status struct {
 	// Holding says that the workload holds events back for time to pass, as it does sessions that are open.
 	Holding bool
 	Outcome
-	// Ended is when the last job did.
-	Ended unix.Millis
+	// Ended is when the last job did, and Leased about when one last held the lease.
+	Ended, Leased unix.Millis
 	// Predecessor, if set, is the definition that is to answer queries.
 	Predecessor *workload.Definition
 }
@@ -42,7 +42,7 @@ func (t Target) Survey(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	f.gather(&state)
-	status := Status{Running: state.Leased(), Percent: state.Lease.Percent, Outcome: state.Outcome, Ended: state.Ended, Predecessor: state.Predecessor}
+	status := Status{Running: state.Leased(), Percent: state.Lease.Percent, Outcome: state.Outcome, Ended: state.Ended, Leased: max(state.Ended, state.Lease.Until), Predecessor: state.Predecessor}
 	status.Due = !status.Running && t.due(state)
 	for _, d := range slices.Concat(state.Dirty, state.Running) {
 		switch span := t.Description.Restater.Affects(d); {

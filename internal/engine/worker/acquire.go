@@ -70,7 +70,7 @@ func (w *writer) restore(ctx context.Context) (err error) {
 	}
 	w.processor, err = w.Workload.Restore(ctx, workload.Writer{
 		View: w.backend.View(), ID: w.id, Input: w.input.Name, Partition: w.claim.Partition, Checkpoint: w.lease.Checkpoint,
-		Logger: w.Logger.With("writer", w.id), Merge: &merge{writer: w}, Repair: &w.repair,
+		Logger: w.Logger.With("writer", w.id), Merge: &merge{writer: w}, Repair: w,
 	})
 	w.keeper, _ = w.processor.(workload.Keeper)
 	return err

@@ -110,13 +110,18 @@ func (w *writer) applyEvent(ctx context.Context, record *stream.Record, own bool
 		if w.keeper != nil && err == nil {
 			w.keep(record, ev, seen)
 		}
-		deferred := w.doubts && err == nil && len(ev.ID) > 0 && w.defers(ev, seen)
+		if w.doubts && err == nil && len(ev.ID) > 0 {
+			// Its id is not remembered, as a job may yet reject it.
+			if deferred, err := w.defers(ctx, ev, seen); deferred || err != nil {
+				return err
+			}
+		}
 		if seen {
 			w.progress.Duplicates++
 			w.duplicates++
 			return nil
 		}
-		if err == nil && !deferred {
+		if err == nil {
 			w.see(ev.Time)
 			err = w.processor.Apply(ctx, ev)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/internal/testutil/rig"
+	"github.com/widerow/widerow/workloads"
 )
 
 func TestAnUnknownSchemaIsWaitedForOneHourOutagesAside(t *testing.T) {
@@ -45,7 +46,7 @@ spec: {input: {streamRef: {name: orders}}, metrics: [{name: orders, type: count}
 	built, _ := r.Build(0)
 	var logged strings.Builder
 	config := worker.Config{
-		Definition: r.Catalog.Workloads[0], Workload: built, Store: store, Log: log, Registry: schemas, Logger: slog.New(slog.NewTextHandler(&logged, nil)),
+		Kinds: workloads.Kinds(), Definition: r.Catalog.Workloads[0], Workload: built, Store: store, Log: log, Registry: schemas, Logger: slog.New(slog.NewTextHandler(&logged, nil)),
 	}
 	actor := worker.NewActor(config, func() time.Time { return time.Now().Add(time.Duration(requests.Load()) * 40 * time.Minute) }, 1<<20)
 	defer actor.Kill()

@@ -22,6 +22,7 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 var seeds = flag.Uint64("seeds", 50, "how many runs the randomized test of the commit protocol makes")
@@ -98,7 +99,7 @@ func newSimulation(t *testing.T, s store.Store, l stream.Log, of subject, seed u
 		built, _ := sim.Build(0)
 		faults := rig.Interceptor(func(call *rig.Call) error { return sim.intercept(i, call) })
 		config := worker.Config{
-			Definition: sim.Catalog.Workloads[0], Workload: built, Store: faults.Store(s), Log: faults.Log(l), Logger: slog.New(slog.DiscardHandler),
+			Kinds: workloads.Kinds(), Definition: sim.Catalog.Workloads[0], Workload: built, Store: faults.Store(s), Log: faults.Log(l), Logger: slog.New(slog.DiscardHandler),
 		}
 		skew := time.Duration(sim.random.IntN(100)-50) * time.Second
 		actor := worker.NewActor(config, func() time.Time { return began.Add(sim.elapsed + skew) }, []int{1, 500, 1 << 20}[sim.random.IntN(3)])

@@ -22,13 +22,16 @@ const (
 	daySeconds     = 24 * 60 * 60
 )
 
-// repair is a writer's part in restatement. It implements workload.Repair.
+// repair is a writer's part in restatement.
 type repair struct {
 	// state and ledger are as of the last flush.
 	state  restate.State
 	ledger history.Ledger
-	// missing are the times of which this partition has dropped events. Forgotten are those whose ids the writer may not know.
-	missing, forgotten calendar.Spans
+	// forgotten are the times whose ids the writer may not know.
+	forgotten calendar.Spans
+	// blocked are those that could not be restated, unless surveyed is zero.
+	blocked  calendar.Spans
+	surveyed time.Time
 	// doubts says that some events with ids may be duplicates that only a restatement can tell.
 	doubts bool
 
@@ -47,8 +50,19 @@ type markKey struct {
 	day   unix.Seconds
 }
 
-func (r *repair) Possible(span calendar.Span) bool {
-	return len(r.ledger.Archives) > 0 || len(r.ledger.Emitters) > 0 || !r.missing.Overlaps(span)
+// blockedAge is how long a writer goes by what it has found out of the events that are to be had.
+const blockedAge = 5 * time.Second
+
+// Possible implements workload.Repair.
+func (w *writer) Possible(ctx context.Context, t unix.Nanos) (_ bool, err error) {
+	if w.surveyed.IsZero() {
+		target := restate.Target{Kinds: w.Kinds, Definition: w.Definition, Description: w.description, Backend: w.backend}
+		if w.blocked, err = target.Blocked(ctx, w.input.Name); err != nil {
+			return false, err
+		}
+		w.surveyed = w.now()
+	}
+	return !w.blocked.Contains(t.Seconds()), nil
 }
 
 func (r *repair) Mark(t unix.Nanos, cause checkpoint.Cause) {
@@ -106,13 +120,15 @@ func (w *writer) refresh(ctx context.Context) (err error) {
 	if w.state, err = restate.Load(ctx, w.backend.Keyspace); err != nil {
 		return err
 	}
-	if w.input.Keyed || w.input.Schema.HasID() {
+	if w.input.Schema.HasID() {
 		if w.ledger, err = (history.Namespace{Store: w.Store, Name: w.Definition.Namespace}).Ledger(ctx, w.input.Stream); err != nil {
 			return err
 		}
 	}
-	known, start := w.state.Inputs[w.input.Name], w.sources[0].start
-	w.missing = w.extents.Where(func(e checkpoint.Extent) bool { return e.First < start }).Union(known.Lost)
+	if w.now().Sub(w.surveyed) > blockedAge {
+		w.surveyed = time.Time{}
+	}
+	known := w.state.Inputs[w.input.Name]
 	w.forgotten = nil
 	if len(w.ledger.Archives) > 0 {
 		soon := unix.MillisOf(w.now().Add(2*max(idleCommit, w.Definition.FlushInterval()) - w.remembers()))
@@ -137,7 +153,7 @@ func (w *writer) remembers() time.Duration {
 }
 
 // defers says whether an event with an id is left to a restatement, since the writer cannot tell whether it is a duplicate.
-func (w *writer) defers(ev *event.Event, seen bool) bool {
+func (w *writer) defers(ctx context.Context, ev *event.Event, seen bool) (bool, error) {
 	known := w.state.Inputs[w.input.Name]
 	key := ev.Key
 	if len(key) == 0 {
@@ -145,17 +161,20 @@ func (w *writer) defers(ev *event.Event, seen bool) bool {
 	}
 	moved := !seen && slices.ContainsFunc(known.Fewer, func(n int) bool { return n == 0 || stream.PartitionOf(key, n) != w.claim.Partition })
 	switch {
-	case w.ledger.ReplacedByClients(ev.Time): // the writer knows the ids that were replaced, and not those that replaced them
+	case w.ledger.ReplacedByClients(ev): // the writer knows the ids that were replaced, and not those that replaced them
 	case !seen && ev.Time < ev.Arrival.Add(-w.remembers()).Nanos() && w.forgotten.Contains(ev.Time.Seconds()):
-	case moved && ev.Time < known.Moved.Add(-restate.StaleProducers).Nanos() && ev.Arrival < known.Moved.Add(w.remembers()) && w.Possible(calendar.SecondOf(ev.Time)):
+	case moved && ev.Time < known.Moved.Add(-restate.StaleProducers).Nanos() && ev.Arrival < known.Moved.Add(w.remembers()):
 	case moved && ev.Arrival < known.Moved.Add(w.input.Schema.DedupWindow()):
 		w.Mark(ev.Time, checkpoint.Suspected) // a retry may have another time than its original
-		return false
+		return false, nil
 	default:
-		return false
+		return false, nil
 	}
-	w.Mark(ev.Time, checkpoint.Late)
-	return true
+	possible, err := w.Possible(ctx, ev.Time)
+	if possible {
+		w.Mark(ev.Time, checkpoint.Late)
+	}
+	return possible, err
 }
 
 // closing returns the moment that the writer has been asked to close up to, if it has read that far and has yet to.

@@ -41,6 +41,8 @@ func Tables() []*store.Table { return append(checkpoint.Tables(), dedup.Table, o
 
 // Config is what a worker runs, and where.
 type Config struct {
+	// Kinds build the archives and the emitters of the workload's streams.
+	Kinds      workload.Kinds
 	Definition workload.Definition
 	Workload   workload.Workload
 	Store      store.Store

@@ -16,6 +16,7 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/internal/testutil/rig"
 	"github.com/widerow/widerow/internal/testutil/testbed"
+	"github.com/widerow/widerow/workloads"
 )
 
 const counter = `kind: EventStream
@@ -36,7 +37,7 @@ func counted(t *testing.T, r *rig.Rig) string {
 
 func configOf(r *rig.Rig, s store.Store, l stream.Log) worker.Config {
 	built, _ := r.Build(0)
-	return worker.Config{Definition: r.Catalog.Workloads[0], Workload: built, Store: s, Log: l, Logger: slog.New(slog.DiscardHandler)}
+	return worker.Config{Kinds: workloads.Kinds(), Definition: r.Catalog.Workloads[0], Workload: built, Store: s, Log: l, Logger: slog.New(slog.DiscardHandler)}
 }
 
 func measure(t *testing.T, r *rig.Rig) progress.Report {

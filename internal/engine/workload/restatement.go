@@ -18,6 +18,8 @@ type Dirty struct {
 	Input string `json:"input"`
 	// After, if set, is when it can be restated for good, since until then the live path holds part of it.
 	After unix.Millis `json:"after,omitempty"`
+	// Open says that a job has restated it as far as it could then, and left it for that time.
+	Open bool `json:"open,omitempty"`
 	// Stuck says that its events are no longer to be had, so its results stay as they are.
 	Stuck bool `json:"stuck,omitempty"`
 	// Approved says that someone has asked for it to be restated.
@@ -69,8 +71,8 @@ type Restatement interface {
 	Emitted(ctx context.Context, spans calendar.Spans, visit func(timestamp unix.Nanos, value []byte) error) error
 	Unrecorded() calendar.Spans
 	// Replace makes the events that produce emits take the place of all that the workload had emitted by the cut with
-	// a timestamp in some spans. Where they are the same, nothing is emitted.
-	Replace(ctx context.Context, spans calendar.Spans, produce func(Emit) error) error
+	// a timestamp in some spans. Where they are the same, nothing is emitted. It returns where they were not.
+	Replace(ctx context.Context, spans calendar.Spans, produce func(Emit) error) (changed calendar.Spans, _ error)
 }
 
 // Emit takes an event with its timestamp and its id. It keeps none of their bytes.
@@ -89,8 +91,8 @@ func SpansOf(dirty []Dirty, input string) calendar.Spans {
 
 // Repair is how a processor leaves events to a restatement. What it marks is committed with its next flush.
 type Repair interface {
-	// Possible says whether the events of a span are still to be had, as far as the writer can tell.
-	Possible(span calendar.Span) bool
+	// Possible says whether an event of a time could be repaired, since the events around it are still to be had.
+	Possible(ctx context.Context, t unix.Nanos) (bool, error)
 	// Mark makes the second of a time dirty.
 	Mark(t unix.Nanos, cause checkpoint.Cause)
 }

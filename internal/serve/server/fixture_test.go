@@ -100,7 +100,7 @@ func (f *fixture) runWorkers() *fixture {
 	for i, definition := range f.catalog.Workloads {
 		workers.Go(func() {
 			if err := worker.Run(ctx, worker.Config{
-				Definition: definition, Workload: f.built[i], Store: f.store, Log: f.log, Trigger: &f.trigger, Logger: slog.New(slog.DiscardHandler),
+				Kinds: workloads.Kinds(), Definition: definition, Workload: f.built[i], Store: f.store, Log: f.log, Trigger: &f.trigger, Logger: slog.New(slog.DiscardHandler),
 			}); err != nil {
 				f.Error(err)
 			}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,10 +113,13 @@ func (res *resource) settle(ctx context.Context, since unix.Millis, said *protoc
 		*list = append(*list, res.String()+": "+fmt.Sprintf(format, args...))
 	}
 	if res.suspended {
-		say(&said.Notes, "it is suspended, and counts the events once it is resumed")
+		say(&said.Failures, "it is suspended, and counts the events once it is resumed")
 		return nil
 	}
-	if err := res.watch.Settle(ctx); err != nil {
+	err := res.watch.Settle(ctx)
+	if errors.As(err, new(*restate.Failure)) {
+		say(&said.Failures, "%v", err)
+	} else if err != nil {
 		return fmt.Errorf("waiting for %s: %w", res, err)
 	}
 	res.guard.Expire()
@@ -124,7 +128,9 @@ func (res *resource) settle(ctx context.Context, since unix.Millis, said *protoc
 	if status.Refused >= since {
 		say(&said.Failures, "%s", status.Refusal)
 	}
-	if status.Rejection != "" && status.Ended >= since {
+	if status.Rejected >= since {
+		say(&said.Failures, "%s", cmp.Or(status.Rejection, "a restatement has rejected events that were sent meanwhile"))
+	} else if status.Rejection != "" && status.Ended >= since {
 		say(&said.Notes, "%s", status.Rejection)
 	}
 	if status.Holding {
