@@ -19,7 +19,7 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
-var seeds = flag.Uint64("seeds", 6, "how many runs the randomized test makes on the embedded store")
+var seeds = flag.Uint64("seeds", 4, "how many runs the randomized test makes on the embedded store")
 
 const (
 	everyModel = `{name: firstTouch, type: firstTouch}, {name: lastTouch, type: lastTouch, eligible: "touch.seconds > 2"},

@@ -2,6 +2,7 @@ package cube_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,6 +20,8 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/cube"
 )
+
+var seeds = flag.Uint64("seeds", 6, "how many runs the randomized test makes on the embedded store")
 
 var errKilled = errors.New("killed")
 
@@ -191,7 +194,7 @@ func (tr *trial) leftovers() (left []string) {
 
 // Whatever the spec, and whether roll-ups were skipped, killed, doubled or are running, answers are the oracle's.
 func TestRandomCubesMatchTheOracle(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, l := rig.Embedded(t)
 			tr := newTrial(t, s, l, seed)

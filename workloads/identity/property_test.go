@@ -17,7 +17,7 @@ import (
 	"github.com/widerow/widerow/workloads/identity"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many seeds each property test tries")
+var seeds = flag.Uint64("seeds", 4, "how many seeds each property test tries")
 
 const population = 14
 

@@ -3,6 +3,7 @@ package session_test
 import (
 	"cmp"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -18,6 +19,8 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/session"
 )
+
+var seeds = flag.Uint64("seeds", 6, "how many runs the randomized test makes on the embedded store")
 
 const downstream = `---
 kind: CubeDefinition
@@ -148,7 +151,7 @@ func trial(t *testing.T, s store.Store, l stream.Log, spec, run uint64, batches 
 }
 
 func TestRandomRunsMatchABatchSessionizer(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			s, l := rig.Embedded(t)

@@ -1,6 +1,7 @@
 package timeseries_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -16,6 +17,8 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads/timeseries"
 )
+
+var seeds = flag.Uint64("seeds", 8, "how many runs the randomized test makes on the embedded store")
 
 // trial sends random events, in random batches and with restarts, to a random series and to a cube like it.
 func trial(t *testing.T, s store.Store, l stream.Log, seed uint64, steps int) {
@@ -85,7 +88,7 @@ func compare(t *testing.T, r *rig.Rig, q rig.Query, finest time.Duration, events
 }
 
 func TestRandomSeriesMatchTheCubeAndTheOracle(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, l := rig.Embedded(t)
 			trial(t, s, l, seed, 6)

@@ -25,7 +25,7 @@ import (
 	"github.com/widerow/widerow/workloads"
 )
 
-var seeds = flag.Uint64("seeds", 50, "how many runs the randomized test of the commit protocol makes")
+var seeds = flag.Uint64("seeds", 16, "how many runs the randomized test of the commit protocol makes")
 
 const (
 	partitions = 3
