@@ -42,7 +42,7 @@ linters:
         kinds:
           files: ["${base-path}/workloads/*/**", "!**/httpapi/**", "!$test"]
           list-mode: lax
-          allow: [github.com/widerow/widerow/api, github.com/widerow/widerow/workloads/, github.com/widerow/widerow/internal/engine, github.com/widerow/widerow/internal/data, github.com/widerow/widerow/internal/storage/blob$, github.com/widerow/widerow/internal/storage/codec, github.com/widerow/widerow/internal/storage/store$, github.com/widerow/widerow/internal/storage/stream$, github.com/widerow/widerow/internal/base]
+          allow: [github.com/widerow/widerow/api, github.com/widerow/widerow/workloads/, github.com/widerow/widerow/internal/engine, github.com/widerow/widerow/internal/data, github.com/widerow/widerow/internal/storage/blob$, github.com/widerow/widerow/internal/storage/codec, github.com/widerow/widerow/internal/storage/spool, github.com/widerow/widerow/internal/storage/store$, github.com/widerow/widerow/internal/storage/stream$, github.com/widerow/widerow/internal/base]
           deny:
             - {pkg: github.com/widerow/widerow, desc: imports point down the layers}
             - {pkg: net/http, desc: a kind's routes are in its httpapi}

@@ -57,15 +57,16 @@ outside the interval, or the command is stopped, nothing changes.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s.cmd, s.status, s.Stream = cmd, newStatusLine(cmd), strings.TrimPrefix(args[0], "stream/")
 			defer s.status.clear()
-			err := s.run(cmd.Context(), args[1:])
-			if errors.Is(err, context.Canceled) && s.replace != "" {
+			switch err := s.run(cmd.Context(), args[1:]); {
+			case !errors.Is(err, context.Canceled):
+				return err
+			case s.replace != "":
 				return errors.New("interrupted; the replacement was made whole or not at all, and the same command can be run again")
-			} else if errors.Is(err, context.Canceled) && s.Again {
+			case s.Again:
 				return errors.New("interrupted; to resume a file, run the command without --again")
-			} else if errors.Is(err, context.Canceled) {
+			default:
 				return errors.New("interrupted; to resume a file, run the same command again")
 			}
-			return err
 		},
 	}
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "return once every report downstream is complete; exit with 1 if something could not be counted")

@@ -386,3 +386,66 @@ func TestForwardedEventsCountOnceAcrossCuts(t *testing.T) {
 		s.expect("hits", fmt.Sprint(sent))
 	}
 }
+
+func TestACorrectedTouchReachesItsConversionHoweverFarItsOwnTimeIs(t *testing.T) {
+	s := newSite(t, hits+edit(credits, "fields:", "timeField: seen, fields:", "  outputRef:", "  lookback: 1h\n  outputRef:"))
+	touch := func(ad string) string {
+		return hit("1", "a", "20T10:00", `"seen":"2024-03-09T09:30:00Z"`, `"ad":"`+ad+`"`)
+	}
+	s.load(hit("2", "a", "09T10:00", `"n":5`))
+	for _, ad := range []string{"first", "second"} {
+		if status, answer := s.Replace("hits", "2024-03-20/2024-03-21", "", touch(ad)); status != http.StatusNoContent {
+			t.Fatal(status, answer)
+		}
+		s.load()
+		s.expect("credits?by=ad", `"`+ad+`" 5`)
+	}
+	s.Replace("hits", "2024-03-20/2024-03-21", "")
+	s.load()
+	s.expect("credits?by=ad", `null 5`)
+}
+
+func TestCreditsFollowTheRulesOfTheirGraph(t *testing.T) {
+	manifests := hits + edit(credits, "  outputRef:", "  identity: {graphRef: {name: people}, side: user}\n  outputRef:") + `
+---
+kind: IdentityGraph
+metadata: {name: people}
+spec: {input: {streamRef: {name: hits}, filter: has(event.login)}, left: {name: user}, right: {name: login}, workers: {flushInterval: 50ms}}`
+	s := newSite(t, manifests)
+	s.load(hit("1", "a", "09T09:00", `"ad":"x"`, `"login":"kiosk"`), hit("2", "b", "09T10:00", `"n":5`, `"login":"kiosk"`))
+	s.expect("credits?by=ad", `"x" 5`)
+
+	emitted := s.OK(http.MethodGet, "/v1/streams/credits/events", "")
+	manifests = edit(manifests, "left:", "storageName: again, left:")
+	s.Apply(edit(manifests, "{name: login}, workers: {flushInterval: 50ms}", "{name: login}, workers: {flushInterval: 1s}"))
+	s.load()
+	if now := s.OK(http.MethodGet, "/v1/streams/credits/events", ""); now != emitted {
+		t.Errorf("while the graph was built again, the credits went from %s to %s", emitted, now)
+	}
+
+	s.Apply(edit(manifests, "left:", "blockedValues: [kiosk], left:"))
+	s.load()
+	s.expect("credits?by=ad", `null 5`)
+}
+
+func TestDuplicatesAreTheSameBeforeAndAfterARebuild(t *testing.T) {
+	for name, more := range map[string]string{"from the topic": "", "from an archive": archive} {
+		t.Run(name, func(t *testing.T) {
+			manifests := edit(hits, "{name: hits, type: count}", "{name: v, type: sum}") + more
+			s := newSite(t, manifests)
+			rebuilt := func(want string) {
+				t.Helper()
+				s.load()
+				s.expect("hits", want)
+				s.Do(http.MethodPost, "/v1/rebuilds/cube/hits", "")
+				s.load()
+				s.expect("hits", want)
+			}
+			s.load(hit("1", "a", "09T10:00", `"v":1`, `"k":1`), hit("1", "a", "10T10:00", `"v":2`, `"k":2`), hit("2", "a", "10T11:00", `"v":4`, `"k":3`), hit("3", "a", "10T12:00", `"v":8`, `"k":3`))
+			s.Replace("hits", "2024-03-09/2024-03-10", "")
+			rebuilt("12")
+			s.Apply(edit(manifests, "idField: id", "idField: k"))
+			rebuilt("6")
+		})
+	}
+}

@@ -37,6 +37,9 @@ type Archive struct {
 	// expired is the time before which an earlier, shorter retention may have dropped events.
 	expired unix.Seconds
 	grace   time.Duration
+	// ids is as in workload.Definition. A record that arrived before idsSince was told to be a duplicate by other ids.
+	ids      string
+	idsSince unix.Millis
 
 	sizes sizes
 	now   func() time.Time
@@ -64,6 +67,7 @@ type stored struct {
 	layout.Fixed
 	Retention retention.Policy `json:"retention,omitempty"`
 	Expired   *unix.Seconds    `json:"expired,omitempty"`
+	IDsSince  unix.Millis      `json:"idsSince,omitempty"`
 }
 
 func build(definition workload.Definition, _ workload.Kinds) (*Archive, error) {
@@ -72,7 +76,7 @@ func build(definition workload.Definition, _ workload.Kinds) (*Archive, error) {
 		return nil, err
 	}
 	path := field.NewPath("spec")
-	a := &Archive{keyspace: definition.Keyspace(), sizes: defaultSizes, now: time.Now}
+	a := &Archive{keyspace: definition.Keyspace(), ids: definition.IDs(spec.Input.StreamRef), sizes: defaultSizes, now: time.Now}
 	if a.retention, err = retention.Parse(spec.Retention, path.Child("retention")); err != nil {
 		return nil, err
 	}
@@ -102,7 +106,10 @@ func build(definition workload.Definition, _ workload.Kinds) (*Archive, error) {
 	return a, err
 }
 
-// evolve notes how far a retention had come when it was lengthened, since that brings nothing back.
+// rollout is well beyond how long workers go on with an earlier spec.
+const rollout = 10 * time.Minute
+
+// evolve notes how far a retention had come when it was lengthened, since that brings nothing back, and when the ids changed.
 func (a *Archive) evolve(s *stored) error {
 	a.expired = unix.SecondsOf(retention.Policy(0).Horizon(a.now()))
 	if s.Expired != nil {
@@ -112,7 +119,11 @@ func (a *Archive) evolve(s *stored) error {
 		a.expired = max(a.expired, unix.SecondsOf(s.Retention.Horizon(a.now())))
 		s.Expired = new(a.expired)
 	}
-	s.Retention = a.retention
+	var changes layout.Edition
+	if s.Track(&changes, layout.Fingerprint{"ids": a.ids}); changes > 0 {
+		s.IDsSince = unix.MillisOf(a.now().Add(rollout))
+	}
+	s.Retention, a.idsSince = a.retention, s.IDsSince
 	return nil
 }
 

@@ -32,7 +32,10 @@ func (a *Archive) Read(ctx context.Context, backend workload.Backend, spans cale
 	if err != nil {
 		return err
 	}
-	return v.explain(ctx, v.scan(ctx, v.files, spans, visit))
+	return v.explain(ctx, v.scan(ctx, v.files, spans, func(record *workload.Archived) error {
+		record.Duplicate = record.Duplicate && record.Arrival >= a.idsSince
+		return visit(record)
+	}))
 }
 
 // files yields first those that a merge will soonest replace: the staged ones, and then the smallest.

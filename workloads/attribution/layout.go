@@ -44,6 +44,9 @@ func (c *compiler) fitLayout() (err error) {
 		return err
 	}
 	credited["rules"] = fmt.Sprint(string(rules), c.lookback, c.spec.OutputRef.Name)
+	if c.graph != nil {
+		credited["graph"] = c.graph.Rules()
+	}
 	c.layout, err = layout.Evolve(c.definition.Layout, fixed, func(l *storedLayout) error {
 		l.Track(&l.Touches, recorded)
 		l.Track(&l.Credits, credited)

@@ -30,6 +30,8 @@ type recorder struct {
 	sizes  *sizes
 	// listed has the buckets that this recorder has put in the list of them.
 	listed map[unix.Seconds]bool
+	// drift is the bound in days for the touches so far, and listedDrift the one that is in the list of them.
+	drift, listedDrift int64
 
 	rows     map[historyKey]*historyRow
 	buffered int
@@ -77,6 +79,7 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 		before := cap(row.touches)
 		row.add(storedTouch{moments{t.time, ev.Arrival}, ev.Time, t.fields})
 		r.noteOrder(t.time, ev.Arrival)
+		r.drift = max(r.drift, driftBound(t.time, ev.Time))
 		r.buffered, r.exposed = r.buffered+cap(row.touches)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
 		if len(row.touches) > 2*r.limits.markBytes { // a history is measured only when it is flushed
 			r.full = true
@@ -202,6 +205,11 @@ func (r *recorder) Flush(ctx context.Context, f *workload.Flush) error {
 		return err
 	}
 	if len(list.Rows) > 0 {
+		first = append(first, list)
+	}
+	if r.drift > r.listedDrift {
+		r.listedDrift, list.Partition = r.drift, driftList
+		list.Rows = []store.Row{{Clustering: store.Key{store.Int(r.drift)}, Value: []byte{format}}}
 		first = append(first, list)
 	}
 	// No touch is stored before it is counted, and its bucket can be found by an erasure.

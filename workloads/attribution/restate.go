@@ -30,7 +30,7 @@ func (a *Attribution) Affects(d workload.Dirty) calendar.Span {
 	case d.Input != touchesInput:
 		return d.Span
 	case a.touches.time != nil && d.Cause != checkpoint.Reordered: // those that touches have, and not those of their events
-		return d.Pad(a.lookback, 2*a.lookback)
+		return d.Pad(day, day+a.lookback)
 	}
 	return d.Pad(0, a.lookback)
 }
@@ -67,12 +67,12 @@ func (a *Attribution) Blocked(like workload.Dirty, sources workload.Availability
 
 func (a *Attribution) Restate(ctx context.Context, job workload.Restatement) (left []workload.Dirty, _ error) {
 	var touches, credits calendar.Spans
-	var crediting []workload.Dirty
+	var crediting, recorded []workload.Dirty
 	for _, d := range job.Dirty() {
 		onConversions := d
 		onConversions.Span, onConversions.Input, onConversions.After = a.Affects(d), conversionsInput, 0
 		if d.Input == touchesInput && d.Cause != checkpoint.Reordered {
-			touches, left = append(touches, d.Span), append(left, onConversions)
+			touches, recorded = append(touches, d.Span), append(recorded, onConversions)
 			continue
 		}
 		d = onConversions
@@ -89,8 +89,23 @@ func (a *Attribution) Restate(ctx context.Context, job workload.Restatement) (le
 		}
 	}
 	credits = calendar.SpansOf(credits...)
-	if err := a.recordAgain(ctx, job, a.unstored(job).Intersect(credits.Map(a.touchesFor)).Union(touches)); err != nil || len(credits) == 0 {
-		return left, err
+	drifted, err := loadDrift(ctx, job.Backend().Keyspace)
+	if err != nil {
+		return nil, err
+	}
+	expired := a.unstored(job).Intersect(credits.Map(a.touchesFor).Map(drifted)).Without(job.Missing(touchesInput))
+	if err := a.recordAgain(ctx, job, expired.Union(touches)); err != nil {
+		return nil, err
+	}
+	if drifted, err = loadDrift(ctx, job.Backend().Keyspace); err != nil { // those touches may have widened it
+		return nil, err
+	}
+	for _, d := range recorded {
+		d.Span = drifted(d.Span)
+		left = append(left, d)
+	}
+	if len(credits) == 0 {
+		return left, nil
 	}
 	residue, err := a.creditAgain(ctx, job, crediting, credits)
 	return append(left, residue...), err

@@ -41,6 +41,8 @@ var (
 		Clustering: ints("bucket"),
 	}
 	bucketList = store.Key{store.Int(0)}
+	// driftList has, in place of buckets, bounds in days on how far a touch's own time has been from its event's.
+	driftList = store.Key{store.Int(1)}
 
 	tallies = &store.Table{
 		Name:       "tallies",

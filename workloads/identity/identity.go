@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +59,7 @@ type Graph struct {
 	layout        json.RawMessage
 	// subjects spells what the sides read.
 	subjects string
+	rules    string
 	// relayed says that a workload emits the events.
 	relayed bool
 	// manual says that a changed spec waits for `widerow rebuild`.
@@ -111,6 +113,7 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 			return nil, err
 		}
 	}
+	g.rules = fmt.Sprintf("%q %d %d", slices.Sorted(slices.Values(spec.BlockedValues)), g.sides[left].maxDegree, g.sides[right].maxDegree)
 	g.subjects = tracked[path.Child(left.String()).String()] + " and " + tracked[path.Child(right.String()).String()]
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
@@ -156,3 +159,6 @@ func (g *Graph) Restore(_ context.Context, writer workload.Writer) (workload.Pro
 }
 
 func (g *Graph) Sides() [2]string { return [2]string{g.sides[left].name, g.sides[right].name} }
+
+// Rules implements workload.Graph.
+func (g *Graph) Rules() string { return g.rules }

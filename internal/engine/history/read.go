@@ -194,6 +194,8 @@ type group struct {
 	times map[unix.Nanos]bool
 	// vacant says that one was rejected or replaced, so that one that the archive took for its duplicate is not.
 	vacant bool
+	// replaced is the arrival of the last that a client sent, that was no duplicate, and that has been replaced; or zero.
+	replaced unix.Millis
 }
 
 func (r *reader) judge(ctx context.Context) error {
@@ -207,15 +209,22 @@ func (r *reader) judge(ctx context.Context) error {
 		flags, rest := item[hashBytes+24], codec.NewReader(item[hashBytes+25:])
 		record := stream.Record{Arrival: unix.Millis(number(0)), Partition: int32(number(1)), Offset: stream.Offset(number(2)), Token: rest.Bytes()}
 		record.Value = rest.Take(uint64(rest.Len()))
+		batch, inBatch := dedup.BatchOf(record.Token)
+		_, _, emitted := dedup.Emitted(record.Token)
+		repeatsReplaced := !inBatch && !emitted && g.replaced != 0 && record.Arrival <= g.replaced.Add(window)
 		if flags&isReplaced != 0 {
-			g.vacant = true
+			if g.vacant = true; !emitted && !repeatsReplaced {
+				g.replaced = record.Arrival
+			}
 			return nil
 		}
 		ev, err := r.decode(record)
 		if err != nil {
 			return err
 		}
-		batch, inBatch := dedup.BatchOf(record.Token)
+		if repeatsReplaced && !r.Ledger.ReplacedByClients(ev) { // a replacement changes nothing outside its interval
+			return nil
+		}
 		// A batch is the whole truth for its span, whatever came before it for other times.
 		soon := g.first != 0 && record.Arrival <= g.first.Add(window) && (!inBatch || batch == g.batch)
 		if len(ev.ID) == 0 && dedup.IsRequest(record.Token) {

@@ -144,3 +144,28 @@ func (t Target) findForwarded(ctx context.Context, s *history.Source, cut checkp
 	}
 	return nil
 }
+
+// awaitFollowed returns once the graph that the workload follows is complete, so that nothing is worked out from a part of it.
+func (t Target) awaitFollowed(ctx context.Context) error {
+	at := slices.IndexFunc(t.Definition.Related, func(d workload.Definition) bool { return d.Keyspace() == t.Description.Follows })
+	if at < 0 {
+		return nil
+	}
+	definition, err := t.history().Definition(ctx, t.Definition.Related[at].String())
+	if err != nil || definition.Kind == "" {
+		return err
+	}
+	if definition.Keyspace() != t.Description.Follows {
+		return errOutdated
+	}
+	built, err := t.Kinds.Build(definition)
+	if err != nil {
+		return err
+	}
+	followed := NewTarget(t.Kinds, definition, built, t.Backend.Store, t.Backend.Log)
+	followed.Nudge = t.Nudge
+	if err := followed.Settle(ctx); err != nil {
+		return fmt.Errorf("waiting for %s: %w", definition, err)
+	}
+	return nil
+}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/registry"
@@ -190,6 +192,9 @@ func (a *attempt) begin(ctx context.Context) (*job, error) {
 			return nil, err
 		}
 	}
+	if err := a.awaitFollowed(ctx); err != nil {
+		return nil, err
+	}
 	if err := j.prepareReplays(ctx, a.facts); err != nil {
 		return nil, err
 	}
@@ -268,15 +273,27 @@ func (a *attempt) finish(ctx context.Context, j *job, left []workload.Dirty) err
 }
 
 func (a *attempt) describeRefusal(left []workload.Dirty) string {
+	var kept calendar.Spans
 	for _, d := range left {
 		if d.Stuck && d.Cause != checkpoint.Linked && d.Cause != checkpoint.Moved && d.Cause != checkpoint.Backfill {
-			return "its results " + a.Description.Restater.Affects(d).Describe() + " stay as they were, " + noSource
+			kept = kept.Union(calendar.Spans{a.Description.Restater.Affects(d)})
 		}
 	}
-	return ""
+	if len(kept) == 0 {
+		return ""
+	}
+	var ranges []string
+	for _, span := range kept.Coarsen(maxNamed) {
+		ranges = append(ranges, span.Describe())
+	}
+	return "its results " + strings.Join(ranges, " and ") + " stay as they were, " + noSource + "; " + resend
 }
 
-const noSource = "as events that they need have left the topic and no EventArchive has them"
+const (
+	maxNamed = 4
+	noSource = "as events that they need are in neither the topic nor an EventArchive, or came before a change of the stream's time or tenant"
+	resend   = "if you have those events, send them with `widerow send --replace`"
+)
 
 // fail is a courtesy: without it, the lease runs out.
 func (a *attempt) fail(ctx context.Context, cause error) {

@@ -30,6 +30,8 @@ type Status struct {
 	Ended, Leased unix.Millis
 	// Predecessor, if set, is the definition that is to answer queries.
 	Predecessor *workload.Definition
+	// open says that all of Pending waits only for time to pass.
+	open bool
 }
 
 // Survey reads how the workload stands.
@@ -51,6 +53,7 @@ func (t Target) Survey(ctx context.Context) (Status, error) {
 		case t.held(d):
 			status.Held = append(status.Held, span)
 		case !d.Cause.InDoubt():
+			status.open = d.Open && (status.open || len(status.Pending) == 0)
 			status.Pending = append(status.Pending, span)
 		}
 	}
@@ -105,12 +108,15 @@ func (s Status) Warnings(name string) (warnings []query.Warning) {
 		}
 	}
 	progress := "`widerow rebuild " + name + " --wait-only` returns when that is done"
+	if s.open {
+		progress = "the rest follows once what is still open there, such as a session, has closed"
+	}
 	if s.Failures > 0 {
 		progress = "the last try failed: " + strings.Join(strings.Fields(s.Error), " ")
 	}
 	add("restating", s.Pending, "are being worked out again, and until then are as they were; "+progress)
 	add("rebuildHeld", s.Held, "still follow the earlier spec; run `widerow rebuild "+name+"`")
-	add("notRestated", s.Stuck, "may lack a change of the spec, a replacement or late events, "+noSource)
+	add("notRestated", s.Stuck, "may lack a change of the spec, a replacement or late events, "+noSource+"; "+resend)
 	if s.Predecessor != nil {
 		add("restating", calendar.Spans{calendar.AllTime}, "are being built under a new storageName, and until then come from the earlier one")
 	}

@@ -11,6 +11,8 @@ type Graph interface {
 	Workload
 	// Sides names the graph's two sorts of id.
 	Sides() [2]string
+	// Rules changes with the settings that decide which clusters the same edges give.
+	Rules() string
 	// Linked returns the ids of one side that are in the cluster of one of its ids, that id first and the rest in order.
 	// An id that is unknown, blocked or a hub is alone. Truncated says that the cluster has more than maxNodes nodes.
 	// Tenant is empty unless the graph is PerTenant.

@@ -65,7 +65,17 @@ func (d Definition) Selection(input v1alpha1.Input, path *field.Path) layout.Fin
 		path.Child("explode").String():    string(input.Explode) + event.DerivationOf(stream, input.Explode, ""),
 		path.Child("filter").String():     event.Canonical(input.Filter) + event.DerivationOf(stream, "", input.Filter),
 		path.Child("fieldTypes").String(): fmt.Sprint(stream.FieldTypes, stream.DecimalSeparator),
+		path.Child("idField").String():    d.IDs(input.StreamRef),
 	}
+}
+
+// IDs changes with the settings that decide which events of a stream are the same event.
+func (d Definition) IDs(ref v1alpha1.Reference) string {
+	stream := d.Streams[ref.Name].Spec
+	if stream.IDField == "" {
+		return ""
+	}
+	return fmt.Sprint(stream.IDField, event.DerivationOf(stream, stream.IDField, ""), " of ", stream.KeyField, event.DerivationOf(stream, stream.KeyField, ""))
 }
 
 // Tenancy says in words whose the events of a stream are.
