@@ -188,15 +188,13 @@ func TestAGraphThatHasLostEventsIsKeptAndAddedTo(t *testing.T) {
 	f.link(noon.Add(-9*day), "old", "ann")
 	rig.Must(t, log.Expire(t.Context(), f.Catalog.Streams[0].Topic().Name))
 	f.link(noon, "phone", "ann")
-	f.replace(noon, "phone", "ann", "tablet", "ann")
-	f.Settle("events")
+	if status, answer := f.Replace("events", "2024-03-09/2024-03-10", ""); status != http.StatusBadRequest {
+		t.Errorf("a replacement that could take no edge away gave %d %s", status, answer)
+	}
 	f.wantWarning("")
-	f.replace(noon, "watch", "ann")
-	f.Settle("events")
-	f.wantCluster(customer("ann"), "old phone tablet watch ann")
-	f.wantWarning("notRestated")
 	f.Apply(manifests("partitions: 2", otherSides)).Settle("events")
-	f.wantCluster(customer("ann"), "old phone tablet watch watch! ann")
+	f.wantCluster(customer("ann"), "old phone phone! ann")
+	f.wantWarning("notRestated")
 }
 
 func TestLostEventsThatMadeNoEdgeStopNoRebuild(t *testing.T) {
@@ -206,9 +204,8 @@ func TestLostEventsThatMadeNoEdgeStopNoRebuild(t *testing.T) {
 	f.link(noon.Add(-9*day), "anonymous", "")
 	rig.Must(t, log.Expire(t.Context(), f.Catalog.Streams[0].Topic().Name))
 	f.link(noon, "phone", "ann")
-	f.replace(noon, "watch", "ann")
-	f.Settle("events")
-	f.wantCluster(customer("ann"), "watch ann")
+	f.Apply(manifests("partitions: 2", otherSides)).Settle("events")
+	f.wantCluster(customer("ann"), "phone! ann")
 }
 
 func TestAReplacementDoesNotApplyASpecThatIsHeld(t *testing.T) {
