@@ -172,6 +172,7 @@ func (f *fleet) add() {
 	for i, definition := range f.Catalog.Workloads {
 		built, _ := f.Build(i)
 		config := worker.Config{Kinds: workloads.Kinds(), Definition: definition, Workload: built, Store: faults.Store(f.Store), Log: faults.Log(f.Log), Logger: slog.New(slog.DiscardHandler)}
+		config.MaxBackoff = 100 * time.Millisecond
 		running.Go(func() {
 			if err := worker.Run(ctx, config); err != nil {
 				f.t.Error(err)

@@ -53,6 +53,8 @@ type Config struct {
 	Trigger  *FlushTrigger
 	// MadeEmpty, if set, says that this process has made a topic, so that it holds no copy of what an earlier one did.
 	MadeEmpty func(topic, id string) bool
+	// MaxBackoff, if set, is the longest pause after a failure.
+	MaxBackoff time.Duration
 }
 
 // FlushTrigger lets whoever waits for a commit in the same process ask for it early. Its zero value is ready.
@@ -202,7 +204,7 @@ func (w *worker) retry(ctx context.Context, logger *slog.Logger, attempt func() 
 		return
 	}
 	// The jitter keeps the writers that one outage has stopped from all coming back at once.
-	pauses := &backoff.ExponentialBackOff{InitialInterval: minBackoff, MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.5}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: minBackoff, MaxInterval: cmp.Or(w.MaxBackoff, maxBackoff), Multiplier: 2, RandomizationFactor: 0.5}
 	try := func() (struct{}, error) {
 		began := time.Now()
 		err := attempt()
