@@ -25,7 +25,7 @@ func TestAnotherProducerWritesToTheTopic(t *testing.T) {
 	const good = `{"time": "2015-09-12T01:00:00Z", "added": 21}`
 	u.must(producer.ProduceSync(t.Context(), kgo.StringRecord(good), kgo.StringRecord(`{"time": oops`), kgo.KeyStringRecord("k", good)).FirstErr())
 
-	u.run("send edits - --wait")
+	u.try("send edits - --wait", "") // it exits with 1 if the bad record is rejected while it waits
 	u.equal("query edits --metrics edits,added -o csv", "edits,added\n2,42\n")
 	u.expect("tail edits --rejects --follow=false", "", 0, `"workload":"cube/edits"`, "not valid JSON", `{\"time\": oops`)
 }

@@ -222,7 +222,8 @@ func TestAFlushStaysSmallWhenAFewEventsCauseManyRows(t *testing.T) {
 	for i := range events {
 		lines = append(lines, at("10:00:00", fmt.Sprintf(`"a":%d`, i)))
 	}
-	r.Send("events", lines...)
+	r.Send("events", lines[:40]...) // until all writers have started, each has a larger share
+	r.Send("events", lines[40:]...)
 	r.Stop()
 	if counts.rows["slices"] != events*3*63 || counts.largest > mostRows+8<<10 {
 		t.Errorf("it wrote %v, and %d rows at once", counts.rows, counts.largest)
