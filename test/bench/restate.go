@@ -236,7 +236,7 @@ func (b *bench) unsorted(ctx context.Context) error {
 	rows, err := queryRows[struct {
 		Entry, Fragments, DurationSeconds string
 		Sessions                          int
-	}](ctx, d.api, "/v1/cubes/report/query", query{By: []string{"entry", "fragments", "durationSeconds"}, Metrics: []string{"sessions"}})
+	}](ctx, d.api, "/v1/cubes/report", query{By: []string{"entry", "fragments", "durationSeconds"}, Metrics: []string{"sessions"}})
 	if err != nil {
 		return err
 	}
