@@ -83,7 +83,7 @@ func (c *session) alignHistory(ctx context.Context, namespace string, maxAge tim
 	} else if err != nil {
 		return none, err
 	}
-	drift, err := c.aligner().Align(ctx, shared.Keyspace(), []*store.Table{history.Table}, filled)
+	drift, err := c.aligner().Align(ctx, shared.Keyspace(), history.Tables(), filled)
 	if err == nil && filled == 0 && drift.Replicas > 0 {
 		err = shared.SetFilled(ctx, drift.Replicas)
 	}

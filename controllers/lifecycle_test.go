@@ -14,7 +14,6 @@ import (
 	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
-	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
 	"github.com/widerow/widerow/workloads"
 )
@@ -118,7 +117,7 @@ func externalManagement(s *shop) {
 	must(s.t, provision.Stream(s.t.Context(), s.servers.Log, catalog.Streams[0]))
 	shared := names.HistoryKeyspace(s.name)
 	s.mentions(s.await(s.sales, reconciling, "WaitingForSchema"), shared)
-	must(s.t, s.servers.Store.Ensure(s.t.Context(), shared, []*store.Table{history.Table}))
+	must(s.t, s.servers.Store.Ensure(s.t.Context(), shared, history.Tables()))
 	s.eventually(func() error {
 		if message := s.await(s.sales, reconciling, "WaitingForSchema"); !strings.Contains(message, keyspace) {
 			return errors.New(message)

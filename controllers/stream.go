@@ -80,13 +80,17 @@ func (s streams) drop(ctx context.Context, resource *v1alpha1.EventStream) error
 	if err != nil {
 		return err
 	}
-	if err := s.dropTopics(ctx, resource, c, topic); err != nil {
-		return err
+	if err := s.dropTopics(ctx, resource, c, topic); err != nil || c.settings.Kafka.External || !ownsTopic(resource, topic) {
+		return err // where the events stay, so does the record of those that were replaced
 	}
 	if err := c.cassandra.err(); err != nil {
 		return err
 	}
 	return history.Namespace{Store: c.Store, Name: resource.Namespace}.Clear(ctx, resource.Name)
+}
+
+func ownsTopic(resource *v1alpha1.EventStream, topic string) bool {
+	return topic == names.Topic(resource.Namespace, resource.Name) && resource.Spec.Topic == ""
 }
 
 func (s streams) dropTopics(ctx context.Context, resource *v1alpha1.EventStream, c *session, topic string) error {
@@ -95,7 +99,7 @@ func (s streams) dropTopics(ctx context.Context, resource *v1alpha1.EventStream,
 		return nil
 	}
 	topics := []string{names.RejectsTopic(resource.Namespace, resource.Name)}
-	if topic == names.Topic(resource.Namespace, resource.Name) && resource.Spec.Topic == "" {
+	if ownsTopic(resource, topic) {
 		topics = append(topics, topic)
 	}
 	if err := c.dropTopics(ctx, topics); err != nil {

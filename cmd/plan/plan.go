@@ -128,7 +128,7 @@ func backendOf(d workload.Definition, backends []*v1alpha1.Backend) *v1alpha1.Ba
 func historyPart(b *v1alpha1.Backend) part {
 	return part{
 		title: "the history that the workloads share, on " + title(children.KindBackend, b.Namespace, b.Name),
-		cql:   cql(b, history.Namespace{Name: b.Namespace}.Keyspace(), []*store.Table{history.Table}),
+		cql:   cql(b, history.Namespace{Name: b.Namespace}.Keyspace(), history.Tables()),
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/manifest"
 	"github.com/widerow/widerow/internal/engine/provision"
-	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/store/cassandra"
 	"github.com/widerow/widerow/internal/testutil/testbed"
 	"github.com/widerow/widerow/workloads"
@@ -168,6 +167,6 @@ func TestPrintedCQLSatisfiesExternalManagement(t *testing.T) {
 	must(t, err)
 	keyspace, shared := catalog.Workloads[0].Keyspace(), names.HistoryKeyspace(catalog.Workloads[0].Namespace)
 	must(t, errors.Join(
-		external.Ensure(t.Context(), keyspace, provision.Tables(built)), external.Ensure(t.Context(), shared, []*store.Table{history.Table}),
+		external.Ensure(t.Context(), keyspace, provision.Tables(built)), external.Ensure(t.Context(), shared, history.Tables()),
 		external.Close(), session.Query("DROP KEYSPACE "+keyspace).Exec(), session.Query("DROP KEYSPACE "+shared).Exec()))
 }

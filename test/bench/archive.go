@@ -119,15 +119,15 @@ func (w *deployed) noteShare(ctx context.Context, sent digest, shares *series) e
 	if err := json.Unmarshal(answer, &held); err != nil {
 		return err
 	}
-	if held.Events != sent.events {
-		return fmt.Errorf("the archive lists %d events of %d", held.Events, sent.events)
+	if held.Records != sent.events {
+		return fmt.Errorf("the archive lists %d events of %d", held.Records, sent.events)
 	}
 	*shares = append(*shares, float64(held.Bytes)/float64(sent.bytes))
 	return nil
 }
 
 func (w *deployed) digest(ctx context.Context, span calendar.Span) (read digest, _ error) {
-	err := w.built.(workload.Archive).Read(ctx, w.definition.Backend(w.store, w.log), calendar.Spans{span}, func(record *workload.Archived) error {
+	err := w.built.(workload.Archive).Read(ctx, w.definition.Backend(w.store, w.log), workload.Selection{Spans: calendar.Spans{span}}, func(record *workload.Archived) error {
 		read.add(record.Value)
 		return nil
 	})

@@ -301,6 +301,12 @@ func TestNoRebuildBringsBackWhatWasErased(t *testing.T) {
 			t.Errorf("the erased visitor has %s", history)
 		}
 	}
+	corrected := []string{hit("1", "al", "09T10:00", `"n":6`), hit("2", "bo", "09T10:00", `"n":7`), hit("3", "al", "08T10:00", `"ad":"x"`), hit("4", "bo", "08T10:00", `"ad":"y"`)}
+	if status, answer := s.Replace("hits", "2024-03-08/2024-03-10", "", corrected...); status != http.StatusNoContent {
+		t.Fatal(status, answer)
+	}
+	s.load()
+	s.expect("credits?by=visitor,ad", `null null 6; "bo" "y" 7`)
 	err := s.Provision(edit(manifests, "  outputRef:", "  storageName: again\n  outputRef:", "fields:", "visitorField: id, fields:"))
 	if !errors.As(err, new(*integrity.Loss)) || !strings.Contains(err.Error(), "bring those people back") {
 		t.Errorf("naming visitors by another field gave %v", err)
@@ -447,5 +453,42 @@ func TestDuplicatesAreTheSameBeforeAndAfterARebuild(t *testing.T) {
 			s.Apply(edit(manifests, "idField: id", "idField: k"))
 			rebuilt("6")
 		})
+	}
+}
+
+func TestLinksThatAreLoadedLaterReachCreditsThatHaveLeftTheirTopic(t *testing.T) {
+	const graph = `
+---
+kind: EventStream
+metadata: {name: logins}
+spec: {partitions: 1}
+---
+kind: IdentityGraph
+metadata: {name: people}
+spec: {input: {streamRef: {name: logins}}, left: {name: user}, right: {name: customer}, workers: {flushInterval: 50ms}}`
+	s := newSite(t, hits+edit(credits, "  outputRef:", "  identity: {graphRef: {name: people}, side: user}\n  outputRef:")+graph+archive)
+	s.load(hit("1", "phone", "08T10:00", `"ad":"x"`), hit("2", "laptop", "09T10:00", `"n":5`))
+	s.expect("credits?by=ad", `null 5`)
+	s.expire()
+	s.Send("logins", hit("3", "phone", "20T10:00", `"customer":"al"`), hit("4", "laptop", "20T10:00", `"customer":"al"`))
+	if failures := s.Settle("logins"); len(failures) > 0 {
+		t.Error(failures)
+	}
+	s.expect("credits?by=ad", `"x" 5`)
+}
+
+func TestARebuildFromColumnsGivesAnExpressionEveryMemberThatItCanReach(t *testing.T) {
+	s := newSite(t, hits+archive)
+	var events []string
+	for i := range 1000 { // enough for each partition's file to have columns
+		events = append(events, hit(fmt.Sprint(i), fmt.Sprint("u", i), "09T10:00", `"which":"v"`, `"v":2`, `"unread":1`))
+	}
+	s.load(events...)
+	s.OK(http.MethodPost, "/v1/archives/hits/merge", "")
+	s.expire()
+	for _, metric := range []string{"{name: v, type: sum}", `{name: w, type: sum, expression: "event[event.which]"}`} {
+		s.Apply(edit(hits+archive, "{name: hits, type: count}", metric))
+		s.load()
+		s.expect("hits", "2000")
 	}
 }

@@ -197,7 +197,7 @@ func TestAReadEndsAtItsVisitorsError(t *testing.T) {
 	tr.send(20_000, epoch, 30*day)
 	built, backend := tr.Build(0)
 	enough, visits := errors.New("enough"), 0
-	err := built.(workload.Archive).Read(t.Context(), backend, always, func(*workload.Archived) error { visits++; return enough })
+	err := built.(workload.Archive).Read(t.Context(), backend, workload.Selection{Spans: always}, func(*workload.Archived) error { visits++; return enough })
 	if !errors.Is(err, enough) || visits != 1 {
 		t.Errorf("%d visits, and %v", visits, err)
 	}
@@ -304,7 +304,7 @@ func TestAnotherStreamDoesNotFit(t *testing.T) {
 
 func TestDaysAreListed(t *testing.T) {
 	tr := embedded(t, "")
-	if got := tr.OK(http.MethodGet, "/v1/archives/all/days", ""); got != `{"events":0,"duplicates":0,"bytes":0,"files":0,"days":[]}`+"\n" {
+	if got := tr.OK(http.MethodGet, "/v1/archives/all/days", ""); got != `{"records":0,"bytes":0,"files":0,"days":[]}`+"\n" {
 		t.Errorf("an empty archive: %s", got)
 	}
 	tr.send(100, epoch, 4*day)
@@ -313,10 +313,10 @@ func TestDaysAreListed(t *testing.T) {
 		stored += size
 	}
 	all, some := tr.inventory(""), tr.inventory("?from=2024-03-10T23:00:00Z&to=2024-03-12")
-	if all.Bytes != stored || all.Events+all.Duplicates != 100 || len(all.Days) != 4 {
+	if all.Bytes != stored || all.Records != 100 || len(all.Days) != 4 {
 		t.Errorf("%d bytes are stored, and the answer is %+v", stored, all)
 	}
-	if !slices.Equal(some.Days, all.Days[1:3]) || some.Events != all.Days[1].Events+all.Days[2].Events {
+	if !slices.Equal(some.Days, all.Days[1:3]) || some.Records != all.Days[1].Records+all.Days[2].Records {
 		t.Errorf("two days of %+v are %+v", all, some)
 	}
 	if status, body := tr.Do(http.MethodGet, "/v1/archives/all/days?from=soon", ""); status != http.StatusBadRequest {

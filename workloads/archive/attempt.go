@@ -54,7 +54,7 @@ func (a *Archive) begin(ctx context.Context, s storage) (*attempt, error) {
 	return &attempt{
 		storage: s, sizes: a.sizes, grace: a.grace, now: a.now, keyspaceName: a.keyspace,
 		name: strings.ToLower(rand.Text()[:16]), timestamp: unix.MicrosOf(a.now()), root: r, opened: map[int]openPage{},
-		horizon: unix.Floor(unix.SecondsOf(a.retention.Horizon(a.now())), columnar.DaySeconds),
+		horizon: unix.Floor(unix.SecondsOf(a.retention.Horizon(a.now())), unix.Day),
 	}, err
 }
 

@@ -37,7 +37,7 @@ func (f file) overlaps(spans calendar.Spans) bool {
 }
 
 func spanOf(day unix.Seconds) calendar.Span {
-	return calendar.Span{From: day, To: day + columnar.DaySeconds}
+	return calendar.Span{From: day, To: day + unix.Day}
 }
 
 // encodeList makes a row of the directory or a page of the catalog. A read decodes every row that is not covered, so it is not JSON.
@@ -48,9 +48,9 @@ func encodeList(files []file) []byte {
 		for _, n := range [...]int64{f.Serial, int64(f.Index), int64(f.Size), int64(f.Checksum), int64(f.span.From), int64(f.span.To - f.span.From), int64(len(f.days))} {
 			list = codec.AppendVarint(list, n)
 		}
-		previous := unix.Floor(f.span.From, columnar.DaySeconds)
+		previous := unix.Floor(f.span.From, unix.Day)
 		for _, day := range f.days {
-			for _, n := range [...]int{int((day.Start - previous) / columnar.DaySeconds), day.Events, day.Duplicates, day.Bytes} {
+			for _, n := range [...]int{int((day.Start - previous) / unix.Day), day.Events, day.Duplicates, day.Bytes} {
 				list = codec.AppendVarint(list, n)
 			}
 			previous = day.Start
@@ -76,9 +76,9 @@ func decodeList(value []byte) ([]file, error) {
 		f.span.From = unix.Seconds(r.Varint())
 		f.span.To = f.span.From + unix.Seconds(r.Varint())
 		f.days = make([]columnar.Day, readCount(r))
-		start := unix.Floor(f.span.From, columnar.DaySeconds)
+		start := unix.Floor(f.span.From, unix.Day)
 		for j := range f.days {
-			start += unix.Seconds(r.Varint()) * columnar.DaySeconds
+			start += unix.Seconds(r.Varint()) * unix.Day
 			f.days[j] = columnar.Day{Start: start, Events: int(r.Varint()), Duplicates: int(r.Varint()), Bytes: int(r.Varint())}
 		}
 	}

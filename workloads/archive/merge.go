@@ -184,7 +184,7 @@ func (a *attempt) rewriteSpan(ctx context.Context, span calendar.Span, absorbed,
 	spans := calendar.Spans{span}
 	sources := slices.DeleteFunc(slices.Concat(absorbed, staged), func(f file) bool { return !f.overlaps(spans) })
 	slices.SortFunc(sources, func(a, b file) int { return cmp.Compare(a.span.From, b.span.From) })
-	err := a.scan(ctx, listOf(sources), spans, func(record *workload.Archived) error {
+	err := a.scan(ctx, listOf(sources), workload.Selection{Spans: spans}, func(record *workload.Archived) error {
 		a.buffer.Add(record)
 		if a.buffer.Bytes() < a.sizes.fileBytes {
 			return nil

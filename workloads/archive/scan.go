@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/workloads/archive/internal/columnar"
 )
@@ -31,15 +30,15 @@ func listOf(files []file) fileSource {
 // scanner fetches and decodes files ahead of the goroutine that visits their records.
 type scanner struct {
 	storage
-	spans calendar.Spans
+	wanted workload.Selection
 	// Each channel has room for every batch.
 	free, filled chan *columnar.Batch
 }
 
-// scan visits, from the caller's goroutine, the records of some files that lie within some spans.
-func (s storage) scan(ctx context.Context, files fileSource, spans calendar.Spans, visit func(*workload.Archived) error) error {
+// scan visits, from the caller's goroutine, the selected records of some files.
+func (s storage) scan(ctx context.Context, files fileSource, wanted workload.Selection, visit func(*workload.Archived) error) error {
 	const batches = 2 * parallelFiles
-	sc := scanner{s, spans, make(chan *columnar.Batch, batches), make(chan *columnar.Batch, batches)}
+	sc := scanner{s, wanted, make(chan *columnar.Batch, batches), make(chan *columnar.Batch, batches)}
 	for range batches {
 		sc.free <- &columnar.Batch{}
 	}
@@ -82,7 +81,7 @@ func (s scanner) decode(ctx context.Context, f file) error {
 	if err != nil {
 		return err
 	}
-	decoder, err := columnar.Open(data, s.spans)
+	decoder, err := columnar.Open(data, s.wanted)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.content, err)
 	}

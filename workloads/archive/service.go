@@ -9,7 +9,6 @@ import (
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/workload"
-	"github.com/widerow/widerow/workloads/archive/internal/columnar"
 )
 
 // Service is an archive's operations on one backend. It is safe for concurrent use.
@@ -23,9 +22,8 @@ func (a *Archive) Open(backend workload.Backend) *Service { return &Service{a, b
 
 // Totals count what an archive holds, for all tenants.
 type Totals struct {
-	// Events leaves out the Duplicates, which had the id of an earlier event.
-	Events     int `json:"events"`
-	Duplicates int `json:"duplicates"`
+	// Records are all that are stored, those that a read leaves out as duplicates or as replaced included.
+	Records int `json:"records"`
 	// Bytes and Files are those of Parquet. A file that several days share counts for each, with its part of the bytes.
 	Bytes int `json:"bytes"`
 	Files int `json:"files"`
@@ -45,7 +43,7 @@ type Inventory struct {
 
 // Days tells what is committed of the days that touch a span. It reads no file.
 func (s *Service) Days(ctx context.Context, span calendar.Span) (Inventory, error) {
-	v, err := openView(ctx, s.backend, calendar.SpansOf(span.Align(columnar.DaySeconds)))
+	v, err := openView(ctx, s.backend, calendar.SpansOf(span.Align(unix.Day)))
 	if err != nil {
 		return Inventory{}, err
 	}
@@ -60,8 +58,8 @@ func (s *Service) Days(ctx context.Context, span calendar.Span) (Inventory, erro
 			share := int(int64(size) * int64(day.Bytes) / int64(bytes))
 			size, bytes = size-share, bytes-day.Bytes
 			if v.spans.Contains(day.Start) {
-				days[day.Start] = days[day.Start].add(Totals{day.Events, day.Duplicates, share, 1})
-				inventory.Totals = inventory.add(Totals{day.Events, day.Duplicates, share, 0})
+				days[day.Start] = days[day.Start].add(Totals{day.Events + day.Duplicates, share, 1})
+				inventory.Totals = inventory.add(Totals{day.Events + day.Duplicates, share, 0})
 			}
 		}
 		return nil
@@ -73,7 +71,7 @@ func (s *Service) Days(ctx context.Context, span calendar.Span) (Inventory, erro
 }
 
 func (t Totals) add(more Totals) Totals {
-	return Totals{t.Events + more.Events, t.Duplicates + more.Duplicates, t.Bytes + more.Bytes, t.Files + more.Files}
+	return Totals{t.Records + more.Records, t.Bytes + more.Bytes, t.Files + more.Files}
 }
 
 // Merge returns once the merged files cover all that was committed, and the expired days are dropped.

@@ -118,7 +118,7 @@ func (tr *trial) oracle(spans calendar.Spans) map[place]kept {
 func (tr *trial) read(backend workload.Backend, spans calendar.Spans) (map[place]kept, error) {
 	built, _ := tr.Build(0)
 	records := map[place]kept{}
-	return records, built.(workload.Archive).Read(tr.t.Context(), backend, spans, func(r *workload.Archived) error {
+	return records, built.(workload.Archive).Read(tr.t.Context(), backend, workload.Selection{Spans: spans}, func(r *workload.Archived) error {
 		at := place{r.Partition, r.Offset}
 		if _, twice := records[at]; twice {
 			tr.t.Errorf("%v came twice", at)
@@ -170,19 +170,12 @@ func (tr *trial) inventory(query string) (inventory archive.Inventory) {
 // checkDays compares the route's counts with the oracle's.
 func (tr *trial) checkDays() {
 	tr.t.Helper()
-	got, wanted := map[string]archive.Totals{}, map[string]archive.Totals{}
+	got, wanted := map[string]int{}, map[string]int{}
 	for record := range maps.Values(tr.oracle(always)) {
-		date := record.time.Time().Format(time.DateOnly)
-		totals := wanted[date]
-		if record.duplicate {
-			totals.Duplicates++
-		} else {
-			totals.Events++
-		}
-		wanted[date] = totals
+		wanted[record.time.Time().Format(time.DateOnly)]++
 	}
 	for _, d := range tr.inventory("").Days {
-		got[d.Day] = archive.Totals{Events: d.Events, Duplicates: d.Duplicates}
+		got[d.Day] = d.Records
 	}
 	if !reflect.DeepEqual(got, wanted) {
 		tr.t.Fatalf("the days are %v, and should be %v", got, wanted)

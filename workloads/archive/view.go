@@ -27,12 +27,12 @@ func openView(ctx context.Context, backend workload.Backend, spans calendar.Span
 }
 
 // Read implements workload.Archive.
-func (a *Archive) Read(ctx context.Context, backend workload.Backend, spans calendar.Spans, visit func(*workload.Archived) error) error {
-	v, err := openView(ctx, backend, spans)
+func (a *Archive) Read(ctx context.Context, backend workload.Backend, wanted workload.Selection, visit func(*workload.Archived) error) error {
+	v, err := openView(ctx, backend, wanted.Spans)
 	if err != nil {
 		return err
 	}
-	return v.explain(ctx, v.scan(ctx, v.files, spans, func(record *workload.Archived) error {
+	return v.explain(ctx, v.scan(ctx, v.files, wanted, func(record *workload.Archived) error {
 		record.Duplicate = record.Duplicate && record.Arrival >= a.idsSince
 		return visit(record)
 	}))

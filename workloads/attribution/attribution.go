@@ -60,6 +60,7 @@ type Attribution struct {
 	warnings []string
 	// subjects spells what names a visitor.
 	subjects string
+	erasures erasure.Scope
 	limits   limits
 	now      func() time.Time
 }

@@ -12,11 +12,9 @@ import (
 // With touches.timeField, a touch's time is not its event's, by which a restatement goes. They are taken to be within a day
 // of each other, and a recorder stores a wider bound before it stores a touch that needs one.
 
-const daySeconds = 24 * 60 * 60
-
 // driftBound returns a power of two that is more than the days between two times, or zero for less than a day.
 func driftBound(touch, event unix.Nanos) int64 {
-	days := (max(touch, event).Seconds() - min(touch, event).Seconds()) / daySeconds
+	days := (max(touch, event).Seconds() - min(touch, event).Seconds()) / unix.Day
 	if days == 0 {
 		return 0
 	}
@@ -27,7 +25,7 @@ func driftBound(touch, event unix.Nanos) int64 {
 func loadDrift(ctx context.Context, keyspace store.Reader) (func(calendar.Span) calendar.Span, error) {
 	var by unix.Seconds
 	err := keyspace.Read(ctx, store.Query{Table: buckets, Partition: driftList}, func(row store.Row) error {
-		by = max(by, unix.Seconds(row.Clustering[0].Int)*daySeconds)
+		by = max(by, unix.Seconds(row.Clustering[0].Int)*unix.Day)
 		return nil
 	})
 	return func(span calendar.Span) calendar.Span {

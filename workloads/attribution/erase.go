@@ -13,20 +13,21 @@ import (
 
 // erasableFrom returns the earliest marker that covers a touch. One that a workload emitted may have been held upstream
 // during an erasure, or emitted again since, so its own time stands in for its arrival where that is earlier.
-func (a *Attribution) erasableFrom(at moments) unix.Millis {
-	if a.relayed {
+// So it does for one that is resent, in a replacement.
+func (a *Attribution) erasableFrom(at moments, resent bool) unix.Millis {
+	if a.relayed || resent {
 		return max(min(at.arrival, at.time.Millis()), 1)
 	}
 	return max(at.arrival, 1)
 }
 
 func (a *Attribution) erases(marker unix.Millis, at moments) bool {
-	return a.erasableFrom(at) <= marker
+	return a.erasableFrom(at, false) <= marker
 }
 
 // erase hides a visitor's touches behind a marker, and then deletes those that are stored.
 func (a *Attribution) erase(ctx context.Context, backend workload.Backend, tenant, visitor string) error {
-	marker, err := erasure.Erase(ctx, backend, erasure.SubjectOf(tenant, visitor), a.touches.Input, a.conversions.Input)
+	marker, err := erasure.Erase(ctx, backend, a.erasures, erasure.SubjectOf(tenant, visitor), a.touches.Input, a.conversions.Input)
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (r *recorder) dropErased(ctx context.Context) error {
 		if marker := markers[subject]; marker > 0 && err == nil {
 			kept := &historyRow{}
 			err = readHistoryRow(r.rows[at].encode(0), func(t storedTouch, _ checkpoint.Round) {
-				if !r.erases(marker, t.moments) {
+				if r.erasableFrom(t.moments, r.resent) > marker {
 					kept.add(t)
 				}
 			})

@@ -8,6 +8,7 @@ import (
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/data/layout"
+	"github.com/widerow/widerow/internal/engine/erasure"
 )
 
 type storedLayout struct {
@@ -30,7 +31,9 @@ func (c *compiler) fitLayout() (err error) {
 	recorded[touchesPath.Child("visitorField").String()] = meaning(touches.StreamRef, touches.VisitorField)
 	recorded[touchesPath.Child("timeField").String()] = meaning(touches.StreamRef, touches.TimeField)
 	recorded[touchesPath.Child("fields").String()] = fmt.Sprint(c.fingerprints)
-	c.subjects = "the field " + meaning(touches.StreamRef, touches.VisitorField) + " and the field " + meaning(conversions.StreamRef, conversions.VisitorField)
+	c.subjects = fmt.Sprintf("the field %s of %s and the field %s of %s", meaning(touches.StreamRef, touches.VisitorField), c.touches.Spell(c.perTenant),
+		meaning(conversions.StreamRef, conversions.VisitorField), c.conversions.Spell(c.perTenant))
+	c.erasures = erasure.ScopeOf(c.definition, c.subjects)
 	credited := c.definition.Selection(conversions.Input, conversionsPath)
 	credited[conversionsPath.Child("visitorField").String()] = meaning(conversions.StreamRef, conversions.VisitorField)
 	credited[conversionsPath.Child("valueField").String()] = meaning(conversions.StreamRef, conversions.ValueField)

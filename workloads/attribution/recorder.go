@@ -28,6 +28,8 @@ type recorder struct {
 	*Attribution
 	writer workload.Writer
 	sizes  *sizes
+	// resent says that the touches are those of a replacement.
+	resent bool
 	// listed has the buckets that this recorder has put in the list of them.
 	listed map[unix.Seconds]bool
 	// drift is the bound in days for the touches so far, and listedDrift the one that is in the list of them.
@@ -80,7 +82,7 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 		row.add(storedTouch{moments{t.time, ev.Arrival}, ev.Time, t.fields})
 		r.noteOrder(t.time, ev.Arrival)
 		r.drift = max(r.drift, driftBound(t.time, ev.Time))
-		r.buffered, r.exposed = r.buffered+cap(row.touches)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}))
+		r.buffered, r.exposed = r.buffered+cap(row.touches)-before, min(r.exposed, r.erasableFrom(moments{t.time, ev.Arrival}, r.resent))
 		if len(row.touches) > 2*r.limits.markBytes { // a history is measured only when it is flushed
 			r.full = true
 		}

@@ -130,17 +130,23 @@ func (a *Attribution) recordAgain(ctx context.Context, job workload.Restatement,
 		}
 		return f.EndStage(ctx)
 	}
-	err = job.Read(ctx, touchesInput, spans, func(ev *event.Event) error {
+	apply := func(ev *event.Event) error {
 		if err := r.Apply(ctx, ev); err != nil || r.buffered < restatedBytes && !r.full {
 			return err
 		}
 		return flush()
-	})
-	if err == nil {
-		err = flush()
 	}
-	if err != nil {
-		return err
+	replaced := job.Replaced(touchesInput)
+	for i, some := range []calendar.Spans{spans.Without(replaced), spans.Intersect(replaced)} {
+		if r.resent = i > 0; len(some) == 0 {
+			continue
+		}
+		if err := job.Read(ctx, touchesInput, some, apply); err != nil {
+			return err
+		}
+		if err := flush(); err != nil {
+			return err
+		}
 	}
 	return job.Overshadow(ctx, spans)
 }
@@ -262,7 +268,11 @@ func (c *crediting) noteDoubt(conv *conversion, found *record) {
 // anonymize takes the visitor out of the conversions of one who has been erased since.
 func (c *crediting) anonymize(ctx context.Context, received []*conversion) error {
 	subjects, earliest := make([]erasure.Subject, len(received)), map[erasure.Subject]unix.Millis{}
-	if !slices.ContainsFunc(received, func(conv *conversion) bool { return c.erased.Reaches(c.erasableFrom(conv.moments)) }) {
+	replaced := c.job.Replaced(conversionsInput)
+	exposed := func(conv *conversion) unix.Millis {
+		return c.erasableFrom(conv.moments, replaced.Contains(conv.time.Seconds()))
+	}
+	if !slices.ContainsFunc(received, func(conv *conversion) bool { return c.erased.Reaches(exposed(conv)) }) {
 		return nil
 	}
 	for i, conv := range received {
@@ -271,7 +281,7 @@ func (c *crediting) anonymize(ctx context.Context, received []*conversion) error
 	}
 	markers, err := c.erased.Find(ctx, earliest)
 	for i, conv := range received {
-		if marker := markers[subjects[i]]; marker > 0 && c.erases(marker, conv.moments) {
+		if marker := markers[subjects[i]]; exposed(conv) <= marker {
 			conv.visitor, conv.event = "", []byte("{}")
 		}
 	}

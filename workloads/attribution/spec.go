@@ -105,6 +105,7 @@ func (c *compiler) readInputs() (err error) {
 	c.touches.visitor, c.touches.time = c.touches.Schema.Field(touches.VisitorField), c.touches.Schema.Field(touches.TimeField)
 	c.conversions.visitor, c.conversions.value = c.conversions.Schema.Field(conversions.VisitorField), c.conversions.Schema.Field(conversions.ValueField)
 	c.conversions.Schema.ReadAsNumber(c.conversions.value)
+	c.conversions.Schema.ReadWhole()
 	return nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
 	"github.com/widerow/widerow/internal/data/calendar"
@@ -133,16 +135,14 @@ func (a *attempt) dropSegment(p *page, bucket unix.Seconds) {
 	}
 }
 
+// replay writes each round of slices while it combines the next.
 func (a *attempt) replay(ctx context.Context, job workload.Restatement) error {
 	combiner, hour := a.spec.NewReplayer(), calendar.Span{}
-	distribute := func() error {
-		return combiner.Flush(func(g *aggregate.Grouping, table *aggregate.Table) error {
-			r := &round{shapes: []*shapeTable{{g.Shape(), aggregate.ColumnsOf(a.spec.Stored), table}}, revisions: map[unix.Seconds]aggregate.Revision{}}
-			for _, hour := range hoursOf(table) {
-				r.revisions[hour] = a.spec.Revision
-			}
-			return a.distribute(ctx, r)
-		})
+	writing, ctx := errgroup.WithContext(ctx)
+	writing.SetLimit(1)
+	distribute := func() {
+		tables := combiner.Take()
+		writing.Go(func() error { return a.distributeReplayed(ctx, tables) })
 	}
 	err := job.Read(ctx, a.spec.Input.Name, a.only, func(ev *event.Event) error {
 		if second := ev.Time.Seconds(); !hour.Contains(second) {
@@ -151,12 +151,30 @@ func (a *attempt) replay(ctx context.Context, job workload.Restatement) error {
 		if err := combiner.Add(ctx, ev, hour.From, hour.From); err != nil || combiner.Buffered() < a.sizes.roundBytes {
 			return err
 		}
-		return distribute()
+		distribute()
+		return ctx.Err()
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		distribute()
 	}
-	return distribute()
+	return cmp.Or(writing.Wait(), err)
+}
+
+// distributeReplayed takes a table for each grouping.
+func (a *attempt) distributeReplayed(ctx context.Context, tables []*aggregate.Table) error {
+	for g, table := range tables {
+		if tables[g] = nil; table.Len() == 0 {
+			continue
+		}
+		r := &round{shapes: []*shapeTable{{a.spec.Groupings[g].Shape(), aggregate.ColumnsOf(a.spec.Stored), table}}, revisions: map[unix.Seconds]aggregate.Revision{}}
+		for _, hour := range hoursOf(table) {
+			r.revisions[hour] = a.spec.Revision
+		}
+		if err := a.distribute(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mergeEdges makes again, from their days, the weeks and months that were replayed in part. One that has lost days is

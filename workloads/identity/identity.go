@@ -59,6 +59,7 @@ type Graph struct {
 	layout        json.RawMessage
 	// subjects spells what the sides read.
 	subjects string
+	erasures erasure.Scope
 	rules    string
 	// relayed says that a workload emits the events.
 	relayed bool
@@ -114,7 +115,8 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 		}
 	}
 	g.rules = fmt.Sprintf("%q %d %d", slices.Sorted(slices.Values(spec.BlockedValues)), g.sides[left].maxDegree, g.sides[right].maxDegree)
-	g.subjects = tracked[path.Child(left.String()).String()] + " and " + tracked[path.Child(right.String()).String()]
+	g.subjects = fmt.Sprintf("%s and %s of %s", tracked[path.Child(left.String()).String()], tracked[path.Child(right.String()).String()], g.input.Spell(g.perTenant))
+	g.erasures = erasure.ScopeOf(definition, g.subjects)
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
 	g.layout, err = layout.Evolve(definition.Layout, definition.Fingerprint(spec.Input, path.Child("input"), nil), func(l *storedLayout) error {
@@ -155,7 +157,7 @@ func (g *Graph) Restore(_ context.Context, writer workload.Writer) (workload.Pro
 	if writer.Input == repartitionedInput {
 		return &owner{Graph: g, keyspace: writer.Keyspace, purges: map[node]unix.Millis{}}, nil
 	}
-	return &router{Graph: g, keyspace: writer.Keyspace}, nil
+	return &router{Graph: g, keyspace: writer.Keyspace, byTime: g.relayed}, nil
 }
 
 func (g *Graph) Sides() [2]string { return [2]string{g.sides[left].name, g.sides[right].name} }

@@ -168,13 +168,19 @@ type edgeReader struct {
 }
 
 func (r *restatement) newEdgeReader(ctx context.Context, yield func([]adjacency) error) edgeReader {
-	edges, horizon := &router{Graph: r.Graph, keyspace: r.backend.Keyspace}, r.retention.horizon(r.now())
+	horizon, replaced := r.retention.horizon(r.now()), r.job.Replaced(r.input.Name)
+	sent := &router{Graph: r.Graph, keyspace: r.backend.Keyspace, byTime: r.relayed}
+	resent := &router{Graph: r.Graph, keyspace: r.backend.Keyspace, byTime: true}
 	flush := func() error {
-		merged, err := edges.take(ctx)
+		some, err := sent.take(ctx)
 		if err != nil {
 			return err
 		}
-		return yield(merged)
+		others, err := resent.take(ctx)
+		if err != nil {
+			return err
+		}
+		return yield(append(some, others...))
 	}
 	apply := func(ev *event.Event) error {
 		if ev.Offset < 0 { // its emitter has worked it out again, and its first arrival is unknown
@@ -183,7 +189,11 @@ func (r *restatement) newEdgeReader(ctx context.Context, yield func([]adjacency)
 		if ev.Arrival < horizon {
 			return nil
 		}
-		if err := edges.Apply(ctx, ev); err != nil || edges.buffered < replayBytes {
+		edges := sent
+		if replaced.Contains(ev.Time.Seconds()) {
+			edges = resent
+		}
+		if err := edges.Apply(ctx, ev); err != nil || sent.buffered+resent.buffered < replayBytes {
 			return err
 		}
 		return flush()

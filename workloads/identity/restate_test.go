@@ -3,6 +3,7 @@ package identity_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -273,4 +274,42 @@ spec: {workers: {flushInterval: 20ms}, input: {streamRef: {name: credits}}, dime
 	f.replace(noon, "phone", "")
 	f.Settle("events")
 	wantCredits(`null 5`)
+}
+
+func TestAnErasureOutlastsItsKeyspaceAndAReplacement(t *testing.T) {
+	s, l := rig.Embedded(t)
+	f := fixture{rig.New(t, s, l).Apply(manifests("partitions: 2", sides)), t}
+	f.link(noon, "phone", "ann", "phone", "eve")
+	f.erase(customer("eve"), "")
+	f.Stop()
+	rig.Must(t, s.Drop(t.Context(), f.Catalog.Workloads[0].Keyspace()))
+	f.Apply(manifests("partitions: 2", sides))
+	f.Settle("events")
+	f.wantCluster(customer("ann"), "phone ann")
+
+	f.replace(noon, "phone", "ann", "phone", "eve", "tablet", "ann")
+	f.Settle("events")
+	f.wantCluster(customer("ann"), "phone tablet ann")
+}
+
+func TestTheEarlierKeyspaceAnswersAndErasesUntilANewOneHasCaughtUp(t *testing.T) {
+	s, l := rig.Embedded(t)
+	f := fixture{rig.New(t, s, l).Apply(manifests("partitions: 2", sides)), t}
+	f.link(noon, "phone", "ann", "phone", "eve")
+	f.Stop()
+	rig.Must(t, f.Provision(manifests("partitions: 2", sides+", storageName: second")))
+	f.wantCluster(customer("ann"), "phone ann eve")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, f.Serve()+"/v1/graphs/people/customer/ann/cluster", nil)
+	rig.Must(t, err)
+	answer, err := http.DefaultClient.Do(request)
+	rig.Must(t, err)
+	if rig.Must(t, answer.Body.Close()); !strings.Contains(fmt.Sprint(answer.Header), "restating") {
+		t.Errorf("no warning in %v", answer.Header)
+	}
+	f.erase(customer("eve"), "")
+	f.wantCluster(customer("ann"), "phone ann")
+	f.Restart()
+	f.link(noon, "tablet", "ann")
+	f.Settle("events")
+	f.wantCluster(customer("ann"), "phone tablet ann")
 }

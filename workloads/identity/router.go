@@ -17,6 +17,10 @@ import (
 type router struct {
 	*Graph
 	keyspace store.Reader
+	// byTime has erasures judge an event by its own time too.
+	byTime bool
+	// backdated says that an edge since the last flush was history when it arrived.
+	backdated bool
 	// edges are seen from the left, and the first of them are merged.
 	edges            []adjacency
 	merged, buffered int
@@ -48,6 +52,7 @@ func (r *router) Apply(ctx context.Context, ev *event.Event) error {
 		edges, buffered = append(edges, edge), buffered+edge.buffered()
 	}
 	if ev.Err() == nil {
+		r.backdated = r.backdated || len(edges) > len(r.edges) && ev.Time < ev.Arrival.Add(-workload.Backdating).Nanos()
 		r.edges, r.buffered = edges, buffered
 	}
 	return ev.Err()
@@ -74,7 +79,7 @@ func (r *router) combine(ctx context.Context) error {
 		return err
 	}
 	exposed := r.edges
-	if r.relayed {
+	if r.byTime {
 		exposed = make([]adjacency, len(r.edges))
 		for i, edge := range r.edges {
 			exposed[i] = r.exposed(edge)
@@ -90,9 +95,9 @@ func (r *router) combine(ctx context.Context) error {
 }
 
 // exposed gives an edge the arrival by which erasures judge it. An event that a workload emitted may have been held
-// upstream during an erasure, or emitted again since, so its own time stands in where that is earlier.
+// upstream during an erasure, or emitted again since, and one of a replacement sent again. So its own time stands in where that is earlier.
 func (r *router) exposed(edge adjacency) adjacency {
-	if r.relayed {
+	if r.byTime {
 		edge.arrival = max(min(edge.arrival, edge.first.Millis()), 1)
 	}
 	return edge
@@ -119,5 +124,6 @@ func (r *router) Flush(ctx context.Context, f *workload.Flush) error {
 		out.edge(edge)
 	}
 	out.Emit(f)
+	f.Backdated, r.backdated = r.backdated, false
 	return nil
 }

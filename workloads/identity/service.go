@@ -3,13 +3,16 @@ package identity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/storage/store"
 )
 
 // DefaultLimit and MaxLimit are for the neighbours or the nodes of one result.
@@ -103,12 +106,28 @@ func (s *Service) Erase(ctx context.Context, tenant string, named Node) error {
 	if err != nil {
 		return err
 	}
-	if _, err := erasure.Erase(ctx, s.backend, n.subject(), s.graph.input); err != nil {
+	if err := s.eraseInPredecessor(ctx, n); err != nil {
+		return err
+	}
+	if _, err := erasure.Erase(ctx, s.backend, s.graph.erasures, n.subject(), s.graph.input); err != nil {
 		return err
 	}
 	out := s.graph.newPost(origin{})
 	out.purge(n, 0)
 	return out.Append(ctx, s.backend.Log)
+}
+
+// eraseInPredecessor hides a node in the keyspace of an earlier storageName, for as long as that one answers.
+func (s *Service) eraseInPredecessor(ctx context.Context, n node) error {
+	state, err := restate.Load(ctx, s.backend.Keyspace)
+	if err != nil || state.Predecessor == nil {
+		return err
+	}
+	_, err = erasure.Erase(ctx, state.Predecessor.Backend(s.backend.Store, s.backend.Log), s.graph.erasures, n.subject(), s.graph.input)
+	if errors.Is(err, store.ErrMissing) {
+		return nil
+	}
+	return err
 }
 
 func (g *Graph) sideNamed(name string) (side, error) {

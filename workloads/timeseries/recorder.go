@@ -2,6 +2,7 @@ package timeseries
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/widerow/widerow/internal/base/cache"
@@ -58,6 +59,9 @@ func (r *recorder) Apply(_ context.Context, ev *event.Event) error {
 	}
 	if in.Incarnation != r.spec.Incarnation {
 		return nil
+	}
+	if in.Revision > r.spec.Revision { // it may have a resolution that this recorder would leave out
+		return errors.New("a worker with a later spec has sent points; this one waits to be replaced")
 	}
 	for _, res := range r.resolutions {
 		if res.ID >= in.Revision || res.step%in.Step != 0 { // their router's spec lacks this resolution

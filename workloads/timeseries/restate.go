@@ -14,7 +14,7 @@ import (
 // that those days touch. The job stores its points beside the old ones, and they count once it has overshadowed the days.
 
 func days(spans calendar.Spans) calendar.Spans {
-	return spans.Map(func(span calendar.Span) calendar.Span { return span.Align(24 * 60 * 60) })
+	return spans.Map(func(span calendar.Span) calendar.Span { return span.Align(unix.Day) })
 }
 
 // Affects leaves out the rest of a long step, since a query that reads part of one is widened to all of it.

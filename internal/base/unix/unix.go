@@ -15,6 +15,9 @@ type (
 	Nanos int64
 )
 
+// Day is the length of a day in UTC.
+const Day Seconds = 24 * 60 * 60
+
 // SecondsOf rounds a time down to a second.
 func SecondsOf(t time.Time) Seconds { return Seconds(t.Unix()) }
 

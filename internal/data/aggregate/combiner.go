@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -192,6 +193,17 @@ func (c *Combiner) buildKeys(g *Grouping) {
 		c.keyEnds = append(c.keyEnds, uint32(len(keys)))
 	}
 	c.keys = keys
+}
+
+// Take returns the table of each grouping, which may be empty, and goes on with new ones.
+func (c *Combiner) Take() []*Table {
+	c.drain()
+	taken := slices.Clone(c.tables)
+	for g := range c.tables {
+		c.tables[g] = NewTable(c.spec.Stored)
+	}
+	c.buffered = 0
+	return taken
 }
 
 // Flush calls each with every grouping and its table, unless no event was counted, and empties the tables.

@@ -106,12 +106,16 @@ func (s *Scope) compile(text v1alpha1.Expression, path *field.Path, wanted strin
 // A constant index of an object, as in event["user-agent"], is noted as a field that is read, and needs none.
 func (s *Scope) declarePaths(tree *ast.AST, expression *Source) (declarations []cel.EnvOption) {
 	for _, part := range ast.MatchDescendants(ast.NavigateAST(tree), ast.AllMatcher()) {
-		if parent, found := part.Parent(); found && parent.Kind() == ast.SelectKind && part.Kind() == ast.SelectKind {
+		if parent, found := part.Parent(); found && parent.Kind() == ast.SelectKind && (part.Kind() == ast.SelectKind || part.Kind() == ast.IdentKind) {
 			continue
 		}
 		root, path := pathOf(part)
 		object := slices.Index(s.names, root)
-		if object < 0 || path == "" {
+		if object < 0 {
+			continue
+		}
+		if path == "" {
+			s.schemas[object].ReadWhole()
 			continue
 		}
 		source := s.schemas[object].Field(v1alpha1.FieldPath(path))

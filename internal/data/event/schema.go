@@ -44,6 +44,7 @@ type Schema struct {
 	fields  []string
 	numbers []string
 	watched []*Source
+	whole   bool
 
 	clock                 clock
 	time, tenant, key, id *Source
@@ -123,6 +124,12 @@ func (s *Schema) DuplicatesDiffer() bool { return s.id != nil || s.clock.useArri
 
 // Fields returns the paths of the fields that the schema and its expressions read, but for derived ones.
 func (s *Schema) Fields() []string { return slices.Compact(slices.Sorted(slices.Values(s.fields))) }
+
+// ReadWhole declares that any member of an event may be read.
+func (s *Schema) ReadWhole() { s.whole = true }
+
+// Needs says whether an event could be read in another way without a top-level member.
+func (s *Schema) Needs(member string) bool { return s.whole || s.root.children[member] != nil }
 
 // Numbers returns those of the Fields that are read as numbers.
 func (s *Schema) Numbers() []string {

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	daySeconds = 24 * 60 * 60
 	// maxExtents keeps a checkpoint small. Past it, neighbouring days share an extent.
 	maxExtents = 64
 	// Gone is the First of an extent whose records cannot be read again as they were.
@@ -48,8 +47,8 @@ func (h History) Extents() (extents Extents, _ error) {
 	r := codec.NewReader(h.Packed)
 	for r.Len() > 0 {
 		var e Extent
-		e.From = unix.Seconds(r.Varint()) * daySeconds
-		e.To, e.First = e.From+unix.Seconds(r.Varint())*daySeconds, stream.Offset(r.Varint())
+		e.From = unix.Seconds(r.Varint()) * unix.Day
+		e.To, e.First = e.From+unix.Seconds(r.Varint())*unix.Day, stream.Offset(r.Varint())
 		e.Last, e.Arrival, e.Sent = e.First+stream.Offset(r.Varint()), unix.Millis(r.Varint()), r.Uvarint() != 0
 		extents = append(extents, e)
 	}
@@ -59,7 +58,7 @@ func (h History) Extents() (extents Extents, _ error) {
 // Pack returns what History.Packed holds.
 func (x Extents) Pack() (packed []byte) {
 	for _, e := range x {
-		packed = codec.AppendVarint(codec.AppendVarint(packed, e.From/daySeconds), (e.To-e.From)/daySeconds)
+		packed = codec.AppendVarint(codec.AppendVarint(packed, e.From/unix.Day), (e.To-e.From)/unix.Day)
 		packed = codec.AppendVarint(codec.AppendVarint(codec.AppendVarint(packed, e.First), e.Last-e.First), e.Arrival)
 		sent := uint64(0)
 		if e.Sent {
@@ -73,14 +72,14 @@ func (x Extents) Pack() (packed []byte) {
 // Unknown stands for records of any time up to now, that were read before any history was kept.
 func Unknown(last stream.Offset, now unix.Seconds) Extents {
 	span := calendar.Span{From: calendar.AllTime.From, To: now + 1}
-	return Extents{{Span: span.Align(daySeconds), Last: last, Sent: true}}
+	return Extents{{Span: span.Align(unix.Day), Last: last, Sent: true}}
 }
 
 // At returns the extent that holds a time. Where there is none, it adds one that begins with a record.
 func (x *Extents) At(t unix.Seconds, record *stream.Record) *Extent {
 	i := sort.Search(len(*x), func(i int) bool { return (*x)[i].To > t })
 	if i == len(*x) || (*x)[i].From > t {
-		day := calendar.Span{From: t, To: t + 1}.Align(daySeconds)
+		day := calendar.Span{From: t, To: t + 1}.Align(unix.Day)
 		*x = slices.Insert(*x, i, Extent{Span: day, First: record.Offset, Arrival: record.Arrival})
 	}
 	return &(*x)[i]
@@ -111,7 +110,7 @@ func (x Extents) Compact(start stream.Offset) Extents {
 		}
 		first, second := max(a.First, start-1), max(b.First, start-1)
 		// Among equals, the shortest go first, so that no extent grows far beyond the others.
-		return int64(max(first-second, second-first)) + int64(b.To-a.From)/daySeconds
+		return int64(max(first-second, second-first)) + int64((b.To-a.From)/unix.Day)
 	}
 	for len(x) > maxExtents {
 		best := 0

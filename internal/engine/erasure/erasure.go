@@ -60,8 +60,8 @@ func SubjectOf(parts ...string) Subject {
 func (s Subject) shard() store.Key { return store.Key{store.Int(int(s[0]))} }
 
 // Erase stores a marker that covers all that some inputs hold, and returns it. That is the present time, or a later one
-// where the log's clock is ahead of this machine's.
-func Erase(ctx context.Context, backend workload.Backend, subject Subject, inputs ...workload.Input) (marker unix.Millis, err error) {
+// where the log's clock is ahead of this machine's. The scope gets a copy.
+func Erase(ctx context.Context, backend workload.Backend, scope Scope, subject Subject, inputs ...workload.Input) (marker unix.Millis, err error) {
 	for _, input := range inputs {
 		arrival, err := lastArrival(ctx, backend.Log, input.Topic)
 		if err != nil {
@@ -70,19 +70,34 @@ func Erase(ctx context.Context, backend workload.Backend, subject Subject, input
 		marker = max(marker, arrival)
 	}
 	marker = max(marker, unix.MillisOf(time.Now()))
-	value := binary.AppendUvarint([]byte{format}, uint64(marker))
-	// The list goes first, so that it never hides a marker.
-	for _, m := range []store.Mutation{
-		{Table: latest, Partition: latestList, Rows: []store.Row{{Clustering: subject.shard(), Value: value}}},
-		{Table: markers, Partition: subject.shard(), Rows: []store.Row{{Clustering: store.Key{store.Blob(subject[:])}, Value: value}}},
-	} {
-		m.Timestamp = marker.Micros()
-		if err := backend.Keyspace.Write(ctx, m); err != nil {
-			return 0, err
-		}
+	one := map[Subject]unix.Millis{subject: marker}
+	if err := scope.put(ctx, backend.Store, one); err != nil {
+		return 0, err
+	}
+	if err := put(ctx, backend.Keyspace, one); err != nil {
+		return 0, err
 	}
 	time.Sleep(min(time.Until((marker + 1).Time()), time.Second)) // so that what arrives from now on is not erased
 	return marker, nil
+}
+
+// put stores markers in a workload's keyspace. The list goes first, so that it never hides one.
+func put(ctx context.Context, keyspace store.Keyspace, some map[Subject]unix.Millis) error {
+	var listed, marked []store.Mutation
+	for subject, marker := range some {
+		listed = append(listed, rowOf(latest, latestList, subject.shard()[0], marker))
+		marked = append(marked, rowOf(markers, subject.shard(), store.Blob(subject[:]), marker))
+	}
+	if err := keyspace.Write(ctx, listed...); err != nil {
+		return err
+	}
+	return keyspace.Write(ctx, marked...)
+}
+
+// rowOf has the marker as its write timestamp, so that the latest stays.
+func rowOf(table *store.Table, partition store.Key, key store.Value, marker unix.Millis) store.Mutation {
+	value := binary.AppendUvarint([]byte{format}, uint64(marker))
+	return store.Mutation{Table: table, Partition: partition, Timestamp: marker.Micros(), Rows: []store.Row{{Clustering: store.Key{key}, Value: value}}}
 }
 
 // Marker returns one subject's marker, or zero, in one read.
@@ -146,28 +161,4 @@ func (i *Index) Find(ctx context.Context, earliest map[Subject]unix.Millis) (map
 			found[Subject([]byte(subject.Text))] = marker
 		})
 	})
-}
-
-// Copy adds the markers of one keyspace to another.
-func Copy(ctx context.Context, from store.Reader, to store.Keyspace) error {
-	for _, table := range []*store.Table{latest, markers} {
-		for cursor, first := []byte(nil), true; first || len(cursor) > 0; first = false {
-			rows, next, err := from.Scan(ctx, table, cursor)
-			if err != nil {
-				return err
-			}
-			var copies []store.Mutation
-			for _, row := range rows {
-				if r, err := codec.Open("erasure marker", row.Value, format); err == nil { // and not the table's sentinel
-					timestamp := unix.Millis(r.Uvarint()).Micros()
-					copies = append(copies, store.Mutation{Table: table, Partition: row.Partition, Timestamp: timestamp, Rows: []store.Row{row.Row}})
-				}
-			}
-			if err := to.Write(ctx, copies...); err != nil {
-				return err
-			}
-			cursor = next
-		}
-	}
-	return nil
 }

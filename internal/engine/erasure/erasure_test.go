@@ -9,6 +9,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -16,15 +17,25 @@ import (
 	"github.com/widerow/widerow/internal/testutil/testbed"
 )
 
+// newScope makes a namespace's keyspace.
+func newScope(t *testing.T, s store.Store) erasure.Scope {
+	t.Helper()
+	shared := history.Namespace{Store: s, Name: testbed.Name(t)}
+	rig.Must(t, s.Ensure(t.Context(), shared.Keyspace(), history.Tables()))
+	t.Cleanup(func() { rig.Must(t, s.Drop(context.Background(), shared.Keyspace())) })
+	return erasure.ScopeOf(workload.Definition{Namespace: shared.Name}, "visitors")
+}
+
 func TestMarkers(t *testing.T) {
 	testbed.Backends(t, func(t *testing.T, s store.Store, _ stream.Log) {
 		ctx, name := t.Context(), testbed.Name(t)
 		rig.Must(t, s.Ensure(ctx, name, erasure.Tables()))
 		t.Cleanup(func() { rig.Must(t, s.Drop(context.Background(), name)) })
 		keyspace, want, last := s.Keyspace(name), map[erasure.Subject]unix.Millis{}, int64(0)
+		scope := newScope(t, s)
 		for _, id := range []string{"1", "20", "300", "1"} {
 			before, subject := unix.MillisOf(time.Now()), erasure.SubjectOf("tenant", id)
-			marker, err := erasure.Erase(ctx, workload.Backend{Keyspace: keyspace}, subject)
+			marker, err := erasure.Erase(ctx, workload.Backend{Keyspace: keyspace, Store: s}, scope, subject)
 			if after := unix.MillisOf(time.Now()); err != nil || marker < before || marker >= after {
 				t.Fatalf("an erasure between %d and %d has the marker %d (%v)", before, after, marker, err)
 			}
@@ -36,7 +47,17 @@ func TestMarkers(t *testing.T) {
 			}
 		}
 
-		index, err := erasure.Load(ctx, keyspace)
+		// The markers pass through a scope that had none to a keyspace that had none.
+		later, next := newScope(t, s), testbed.Name(t)
+		rig.Must(t, s.Ensure(ctx, next, erasure.Tables()))
+		t.Cleanup(func() { rig.Must(t, s.Drop(context.Background(), next)) })
+		for i, joining := range []store.Keyspace{keyspace, s.Keyspace(next)} {
+			if has, err := later.HasMarkers(ctx, s); err != nil || has != (i > 0) {
+				t.Errorf("after %d keyspaces have joined, the scope has markers: %t (%v)", i, has, err)
+			}
+			rig.Must(t, later.Join(ctx, workload.Backend{Keyspace: joining, Store: s}))
+		}
+		index, err := erasure.Load(ctx, s.Keyspace(next))
 		rig.Must(t, err)
 		asked := map[erasure.Subject]unix.Millis{}
 		for id := range 40_000 { // more to a shard than one read takes
@@ -59,7 +80,7 @@ func TestAMarkerCoversWhatALogWithAFastClockHolds(t *testing.T) {
 		rig.Must(t, l.Ensure(ctx, stream.Topic{Name: name, Partitions: 3}))
 		sent := unix.MillisOf(time.Now())
 		rig.Must(t, l.Append(ctx, name, []stream.Record{{Partition: 2, Value: []byte("{}")}}))
-		marker, err := erasure.Erase(ctx, workload.Backend{Keyspace: s.Keyspace(name), Log: fastLog{l}}, erasure.SubjectOf("1"), workload.Input{Topic: name})
+		marker, err := erasure.Erase(ctx, workload.Backend{Keyspace: s.Keyspace(name), Log: fastLog{l}, Store: s}, newScope(t, s), erasure.SubjectOf("1"), workload.Input{Topic: name})
 		if err != nil || marker < sent.Add(time.Hour) {
 			t.Errorf("the marker is %v after the record was sent (%v)", marker.Time().Sub(sent.Time()), err)
 		}

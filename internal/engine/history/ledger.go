@@ -15,14 +15,17 @@ import (
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
+	"github.com/widerow/widerow/internal/engine/erasure"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-// Table is the only one of a namespace's history keyspace.
-var Table = &store.Table{
+// Tables returns those of a namespace's history keyspace.
+func Tables() []*store.Table { return []*store.Table{resources, erasure.Copies} }
+
+var resources = &store.Table{
 	Name:      "resources",
 	Comment:   "What has been replaced in each stream, and what each workload last had in force. Changed only by compare-and-set.",
 	Partition: []store.Column{{Name: "resource", Type: store.TextType}},
@@ -134,13 +137,25 @@ type Namespace struct {
 // Keyspace names the keyspace.
 func (n Namespace) Keyspace() string { return names.HistoryKeyspace(n.Name) }
 
+// Exists says whether the keyspace has been made.
+func (n Namespace) Exists(ctx context.Context) (bool, error) {
+	_, err := n.keyspace().Load(ctx, resources, streamKey(""))
+	if err == nil {
+		err = n.keyspace().Read(ctx, store.Query{Table: erasure.Copies, Partition: store.Key{store.Text("none"), store.Int(0)}}, func(store.Row) error { return nil })
+	}
+	if errors.Is(err, store.ErrMissing) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func (n Namespace) keyspace() store.Keyspace { return n.Store.Keyspace(n.Keyspace()) }
 
 func streamKey(name string) store.Key { return store.Key{store.Text("stream/" + name)} }
 
 // Ledger loads that of a stream. It is empty where the keyspace has yet to be made.
 func (n Namespace) Ledger(ctx context.Context, stream string) (Ledger, error) {
-	stored, err := n.keyspace().Load(ctx, Table, streamKey(stream))
+	stored, err := n.keyspace().Load(ctx, resources, streamKey(stream))
 	if err != nil && !errors.Is(err, store.ErrMissing) {
 		return Ledger{}, err
 	}
@@ -149,13 +164,18 @@ func (n Namespace) Ledger(ctx context.Context, stream string) (Ledger, error) {
 
 // Update changes a stream's ledger. Change may be called again.
 func (n Namespace) Update(ctx context.Context, stream string, change func(*Ledger) error) error {
-	_, err := Update(ctx, n.keyspace(), Table, streamKey(stream), ledgerFormat, change)
+	_, err := Update(ctx, n.keyspace(), resources, streamKey(stream), ledgerFormat, change)
 	return err
 }
 
-// Clear empties the ledger of a stream that is deleted with its data.
+// Clear empties the ledger of a stream whose topic is deleted, unless an archive may still have its events.
 func (n Namespace) Clear(ctx context.Context, stream string) error {
-	err := n.Update(ctx, stream, func(l *Ledger) error { *l = Ledger{Cleared: l.Applied()}; return nil })
+	err := n.Update(ctx, stream, func(l *Ledger) error {
+		if len(l.Archives) == 0 {
+			*l = Ledger{Cleared: l.Applied()}
+		}
+		return nil
+	})
 	if errors.Is(err, store.ErrMissing) {
 		return nil
 	}
@@ -186,7 +206,7 @@ func (e *Emitter) AddWriters(keyspace string, snapshot checkpoint.Snapshot) {
 
 // Definition loads what a workload, such as "cube/audience", last had in force. Its Kind is empty if it never had any.
 func (n Namespace) Definition(ctx context.Context, name string) (workload.Definition, error) {
-	stored, err := n.keyspace().Load(ctx, Table, store.Key{store.Text(name)})
+	stored, err := n.keyspace().Load(ctx, resources, store.Key{store.Text(name)})
 	if err != nil && !errors.Is(err, store.ErrMissing) {
 		return workload.Definition{}, err
 	}
@@ -195,7 +215,7 @@ func (n Namespace) Definition(ctx context.Context, name string) (workload.Defini
 
 // SetDefinition records what a workload has in force.
 func (n Namespace) SetDefinition(ctx context.Context, definition workload.Definition) error {
-	_, err := Update(ctx, n.keyspace(), Table, store.Key{store.Text(definition.String())}, definitionFormat, func(stored *workload.Definition) error {
+	_, err := Update(ctx, n.keyspace(), resources, store.Key{store.Text(definition.String())}, definitionFormat, func(stored *workload.Definition) error {
 		*stored = definition
 		return nil
 	})

@@ -20,7 +20,7 @@ type replicas struct {
 
 // Filled returns how many local replicas are known to have all of the keyspace, or zero.
 func (n Namespace) Filled(ctx context.Context) (int, error) {
-	stored, err := n.keyspace().Load(ctx, Table, replicasKey)
+	stored, err := n.keyspace().Load(ctx, resources, replicasKey)
 	if err != nil {
 		return 0, err
 	}
@@ -40,7 +40,7 @@ func (n Namespace) SetFilled(ctx context.Context, filled int) error {
 	if err != nil {
 		return err
 	}
-	_, err = Update(ctx, n.keyspace(), Table, replicasKey, replicasFormat, func(known *replicas) error {
+	_, err = Update(ctx, n.keyspace(), resources, replicasKey, replicasFormat, func(known *replicas) error {
 		*known = replicas{Datacenter: datacenter, Filled: filled}
 		return nil
 	})

@@ -86,7 +86,8 @@ func (sc *scan) estimate() int64 {
 // Those from the topic have no Time yet, and may be outside them.
 func (sc *scan) each(ctx context.Context, visit func(*workload.Archived, calendar.Spans) error) error {
 	if len(sc.archive) > 0 {
-		err := sc.Archive.Workload.Read(ctx, sc.Archive.Backend, sc.archive, func(record *workload.Archived) error {
+		wanted := workload.Selection{Spans: sc.archive, Needs: func(member string) bool { return member == "timestamp" || sc.Input.Schema.Needs(member) }}
+		err := sc.Archive.Workload.Read(ctx, sc.Archive.Backend, wanted, func(record *workload.Archived) error {
 			if !sc.beforeCut(record) {
 				return nil
 			}

@@ -5,7 +5,6 @@ package provision
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -85,13 +84,14 @@ func Workload(ctx context.Context, kinds workload.Kinds, s store.Store, log stre
 var sharedDDL sync.Mutex
 
 func ensureHistory(ctx context.Context, s store.Store, namespace string) error {
-	keyspace := history.Namespace{Store: s, Name: namespace}.Keyspace()
-	if _, err := s.Keyspace(keyspace).Load(ctx, history.Table, store.Key{store.Text("stream")}); !errors.Is(err, store.ErrMissing) {
+	shared := history.Namespace{Store: s, Name: namespace}
+	keyspace := shared.Keyspace()
+	if exists, err := shared.Exists(ctx); exists || err != nil {
 		return err
 	}
 	sharedDDL.Lock()
 	defer sharedDDL.Unlock()
-	if err := s.Ensure(ctx, keyspace, []*store.Table{history.Table}); err != nil {
+	if err := s.Ensure(ctx, keyspace, history.Tables()); err != nil {
 		return fmt.Errorf("keyspace %s: %w", keyspace, err)
 	}
 	return nil

@@ -76,11 +76,11 @@ func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 func (t Target) checkSubjects(ctx context.Context, previous Target) error {
 	was, now := previous.Description.Subjects, t.Description.Subjects
 	accept := fmt.Sprintf("ids-%x", xxh3.HashString(was+now))
-	if was == now || t.Definition.Common.AcceptLoss == accept {
+	sameEvents := slices.ContainsFunc(previous.streams(), func(in workload.Input) bool { return t.reads(in.Topic) })
+	if was == now || !sameEvents || t.Definition.Common.AcceptLoss == accept {
 		return nil
 	}
-	erased, err := erasure.Load(ctx, previous.Backend.Keyspace)
-	if err != nil || !erased.Reaches(0) {
+	if erased, err := erasure.ScopeOf(previous.Definition, was).HasMarkers(ctx, t.Backend.Store); err != nil || !erased {
 		return err
 	}
 	return &integrity.Loss{
@@ -106,7 +106,23 @@ func (t Target) Adopt(ctx context.Context, from *Succession) error {
 			return err
 		}
 	}
+	if err := t.joinErasures(ctx); err != nil {
+		return err
+	}
 	return t.history().SetDefinition(ctx, t.Definition)
+}
+
+// joinErasures gives a keyspace that is new to the namespace the markers of the workloads that have read its ids.
+func (t Target) joinErasures(ctx context.Context) error {
+	if t.Description.Subjects == "" {
+		return nil
+	}
+	known, err := t.history().Definition(ctx, t.Definition.String())
+	accepted := known.Common.AcceptLoss != t.Definition.Common.AcceptLoss // and so its scope may be another
+	if err != nil || known.Keyspace() == t.Definition.Keyspace() && known.Incarnation == t.Definition.Incarnation && !accepted {
+		return err
+	}
+	return erasure.ScopeOf(t.Definition, t.Description.Subjects).Join(ctx, t.Backend)
 }
 
 func (t Target) register(ctx context.Context, from *Succession) error {
@@ -182,9 +198,8 @@ func (t Target) noteStart(ctx context.Context, succeeds bool) error {
 
 // handOver gives the new keyspace what it needs of the previous one. It can be repeated.
 func (s *Succession) handOver(ctx context.Context, t Target) error {
-	erases := slices.ContainsFunc(t.Description.Tables, func(table *store.Table) bool { return table.Erasable })
-	if erases && slices.Contains(t.Description.Tables, erasure.Tables()[0]) {
-		if err := erasure.Copy(ctx, s.previous.Backend.Keyspace, t.Backend.Keyspace); ignoreMissing(err) != nil {
+	if subjects := s.previous.Description.Subjects; subjects != t.Description.Subjects { // some ids may still be spelled as they were
+		if err := erasure.ScopeOf(s.previous.Definition, subjects).Join(ctx, t.Backend); err != nil {
 			return err
 		}
 	}
@@ -194,7 +209,7 @@ func (s *Succession) handOver(ctx context.Context, t Target) error {
 	emits := len(t.Description.Outputs) > 0
 	state, err := update(ctx, t.Backend.Keyspace, func(next *State) error {
 		if !emits {
-			if !erases && s.hasRead() { // an erasure would not reach the keyspace that answers
+			if s.hasRead() {
 				next.Predecessor = new(s.previous.Definition)
 			}
 			return nil

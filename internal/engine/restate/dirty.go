@@ -31,7 +31,7 @@ type facts struct {
 	Target
 	snapshot checkpoint.Snapshot
 	inputs   map[string]inputFacts
-	followed stream.Offset
+	followed Followed
 }
 
 type inputFacts struct {
@@ -62,16 +62,25 @@ func (t Target) observe(ctx context.Context) (state State, f facts, err error) {
 	if t.Description.Follows == "" {
 		return state, f, nil
 	}
-	followed, err := checkpoint.Load(ctx, t.Backend.Store.Keyspace(t.Description.Follows))
-	for _, c := range followed {
-		if c.History.Identity == "" { // the last stage, whose topic has only what changes the graph
-			f.followed += c.Offset
-		}
-	}
-	if errors.Is(err, store.ErrMissing) {
+	if f.followed, err = observeFollowed(ctx, t.Backend.Store.Keyspace(t.Description.Follows)); errors.Is(err, store.ErrMissing) {
 		f.followed, err = state.Followed, nil
 	}
 	return state, f, err
+}
+
+func observeFollowed(ctx context.Context, keyspace store.Reader) (Followed, error) {
+	state, err := Load(ctx, keyspace)
+	if err != nil {
+		return Followed{}, err
+	}
+	followed := Followed{Backdated: int64(state.Backdated)}
+	snapshot, err := checkpoint.Load(ctx, keyspace)
+	for _, c := range snapshot {
+		if followed.Backdated += int64(c.Backdated); c.History.Identity == "" { // the last stage, whose topic has only what changes the graph
+			followed.Offset += c.Offset
+		}
+	}
+	return followed, err
 }
 
 func (f facts) observeInput(ctx context.Context, input workload.Input, known Input) (in inputFacts, err error) {
@@ -157,8 +166,11 @@ func (f facts) gather(s *State) {
 		f.takeMarks(s, input)
 	}
 	if f.followed != s.Followed {
-		s.Followed = f.followed
-		s.Dirty = append(s.Dirty, workload.Dirty{Span: calendar.AllTime, Cause: checkpoint.Linked, Input: f.Description.Emission.Input})
+		d := workload.Dirty{Span: calendar.AllTime, Cause: checkpoint.Linked, Input: f.Description.Emission.Input}
+		if f.followed.Backdated != s.Followed.Backdated {
+			d.Cause = checkpoint.Reordered
+		}
+		s.Dirty, s.Followed = append(s.Dirty, d), f.followed
 	}
 	s.Dirty = coalesce(s.Dirty)
 }

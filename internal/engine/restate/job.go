@@ -171,6 +171,13 @@ func (j *job) Received(ctx context.Context, input string, spans calendar.Spans, 
 	return j.sources[input].Received(ctx, spans, apply)
 }
 
+func (j *job) Replaced(input string) (spans calendar.Spans) {
+	for _, r := range j.sources[input].Ledger.Replacements {
+		spans = append(spans, r.Span)
+	}
+	return calendar.SpansOf(spans...)
+}
+
 func (j *job) Overshadow(ctx context.Context, spans calendar.Spans) error {
 	_, err := j.attempt.change(ctx, func(s *State) { s.Overshadows = s.Overshadows.With(spans, j.round) })
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
 	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -84,8 +85,9 @@ func (j *job) Emitted(ctx context.Context, spans calendar.Spans, visit func(unix
 		if bounds.Start, err = stream.Seek(ctx, log, emission.Output.Topic, int32(partition), bounds, since); err != nil {
 			return err
 		}
+		met := lastFlushes{}
 		err = stream.Scan(ctx, log, emission.Output.Topic, int32(partition), bounds, func(record stream.Record) error {
-			if !dedup.IsOurs(record.Token) || j.attempt != nil && dedup.RoundOf(record.Token) >= j.round {
+			if !dedup.IsOurs(record.Token) || j.attempt != nil && dedup.RoundOf(record.Token) >= j.round || met.repeats(record.Token) {
 				return nil
 			}
 			timestamp, found := history.Timestamp(record.Value)
@@ -99,6 +101,29 @@ func (j *job) Emitted(ctx context.Context, spans calendar.Spans, visit func(unix
 		}
 	}
 	return nil
+}
+
+// lastFlushes has what a partition has shown of each writer's latest flush, which is the one that a new owner produces again.
+type lastFlushes map[dedup.Origin]*lastFlush
+
+type lastFlush struct {
+	version checkpoint.Version
+	met     map[dedup.Sequence]bool
+}
+
+func (l lastFlushes) repeats(token []byte) bool {
+	origin, sequence, emitted := dedup.Emitted(token)
+	if !emitted {
+		return false
+	}
+	last := l[origin]
+	if last == nil || sequence.Version > last.version {
+		last = &lastFlush{sequence.Version, map[dedup.Sequence]bool{}}
+		l[origin] = last
+	}
+	repeated := last.met[sequence]
+	last.met[sequence] = true
+	return repeated
 }
 
 func (j *job) Replace(ctx context.Context, spans calendar.Spans, produce func(workload.Emit) error) (changed calendar.Spans, _ error) {

@@ -2,7 +2,9 @@ package restate
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/data/calendar"
@@ -14,6 +16,9 @@ import (
 
 // maxFailures is how often in a row a job may fail before those who wait for it are told.
 const maxFailures = 4
+
+// startTimeout is how long those who wait give a job to start. A pod may have to wait for a node, and for its image.
+const startTimeout = 15 * time.Minute
 
 // Failure is a restatement that keeps failing. Its cause may quote any tenant's event.
 type Failure struct{ Cause string }
@@ -122,7 +127,10 @@ func (t Target) Settle(ctx context.Context) error {
 		if err == nil && state.Failures >= maxFailures && state.Ended >= requested {
 			return false, &Failure{state.Error}
 		}
-		if !state.Leased() && state.Served < requested {
+		if err == nil && !state.Leased() && state.Served < requested {
+			if now() > max(requested, state.Ended, state.Lease.Until).Add(startTimeout) {
+				return false, &Failure{fmt.Sprintf("no job has started in %s; see the operator's log, and the events of the workload's Job", startTimeout)}
+			}
 			hurry()
 		}
 		return state.Served >= requested, err

@@ -39,7 +39,9 @@ type State struct {
 	Taken map[checkpoint.Writer]checkpoint.Version `json:"taken,omitempty"`
 	// Inputs are by name, and Followed is how far the graph that the workload follows had come.
 	Inputs   map[string]Input `json:"inputs,omitempty"`
-	Followed stream.Offset    `json:"followed,omitempty"`
+	Followed Followed         `json:"followed,omitzero"`
+	// Backdated is the last round that restated anything older than workload.Backdating.
+	Backdated checkpoint.Round `json:"backdated,omitempty"`
 
 	// Overshadows is for a kind that tells by it which of its rows count.
 	Overshadows checkpoint.Overshadows `json:"overshadows,omitempty"`
@@ -50,6 +52,13 @@ type State struct {
 
 	Schedule
 	Outcome
+}
+
+// Followed is how far a graph has come. Both are sums over its writers, and only whether they change matters.
+type Followed struct {
+	Offset stream.Offset `json:"offset,omitempty"`
+	// Backdated changes when links from long ago do.
+	Backdated int64 `json:"backdated,omitempty"`
 }
 
 // Lease lets one job run at a time. Correctness rests on rounds, and not on its time.

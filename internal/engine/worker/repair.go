@@ -16,11 +16,8 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-const (
-	// maxMarkedSpans keeps a checkpoint small. Past it, the nearest spans are joined.
-	maxMarkedSpans = 32
-	daySeconds     = 24 * 60 * 60
-)
+// maxMarkedSpans keeps a checkpoint small. Past it, the nearest spans are joined.
+const maxMarkedSpans = 32
 
 // repair is a writer's part in restatement.
 type repair struct {
@@ -67,7 +64,7 @@ func (w *writer) Possible(ctx context.Context, t unix.Nanos) (_ bool, err error)
 
 func (r *repair) Mark(t unix.Nanos, cause checkpoint.Cause) {
 	span := calendar.SecondOf(t)
-	key := markKey{cause, unix.Floor(span.From, daySeconds)}
+	key := markKey{cause, unix.Floor(span.From, unix.Day)}
 	if known, found := r.marked[key]; found {
 		span = calendar.Span{From: min(known.From, span.From), To: max(known.To, span.To)}
 	} else if r.marked == nil {
@@ -212,6 +209,9 @@ func (w *writer) noteRepairs(flush *workload.Flush) {
 		marks[i].Spans, marks[i].Last = marks[i].Spans.Union(spans).Coarsen(maxMarkedSpans), flush.Version
 	}
 	w.progress.Marks, w.progress.Holding = marks, !flush.Wake.IsZero()
+	if flush.Backdated {
+		w.progress.Backdated = flush.Version
+	}
 	if !flush.Unfinished {
 		w.progress.Closed = max(w.progress.Closed, flush.Close)
 	}

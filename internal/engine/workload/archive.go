@@ -15,9 +15,16 @@ type Archive interface {
 	Workload
 	// Horizon is the event time before which it may have dropped records.
 	Horizon(now time.Time) unix.Seconds
-	// Read visits, once each and in no order, the records within some spans that were committed when it began.
+	// Read visits, once each and in no order, the selected records that were committed when it began.
 	// Calls of visit do not overlap, and a record is valid only during its call. It fails rather than leave one out.
-	Read(ctx context.Context, backend Backend, spans calendar.Spans, visit func(*Archived) error) error
+	Read(ctx context.Context, backend Backend, wanted Selection, visit func(*Archived) error) error
+}
+
+// Selection is a part of an archive.
+type Selection struct {
+	Spans calendar.Spans
+	// Needs, if set, lets the events lack the top-level members for which it is false.
+	Needs func(member string) bool
 }
 
 // Keeper is a Processor that is given whole records. Its Apply need do nothing.

@@ -63,6 +63,8 @@ type Restatement interface {
 	// Received is like Read, but also gives the events that do not count, such as those that were replaced, and may give one twice.
 	// So it gives all that the workload can have counted. Unless the topic still has all those it gives none, and returns false.
 	Received(ctx context.Context, input string, spans calendar.Spans, apply func(*event.Event) error) (whole bool, _ error)
+	// Replaced returns the times of an input that clients have replaced. Their events have arrived anew, so erasures go by their own times.
+	Replaced(input string) calendar.Spans
 	// Overshadow makes what the job has stored for some spans count in place of the data of earlier rounds.
 	Overshadow(ctx context.Context, spans calendar.Spans) error
 
@@ -96,6 +98,10 @@ type Repair interface {
 	// Mark makes the second of a time dirty.
 	Mark(t unix.Nanos, cause checkpoint.Cause)
 }
+
+// Backdating is the age at which an event that arrives is history. A link that old has all conversions credited again,
+// where any other reaches only those whose touches are stored, and whose credits are in their topic.
+const Backdating = 7 * 24 * time.Hour
 
 // Emission describes the events that a workload emits to its output.
 type Emission struct {

@@ -51,7 +51,7 @@ type Description struct {
 	Restater Restater
 	// RestatedWhole says that it can take an event back only by replaying all times.
 	RestatedWhole bool
-	// Subjects, for a workload that erases, spells how it reads the ids that its markers name.
+	// Subjects, for a workload that erases, spells how it reads the ids that its markers name: from which streams and fields, and whether by tenant.
 	Subjects string
 	// Emission is for a Restater that has Outputs.
 	Emission Emission
@@ -140,4 +140,12 @@ func (j Job) RunTraced(ctx context.Context, of Definition, backend Backend) erro
 func (d Definition) FlushInterval() time.Duration {
 	interval, _ := d.Common.Workers.FlushInterval.Parse() // checked by Kind.Define
 	return interval
+}
+
+// Spell names the input's stream for a message, and says whether its tenants are kept apart.
+func (in Input) Spell(perTenant bool) string {
+	if perTenant {
+		return "each tenant of stream/" + in.Stream
+	}
+	return "stream/" + in.Stream
 }

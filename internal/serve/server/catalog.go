@@ -149,7 +149,7 @@ func (s *Server) openWorkload(r *resource) error {
 				}
 				warnings := append(progress.Warnings(snapshot, inputs), watch.Warnings(r.Context(), s.served.Load().pipeline.watches(), call.token.Tenant == "")...)
 				definition := watch.Status(r.Context()).Predecessor
-				if definition == nil || own.Scope != protocol.ScopeQuery {
+				if definition == nil || own.Scope == protocol.ScopeAdmin {
 					return own.WithWarnings(warnings).Serve(w, r, call.tenant, intake)
 				}
 				answering, err := earlier.routeFor(s.options, kind, *definition, own)

@@ -4,14 +4,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/widerow/widerow/internal/data/event"
+	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/workload"
 )
 
-// Emitted returns the events that workers have put in a stream, partition by partition. A record that was only
+// Emitted returns the events that workers have put in a stream and that count, partition by partition. A record that was only
 // produced again, under the same token, is there once.
 func (r *Rig) Emitted(stream string) (events []string) {
 	r.t.Helper()
 	topic := r.Catalog.Streams[slices.IndexFunc(r.Catalog.Streams, func(s workload.Stream) bool { return s.Name == stream })].Topic().Name
+	ledger, err := history.Namespace{Store: r.Store, Name: r.namespace}.Ledger(r.t.Context(), stream)
+	Must(r.t, err)
 	described, err := r.Log.Describe(r.t.Context(), topic)
 	Must(r.t, err)
 	for partition, bounds := range described.Partitions {
@@ -25,7 +29,8 @@ func (r *Rig) Emitted(stream string) (events []string) {
 			batch, err := reader.Next(r.t.Context(), time.Second)
 			Must(r.t, err)
 			for _, record := range batch.Records {
-				if !seen[string(record.Token)] {
+				timestamp, _ := history.Timestamp(record.Value)
+				if !seen[string(record.Token)] && ledger.Lists(&record, &event.Event{Time: timestamp}) {
 					seen[string(record.Token)], events = true, append(events, string(record.Value))
 				}
 			}

@@ -42,9 +42,8 @@ components:
   schemas:
     ArchiveTotals:
       type: object
-      required: [events, duplicates, bytes, files]
+      required: [records, bytes, files]
       properties:
-        events: {type: integer}
-        duplicates: {type: integer, description: Further records that had the id of an earlier event}
+        records: {type: integer, description: "All that are stored, duplicates and replaced events included"}
         bytes: {type: integer, description: Of Parquet}
         files: {type: integer}

@@ -16,9 +16,6 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-// DaySeconds is the length of a day. An archive's days are those of UTC.
-const DaySeconds unix.Seconds = 24 * 60 * 60
-
 const (
 	// rowBytes is the memory that a row takes beside its bytes.
 	rowBytes = 64
@@ -58,7 +55,7 @@ func (b *Buffer) Add(record *workload.Archived) {
 	size := len(record.Tenant) + len(record.Token) + len(record.Value)
 	chunk := b.chunkFor(size)
 	r := row{
-		time: record.Time, day: unix.Floor(record.Time.Seconds(), DaySeconds), arrival: record.Arrival, offset: record.Offset,
+		time: record.Time, day: unix.Floor(record.Time.Seconds(), unix.Day), arrival: record.Arrival, offset: record.Offset,
 		chunk: int32(chunk), partition: record.Partition, topic: int32(topic), duplicate: record.Duplicate, tenant: uint32(len(b.chunks[chunk])),
 	}
 	r.token = r.tenant + uint32(len(record.Tenant))

@@ -77,7 +77,7 @@ func encode(t testing.TB, records []workload.Archived) (files [][]byte) {
 
 func decode(t testing.TB, file []byte, spans calendar.Spans, visit func(*workload.Archived)) {
 	t.Helper()
-	decoder, err := columnar.Open(file, spans)
+	decoder, err := columnar.Open(file, workload.Selection{Spans: spans})
 	must(t, err)
 	defer decoder.Close()
 	var batch columnar.Batch

@@ -50,7 +50,7 @@ type Decoder struct {
 }
 
 // Open reads the footer of a file that Run.Encode made. The decoder must be closed.
-func Open(content []byte, spans calendar.Spans) (*Decoder, error) {
+func Open(content []byte, wanted workload.Selection) (*Decoder, error) {
 	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, corrupt(err)
@@ -64,14 +64,19 @@ func Open(content []byte, spans calendar.Spans) (*Decoder, error) {
 	if len(file.RowGroups()) != 1 || len(fields) < fixedColumns {
 		return nil, codec.ErrCorrupt
 	}
-	d := &Decoder{spans: spans, left: int(file.NumRows())}
+	d := &Decoder{spans: wanted.Spans, left: int(file.NumRows())}
 	values := make([]parquet.Value, len(fields)*blockRows)
 	for i, chunk := range file.RowGroups()[0].ColumnChunks() {
-		c := cursor{pages: chunk.Pages(), values: values[i*blockRows:][:blockRows]}
-		if name, isText := strings.CutPrefix(fields[i].Name(), textPrefix); isText {
-			c.opening, c.quoted = `,"`+name+`":"`, true
-		} else {
-			c.opening = `,"` + strings.TrimPrefix(name, jsonPrefix) + `":`
+		name, isText := strings.CutPrefix(fields[i].Name(), textPrefix)
+		if !isText {
+			name = strings.TrimPrefix(name, jsonPrefix)
+		}
+		if i >= fixedColumns && wanted.Needs != nil && !wanted.Needs(name) {
+			continue
+		}
+		c := cursor{pages: chunk.Pages(), values: values[i*blockRows:][:blockRows], opening: `,"` + name + `":`, quoted: isText}
+		if isText {
+			c.opening += `"`
 		}
 		d.columns = append(d.columns, c)
 	}
