@@ -135,6 +135,9 @@ func (a *attempt) dropSegment(p *page, bucket unix.Seconds) {
 	}
 }
 
+// replayedRounds is how many times a roll-up's slices a replay holds. Each time that it writes them, it merges their weeks and months anew.
+const replayedRounds = 3
+
 // replay writes each round of slices while it combines the next.
 func (a *attempt) replay(ctx context.Context, job workload.Restatement) error {
 	combiner, hour := a.spec.NewReplayer(), calendar.Span{}
@@ -148,7 +151,7 @@ func (a *attempt) replay(ctx context.Context, job workload.Restatement) error {
 		if second := ev.Time.Seconds(); !hour.Contains(second) {
 			hour = a.calendar.Bucket(calendar.Hour, second)
 		}
-		if err := combiner.Add(ctx, ev, hour.From, hour.From); err != nil || combiner.Buffered() < a.sizes.roundBytes {
+		if err := combiner.Add(ctx, ev, hour.From, hour.From); err != nil || combiner.Buffered() < replayedRounds*a.sizes.roundBytes {
 			return err
 		}
 		distribute()
