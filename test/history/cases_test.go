@@ -492,3 +492,16 @@ func TestARebuildFromColumnsGivesAnExpressionEveryMemberThatItCanReach(t *testin
 		s.expect("hits", "2000")
 	}
 }
+
+func TestARenamedAssemblerEmitsNothingTwice(t *testing.T) {
+	s := newSite(t, hits+visits)
+	s.load(march...)
+	s.load(hit("4", "c", "01T10:00")) // which is late, so the ledger has a replacement
+	renamed := edit(hits+visits, "SessionAssembler\nmetadata: {name: visits}", "SessionAssembler\nmetadata: {name: stays}")
+	if err := s.Provision(renamed); !errors.As(err, new(*integrity.Loss)) || !strings.Contains(err.Error(), `storageName to "visits"`) {
+		t.Errorf("a new name gave %v", err)
+	}
+	s.Apply(edit(renamed, "inactivityGap: 30m", "storageName: visits, inactivityGap: 10m"))
+	s.load()
+	s.expect("visits", "4")
+}

@@ -60,7 +60,9 @@ type Attribution struct {
 	warnings []string
 	// subjects spells what names a visitor.
 	subjects string
-	erasures erasure.Scope
+	erasures erasure.Scopes
+	// contents are as in workload.Emission.
+	contents []string
 	limits   limits
 	now      func() time.Time
 }
@@ -106,7 +108,7 @@ func (a *Attribution) Describe() workload.Description {
 		Tables:   slices.Concat([]*store.Table{histories, buckets, tallies, fullHistories, waiting, conversions, conversionIDs}, erasure.Tables()),
 		Inputs:   []workload.Input{a.touches.Input, a.conversions.Input},
 		Outputs:  []string{a.output.Topic},
-		Subjects: a.subjects, Restater: a, Follows: follows, Emission: workload.Emission{Output: a.output, Input: conversionsInput, Drift: a.lookback},
+		Subjects: a.subjects, ErasureScopes: a.erasures.Names, Restater: a, Follows: follows, Emission: workload.Emission{Output: a.output, Input: conversionsInput, Contents: a.contents, Drift: a.lookback},
 		MaxEmitDelay: a.settleDelay, IdleEmitDelay: a.settleDelay, PerTenant: a.perTenant, Warnings: a.warnings,
 		Cost: []string{
 			fmt.Sprintf("A flush writes one row for each visitor that had touches, which is kept for %s, and reads no history.", spell(a.retention)),

@@ -144,7 +144,12 @@ type fixture struct {
 	t *testing.T
 }
 
-func on(t *testing.T, s store.Store, l stream.Log) fixture { return fixture{rig.New(t, s, l), t} }
+// on runs no restatement, which would credit conversions again at a moment that the test does not choose.
+func on(t *testing.T, s store.Store, l stream.Log) fixture {
+	r := rig.New(t, s, l)
+	r.Unrestated = true
+	return fixture{r, t}
+}
 
 // embedded runs manifests on the embedded store, beside other tests.
 func embedded(t *testing.T, manifests string) fixture {

@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/v1"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/widerow/widerow/internal/data/event"
 	"github.com/widerow/widerow/internal/data/layout"
 	"github.com/widerow/widerow/internal/engine/erasure"
+	"github.com/widerow/widerow/internal/engine/workload"
 )
 
 type storedLayout struct {
@@ -33,7 +35,10 @@ func (c *compiler) fitLayout() (err error) {
 	recorded[touchesPath.Child("fields").String()] = fmt.Sprint(c.fingerprints)
 	c.subjects = fmt.Sprintf("the field %s of %s and the field %s of %s", meaning(touches.StreamRef, touches.VisitorField), c.touches.Spell(c.perTenant),
 		meaning(conversions.StreamRef, conversions.VisitorField), c.conversions.Spell(c.perTenant))
-	c.erasures = erasure.ScopeOf(c.definition, c.subjects)
+	c.erasures = erasure.ScopesOf(c.definition, slices.Concat(c.touches.ErasureScopes("visitor", c.touches.visitor), c.conversions.ErasureScopes("visitor", c.conversions.visitor)))
+	for _, model := range c.spec.Models {
+		c.contents = append(c.contents, fmt.Sprintf("the credits of a model %s for %s", model.Name, workload.Spell(conversions.Input)))
+	}
 	credited := c.definition.Selection(conversions.Input, conversionsPath)
 	credited[conversionsPath.Child("visitorField").String()] = meaning(conversions.StreamRef, conversions.VisitorField)
 	credited[conversionsPath.Child("valueField").String()] = meaning(conversions.StreamRef, conversions.ValueField)

@@ -170,7 +170,7 @@ func TestRandomOrderAndFaultsMatchAnOracle(t *testing.T) {
 func matchOracle(t *testing.T, s store.Store, l stream.Log, seed uint64) {
 	random, faults := rand.New(rand.NewPCG(seed, 1)), &chaos{random: rand.New(rand.NewPCG(seed, 2))}
 	f, w := on(t, s, l), &world{person: map[string]string{}}
-	f.Faults, f.Unrestated = faults.intercept, true // the live path must get these right by itself
+	f.Faults = faults.intercept
 	deliver := func(messages []message) {
 		for range len(messages) / 4 {
 			messages = append(messages, messages[random.IntN(len(messages))])

@@ -45,6 +45,7 @@ func TestChangesOfSpec(t *testing.T) {
 	f.post("orders", order("1", "v", "8"))
 	equal(t, "before", f.settled("1").String(), "m 1 8")
 
+	f.Unrestated = false
 	f.Apply(withModels(`{name: new, type: linear}`, "30d", "60d", "{name: ad}, {name: seconds}", "{name: channel}, {name: ad}"))
 	f.post("views", adding(view("v", "b", day), `"channel":"y"`))
 	f.post("orders", order("2", "v", "8"))

@@ -59,7 +59,8 @@ type Graph struct {
 	layout        json.RawMessage
 	// subjects spells what the sides read.
 	subjects string
-	erasures erasure.Scope
+	// erasures has, for each side, the scopes of its fields: first in a graph that has them on the left, and then on the right.
+	erasures [2][2]erasure.Scopes
 	rules    string
 	// relayed says that a workload emits the events.
 	relayed bool
@@ -116,7 +117,11 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 	}
 	g.rules = fmt.Sprintf("%q %d %d", slices.Sorted(slices.Values(spec.BlockedValues)), g.sides[left].maxDegree, g.sides[right].maxDegree)
 	g.subjects = fmt.Sprintf("%s and %s of %s", tracked[path.Child(left.String()).String()], tracked[path.Child(right.String()).String()], g.input.Spell(g.perTenant))
-	g.erasures = erasure.ScopeOf(definition, g.subjects)
+	for s, declared := range g.sides {
+		for _, role := range []side{left, right} {
+			g.erasures[s][role] = erasure.ScopesOf(definition, g.input.ErasureScopes(role.String(), declared.source))
+		}
+	}
 	source := definition.Streams[spec.Input.StreamRef.Name].Topic()
 	g.repartitioned = definition.InternalTopic(repartitionedInput, source.Partitions, source.Retention)
 	g.layout, err = layout.Evolve(definition.Layout, definition.Fingerprint(spec.Input, path.Child("input"), nil), func(l *storedLayout) error {
@@ -144,7 +149,8 @@ func (l *storedLayout) Fingerprint() *layout.Fingerprint { return l.Inner.Finger
 func (g *Graph) Describe() workload.Description {
 	return workload.Description{
 		Layout: g.layout, Tables: append(erasure.Tables(), nodes), PerTenant: g.perTenant,
-		Inputs: []workload.Input{g.input, g.repartitioned}, RestatedWhole: true, Subjects: g.subjects, Restater: g,
+		Inputs: []workload.Input{g.input, g.repartitioned}, RestatedWhole: true, Subjects: g.subjects,
+		ErasureScopes: slices.Concat(g.erasures[left][left].Names, g.erasures[right][right].Names), Restater: g,
 
 		Cost: []string{
 			"An event with both ids writes 2 rows, one for each. In a flush, an id's edges share a row.",

@@ -313,3 +313,20 @@ func TestTheEarlierKeyspaceAnswersAndErasesUntilANewOneHasCaughtUp(t *testing.T)
 	f.Settle("events")
 	f.wantCluster(customer("ann"), "phone tablet ann")
 }
+
+func TestANewGraphOnAnErasedFieldLeavesItsIDsOut(t *testing.T) {
+	const swapped = `---
+kind: IdentityGraph
+metadata: {name: swapped}
+spec: {input: {streamRef: {name: events}}, left: {name: customer, expression: event.customer}, right: {name: cookie}, workers: {flushInterval: 20ms}}`
+	s, l := rig.Embedded(t)
+	f := fixture{rig.New(t, s, l).Apply(manifests("partitions: 2", sides)), t}
+	f.link(noon, "phone", "ann", "phone", "eve", "eve", "ann")
+	f.erase(customer("eve"), "")
+	f.Apply(manifests("partitions: 2", sides) + swapped)
+	f.Settle("events")
+	answer := f.OK(http.MethodGet, "/v1/graphs/swapped/customer/ann/cluster", "")
+	if strings.Contains(answer, `"customer","id":"eve"`) || !strings.Contains(answer, `"cookie","id":"eve"`) {
+		t.Errorf("the customer eve should be gone, and the cookie of that name stay: %s", answer)
+	}
+}

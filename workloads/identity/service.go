@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/erasure"
 	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -109,7 +110,12 @@ func (s *Service) Erase(ctx context.Context, tenant string, named Node) error {
 	if err := s.eraseInPredecessor(ctx, n); err != nil {
 		return err
 	}
-	if _, err := erasure.Erase(ctx, s.backend, s.graph.erasures, n.subject(), s.graph.input); err != nil {
+	scopes := s.graph.erasures[n.side]
+	marker, err := erasure.Erase(ctx, s.backend, scopes[n.side], n.subject(), s.graph.input)
+	if err != nil {
+		return err
+	}
+	if err := scopes[n.side^1].Add(ctx, s.backend.Store, map[erasure.Subject]unix.Millis{n.opposite(n.id).subject(): marker}); err != nil {
 		return err
 	}
 	out := s.graph.newPost(origin{})
@@ -123,7 +129,7 @@ func (s *Service) eraseInPredecessor(ctx context.Context, n node) error {
 	if err != nil || state.Predecessor == nil {
 		return err
 	}
-	_, err = erasure.Erase(ctx, state.Predecessor.Backend(s.backend.Store, s.backend.Log), s.graph.erasures, n.subject(), s.graph.input)
+	_, err = erasure.Erase(ctx, state.Predecessor.Backend(s.backend.Store, s.backend.Log), erasure.Scopes{}, n.subject(), s.graph.input)
 	if errors.Is(err, store.ErrMissing) {
 		return nil
 	}

@@ -95,9 +95,7 @@ func TestAnAutoscalerSeesALagWhileASessionIsOpen(t *testing.T) {
 }
 
 func TestAHotKeyKeepsItsSessionsWhole(t *testing.T) {
-	r := embedded(t)
-	r.Unrestated = true
-	r.Apply(manifests("partitions: 1", "allowedLateness: 10h\nfields: [{name: note, type: last}]"))
+	r := embedded(t).Apply(manifests("partitions: 1", "allowedLateness: 10h\nfields: [{name: note, type: last}]"))
 	var lines []string
 	for i := range 450 {
 		lines = append(lines, fragment("hot", i+i/100*3600, `"note":"`+strings.Repeat("x", 100_000)+`"`))

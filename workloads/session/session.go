@@ -37,6 +37,8 @@ func Kind() workload.Typed[*Assembler] {
 
 // Assembler is a compiled SessionAssembler.
 type Assembler struct {
+	// contents is as in workload.Emission.
+	contents  string
 	name      string
 	input     workload.Input
 	output    workload.Output
@@ -59,6 +61,7 @@ func build(definition workload.Definition, _ workload.Kinds) (*Assembler, error)
 		return nil, err
 	}
 	a := &Assembler{name: definition.Name, flushInterval: definition.FlushInterval(), compaction: spec.Compaction.Schedule}
+	a.contents = "the sessions of " + workload.Spell(spec.Input)
 	path := field.NewPath("spec")
 	if err := a.readLimits(spec, path); err != nil {
 		return nil, err
@@ -140,7 +143,7 @@ func (a *Assembler) Describe() workload.Description {
 	return workload.Description{
 		Layout: a.layout, Tables: []*store.Table{fragments}, Inputs: []workload.Input{a.input}, Outputs: []string{a.output.Topic},
 		Discard:  discardAborted,
-		Restater: a, Emission: workload.Emission{Output: a.output, Input: a.input.Name, Drift: a.maxDuration},
+		Restater: a, Emission: workload.Emission{Output: a.output, Input: a.input.Name, Contents: []string{a.contents}, Drift: a.maxDuration},
 		Compaction:   &workload.Compaction{Schedule: a.compaction, Tables: []*store.Table{fragments}},
 		MaxEmitDelay: a.maxDuration + a.lateness, IdleEmitDelay: min(a.gap, a.maxDuration) + a.lateness,
 		PerTenant: a.perTenant, Warnings: a.output.Warnings,

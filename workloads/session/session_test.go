@@ -18,7 +18,9 @@ import (
 func embedded(t *testing.T) *rig.Rig {
 	t.Parallel()
 	s, l := rig.Embedded(t)
-	return rig.New(t, s, l)
+	r := rig.New(t, s, l)
+	r.Unrestated = true // these tests read what the live path emits
+	return r
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

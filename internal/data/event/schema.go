@@ -79,6 +79,17 @@ type Source struct {
 
 func (s *Source) String() string { return s.name }
 
+// Fields returns the paths of the fields, as they are sent, that the source's value follows from.
+func (s *Source) Fields() (paths []string) {
+	if s.program == nil && len(s.inputs) == 0 {
+		return []string{s.name}
+	}
+	for _, input := range s.inputs {
+		paths = append(paths, input.Fields()...)
+	}
+	return paths
+}
+
 // NewSchema compiles a stream's spec. A mistake is a *field.Error.
 func NewSchema(spec v1alpha1.EventStreamSpec) (*Schema, error) {
 	s := &Schema{root: &node{}, spans: 1}

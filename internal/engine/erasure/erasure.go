@@ -60,8 +60,8 @@ func SubjectOf(parts ...string) Subject {
 func (s Subject) shard() store.Key { return store.Key{store.Int(int(s[0]))} }
 
 // Erase stores a marker that covers all that some inputs hold, and returns it. That is the present time, or a later one
-// where the log's clock is ahead of this machine's. The scope gets a copy.
-func Erase(ctx context.Context, backend workload.Backend, scope Scope, subject Subject, inputs ...workload.Input) (marker unix.Millis, err error) {
+// where the log's clock is ahead of this machine's. The scopes get a copy.
+func Erase(ctx context.Context, backend workload.Backend, scopes Scopes, subject Subject, inputs ...workload.Input) (marker unix.Millis, err error) {
 	for _, input := range inputs {
 		arrival, err := lastArrival(ctx, backend.Log, input.Topic)
 		if err != nil {
@@ -71,7 +71,7 @@ func Erase(ctx context.Context, backend workload.Backend, scope Scope, subject S
 	}
 	marker = max(marker, unix.MillisOf(time.Now()))
 	one := map[Subject]unix.Millis{subject: marker}
-	if err := scope.put(ctx, backend.Store, one); err != nil {
+	if err := scopes.Add(ctx, backend.Store, one); err != nil {
 		return 0, err
 	}
 	if err := put(ctx, backend.Keyspace, one); err != nil {

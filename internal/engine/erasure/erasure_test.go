@@ -18,12 +18,12 @@ import (
 )
 
 // newScope makes a namespace's keyspace.
-func newScope(t *testing.T, s store.Store) erasure.Scope {
+func newScope(t *testing.T, s store.Store) erasure.Scopes {
 	t.Helper()
 	shared := history.Namespace{Store: s, Name: testbed.Name(t)}
 	rig.Must(t, s.Ensure(t.Context(), shared.Keyspace(), history.Tables()))
 	t.Cleanup(func() { rig.Must(t, s.Drop(context.Background(), shared.Keyspace())) })
-	return erasure.ScopeOf(workload.Definition{Namespace: shared.Name}, "visitors")
+	return erasure.ScopesOf(workload.Definition{Namespace: shared.Name}, []string{"visitor/views/cookie"})
 }
 
 func TestMarkers(t *testing.T) {
@@ -51,12 +51,13 @@ func TestMarkers(t *testing.T) {
 		later, next := newScope(t, s), testbed.Name(t)
 		rig.Must(t, s.Ensure(ctx, next, erasure.Tables()))
 		t.Cleanup(func() { rig.Must(t, s.Drop(context.Background(), next)) })
-		for i, joining := range []store.Keyspace{keyspace, s.Keyspace(next)} {
-			if has, err := later.HasMarkers(ctx, s); err != nil || has != (i > 0) {
-				t.Errorf("after %d keyspaces have joined, the scope has markers: %t (%v)", i, has, err)
+		for collected := range 2 {
+			if has, err := later.HaveMarkers(ctx, s); err != nil || has != (collected > 0) {
+				t.Errorf("after collecting %d times, the scope has markers: %t (%v)", collected, has, err)
 			}
-			rig.Must(t, later.Join(ctx, workload.Backend{Keyspace: joining, Store: s}))
+			rig.Must(t, later.Collect(ctx, workload.Backend{Keyspace: keyspace, Store: s}))
 		}
+		rig.Must(t, later.CopyTo(ctx, workload.Backend{Keyspace: s.Keyspace(next), Store: s}))
 		index, err := erasure.Load(ctx, s.Keyspace(next))
 		rig.Must(t, err)
 		asked := map[erasure.Subject]unix.Millis{}

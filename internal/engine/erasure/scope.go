@@ -3,10 +3,8 @@ package erasure
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"sync/atomic"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/widerow/widerow/internal/base/names"
 	"github.com/widerow/widerow/internal/base/parallel"
@@ -23,20 +21,31 @@ var Copies = &store.Table{
 	Clustering: []store.Column{{Name: "subject", Type: store.BlobType}},
 }
 
-// Scope is the workloads of one namespace and kind that read their ids in the same way, so that a subject is the same in all.
-type Scope struct{ keyspace, name string }
-
-// ScopeOf takes the workload's Description.Subjects.
-func ScopeOf(definition workload.Definition, subjects string) Scope {
-	return Scope{names.HistoryKeyspace(definition.Namespace), fmt.Sprintf("%s-%016x", definition.Kind, xxh3.HashString(subjects))}
+// Scopes are where copies of markers are kept. A scope stands for one field of one stream, as the workloads of one kind hash its ids.
+type Scopes struct {
+	Names    []string
+	keyspace string
 }
 
-func (s Scope) partition(shard int) store.Key { return store.Key{store.Text(s.name), store.Int(shard)} }
+// ScopesOf takes names from Input.ErasureScopes.
+func ScopesOf(definition workload.Definition, scopes []string) Scopes {
+	return Scopes{slices.Compact(slices.Sorted(slices.Values(scopes))), names.HistoryKeyspace(definition.Namespace)}
+}
 
-func (s Scope) put(ctx context.Context, in store.Store, some map[Subject]unix.Millis) error {
+func partitionOf(scope string, shard int) store.Key {
+	return store.Key{store.Text(scope), store.Int(shard)}
+}
+
+// Add gives each scope some markers.
+func (s Scopes) Add(ctx context.Context, in store.Store, some map[Subject]unix.Millis) error {
 	var copies []store.Mutation
-	for subject, marker := range some {
-		copies = append(copies, rowOf(Copies, s.partition(int(subject[0])), store.Blob(subject[:]), marker))
+	for _, scope := range s.Names {
+		for subject, marker := range some {
+			copies = append(copies, rowOf(Copies, partitionOf(scope, int(subject[0])), store.Blob(subject[:]), marker))
+		}
+	}
+	if len(copies) == 0 {
+		return nil
 	}
 	return in.Keyspace(s.keyspace).Write(ctx, copies...)
 }
@@ -59,29 +68,37 @@ func transfer(ctx context.Context, from store.Reader, query store.Query, to func
 	return to(some)
 }
 
-// Join gives the scope the markers of a workload's keyspace, and that keyspace those of the scope.
-func (s Scope) Join(ctx context.Context, backend workload.Backend) error {
-	own, err := Load(ctx, backend.Keyspace)
-	if err != nil {
+// Collect gives the scopes the markers of a workload's keyspace.
+func (s Scopes) Collect(ctx context.Context, from workload.Backend) error {
+	own, err := Load(ctx, from.Keyspace)
+	if err != nil || own.newest == 0 {
 		return err
 	}
 	return parallel.Range(ctx, parallelReads, shards, func(ctx context.Context, shard int) error {
-		if own.latest[shard] > 0 {
-			query := store.Query{Table: markers, Partition: store.Key{store.Int(shard)}}
-			if err := transfer(ctx, backend.Keyspace, query, func(some map[Subject]unix.Millis) error { return s.put(ctx, backend.Store, some) }); err != nil {
-				return err
-			}
-		}
-		query := store.Query{Table: Copies, Partition: s.partition(shard)}
-		return transfer(ctx, backend.Store.Keyspace(s.keyspace), query, func(some map[Subject]unix.Millis) error { return put(ctx, backend.Keyspace, some) })
+		query := store.Query{Table: markers, Partition: store.Key{store.Int(shard)}}
+		return transfer(ctx, from.Keyspace, query, func(some map[Subject]unix.Millis) error { return s.Add(ctx, from.Store, some) })
 	})
 }
 
-// HasMarkers says whether anything has been erased in the scope.
-func (s Scope) HasMarkers(ctx context.Context, in store.Store) (bool, error) {
+// eachPartition calls read with the query of each shard of each scope.
+func (s Scopes) eachPartition(ctx context.Context, read func(context.Context, store.Query) error) error {
+	return parallel.Range(ctx, parallelReads, shards*len(s.Names), func(ctx context.Context, i int) error {
+		return read(ctx, store.Query{Table: Copies, Partition: partitionOf(s.Names[i/shards], i%shards)})
+	})
+}
+
+// CopyTo gives a workload's keyspace the markers of the scopes.
+func (s Scopes) CopyTo(ctx context.Context, to workload.Backend) error {
+	return s.eachPartition(ctx, func(ctx context.Context, query store.Query) error {
+		return transfer(ctx, to.Store.Keyspace(s.keyspace), query, func(some map[Subject]unix.Millis) error { return put(ctx, to.Keyspace, some) })
+	})
+}
+
+// HaveMarkers says whether anything has been erased in the scopes.
+func (s Scopes) HaveMarkers(ctx context.Context, in store.Store) (bool, error) {
 	var found atomic.Bool
-	err := parallel.Range(ctx, parallelReads, shards, func(ctx context.Context, shard int) error {
-		query := store.Query{Table: Copies, Partition: s.partition(shard), Limit: 1}
+	err := s.eachPartition(ctx, func(ctx context.Context, query store.Query) error {
+		query.Limit = 1
 		return read(ctx, in.Keyspace(s.keyspace), query, func(store.Value, unix.Millis) { found.Store(true) })
 	})
 	return found.Load(), err

@@ -45,7 +45,7 @@ type Ledger struct {
 	Emitters map[string]Emitter `json:"emitters,omitempty"`
 	// Replacements are those of clients, the latest last.
 	Replacements []Replacement `json:"replacements,omitempty"`
-	// Cleared is how far the ledgers of deleted streams of this name had come, so that it is not Behind a workload that outlived them.
+	// Cleared is how far it had come when it last lost entries, to a rename or with a deleted stream, so that it is not Behind a workload that followed those.
 	Cleared Applied `json:"cleared,omitzero"`
 }
 
@@ -115,6 +115,14 @@ func (l Ledger) ReplacedSince(applied Applied) (spans calendar.Spans) {
 		}
 	}
 	return calendar.SpansOf(spans...)
+}
+
+// Rename gives an emitter another name.
+func (l *Ledger) Rename(from, to string) {
+	if emitter, found := l.Emitters[from]; found {
+		l.Cleared, l.Emitters[to] = l.Applied(), emitter
+		delete(l.Emitters, from)
+	}
 }
 
 // Add appends a replacement, unless its batch is there already, and drops those that it covers.

@@ -8,12 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/dedup"
-	"github.com/widerow/widerow/internal/engine/erasure"
 	"github.com/widerow/widerow/internal/engine/history"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -31,8 +28,11 @@ type Succession struct {
 }
 
 // PlanSuccession returns nil unless the workload last had another keyspace, which is still there. It returns an
-// *integrity.Loss if the new one could not be given all that that one has, or if the new spec would undo an erasure.
+// *integrity.Loss if the new one could not be given all that that one has, or if the new spec would undo an erasure or emit anything twice.
 func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
+	if err := t.checkNotRenamed(ctx); err != nil {
+		return nil, err
+	}
 	definition, err := t.history().Definition(ctx, t.Definition.String())
 	moves := definition.Keyspace() != t.Definition.Keyspace()
 	if err != nil || definition.Kind == "" || !moves && t.Description.Subjects == "" {
@@ -72,23 +72,6 @@ func (t Target) PlanSuccession(ctx context.Context) (*Succession, error) {
 	return s, nil
 }
 
-// checkSubjects refuses to read ids in another way once any has been erased, since a marker names an id as it was spelled.
-func (t Target) checkSubjects(ctx context.Context, previous Target) error {
-	was, now := previous.Description.Subjects, t.Description.Subjects
-	accept := fmt.Sprintf("ids-%x", xxh3.HashString(was+now))
-	sameEvents := slices.ContainsFunc(previous.streams(), func(in workload.Input) bool { return t.reads(in.Topic) })
-	if was == now || !sameEvents || t.Definition.Common.AcceptLoss == accept {
-		return nil
-	}
-	if erased, err := erasure.ScopeOf(previous.Definition, was).HasMarkers(ctx, t.Backend.Store); err != nil || !erased {
-		return err
-	}
-	return &integrity.Loss{
-		Cause:  fmt.Sprintf("ids have been erased as they were read from %s, and reading them from %s could bring those people back under other ids; change it back", was, now),
-		Accept: accept, Outcome: "and then erase them again under their new ids",
-	}
-}
-
 func ignoreMissing(err error) error {
 	if errors.Is(err, store.ErrMissing) {
 		return nil
@@ -106,23 +89,10 @@ func (t Target) Adopt(ctx context.Context, from *Succession) error {
 			return err
 		}
 	}
-	if err := t.joinErasures(ctx); err != nil {
+	if err := t.takeErasures(ctx); err != nil {
 		return err
 	}
 	return t.history().SetDefinition(ctx, t.Definition)
-}
-
-// joinErasures gives a keyspace that is new to the namespace the markers of the workloads that have read its ids.
-func (t Target) joinErasures(ctx context.Context) error {
-	if t.Description.Subjects == "" {
-		return nil
-	}
-	known, err := t.history().Definition(ctx, t.Definition.String())
-	accepted := known.Common.AcceptLoss != t.Definition.Common.AcceptLoss // and so its scope may be another
-	if err != nil || known.Keyspace() == t.Definition.Keyspace() && known.Incarnation == t.Definition.Incarnation && !accepted {
-		return err
-	}
-	return erasure.ScopeOf(t.Definition, t.Description.Subjects).Join(ctx, t.Backend)
 }
 
 func (t Target) register(ctx context.Context, from *Succession) error {
@@ -141,6 +111,9 @@ func (t Target) register(ctx context.Context, from *Succession) error {
 	}
 	if t.Description.Restater == nil {
 		return nil
+	}
+	if err := t.renameEmitter(ctx); err != nil {
+		return err
 	}
 	if err := t.noteStart(ctx, from != nil); err != nil || len(t.Description.Outputs) == 0 {
 		return err
@@ -198,11 +171,6 @@ func (t Target) noteStart(ctx context.Context, succeeds bool) error {
 
 // handOver gives the new keyspace what it needs of the previous one. It can be repeated.
 func (s *Succession) handOver(ctx context.Context, t Target) error {
-	if subjects := s.previous.Description.Subjects; subjects != t.Description.Subjects { // some ids may still be spelled as they were
-		if err := erasure.ScopeOf(s.previous.Definition, subjects).Join(ctx, t.Backend); err != nil {
-			return err
-		}
-	}
 	if t.Description.Restater == nil {
 		return nil
 	}

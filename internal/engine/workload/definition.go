@@ -104,16 +104,17 @@ func (d Definition) Backend(s store.Store, log stream.Log) Backend {
 }
 
 // Keyspace names the workload's keyspace.
-func (d Definition) Keyspace() string { return names.Keyspace(d.Namespace, d.Kind, d.storageName()) }
+func (d Definition) Keyspace() string { return names.Keyspace(d.Namespace, d.Kind, d.StorageName()) }
 
 // Group names the workload's consumer group.
-func (d Definition) Group() string { return names.Group(d.Namespace, d.Kind, d.storageName()) }
+func (d Definition) Group() string { return names.Group(d.Namespace, d.Kind, d.StorageName()) }
 
 func (d Definition) is(other Definition) bool {
 	return d.Kind == other.Kind && d.Namespace == other.Namespace && d.Name == other.Name
 }
 
-func (d Definition) storageName() string { return cmp.Or(d.Common.StorageName, d.Name) }
+// StorageName is that of the spec, or else the name.
+func (d Definition) StorageName() string { return cmp.Or(d.Common.StorageName, d.Name) }
 
 // This does not compile if an event could outgrow a record.
 const _ = uint(stream.MaxRecordBytes - event.MaxRecordBytes)

@@ -92,3 +92,15 @@ func (d Definition) tenantField(s Stream) v1alpha1.FieldPath {
 	}
 	return s.Spec.TenantField
 }
+
+// Spell names an input's events for a message.
+func Spell(input v1alpha1.Input) string {
+	spelled := "stream/" + input.StreamRef.Name
+	if input.Explode != "" {
+		spelled += ", by " + string(input.Explode)
+	}
+	if input.Filter != "" {
+		spelled += ", where " + event.Canonical(input.Filter)
+	}
+	return spelled
+}

@@ -108,6 +108,8 @@ type Emission struct {
 	Output Output
 	// Input names the one whose events they follow from. Each has the time of one of those as its timestamp.
 	Input string
+	// Contents spell what it emits. Two workloads that share one of these and their output would emit the same things twice.
+	Contents []string
 	// Drift is how far any other time in such an event can be from its timestamp.
 	Drift time.Duration
 }

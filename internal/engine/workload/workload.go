@@ -53,6 +53,8 @@ type Description struct {
 	RestatedWhole bool
 	// Subjects, for a workload that erases, spells how it reads the ids that its markers name: from which streams and fields, and whether by tenant.
 	Subjects string
+	// ErasureScopes are those from which a new keyspace takes its first markers.
+	ErasureScopes []string
 	// Emission is for a Restater that has Outputs.
 	Emission Emission
 	// Follows names the keyspace of a graph, any change of which may change the results.
@@ -148,4 +150,12 @@ func (in Input) Spell(perTenant bool) string {
 		return "each tenant of stream/" + in.Stream
 	}
 	return "stream/" + in.Stream
+}
+
+// ErasureScopes names a scope for each field of the input's stream from which a source reads ids. Role says how their subjects are hashed.
+func (in Input) ErasureScopes(role string, source *event.Source) (scopes []string) {
+	for _, name := range source.Fields() {
+		scopes = append(scopes, role+"/"+in.Stream+"/"+name)
+	}
+	return scopes
 }

@@ -49,6 +49,9 @@ func (c *Client) Tail(ctx context.Context, tail Tail, show func(json.RawMessage)
 			}
 		}
 		if !tail.Follow {
+			if shown := len(page.Events) + len(page.Rejects); page.Truncated && shown < tail.Latest {
+				c.notify("these %d fill one listing, so others are left out", shown)
+			}
 			return nil
 		}
 		if !page.Truncated {

@@ -11,7 +11,7 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-const retentionInterval = 5 * time.Minute
+const retentionInterval = time.Minute
 
 // applyRetention removes the records that have outlived their topic's retention, and frees their space.
 func (l *log) applyRetention(ctx context.Context) (err error) {
