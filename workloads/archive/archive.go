@@ -32,7 +32,8 @@ func Kind() workload.Typed[*Archive] {
 // Archive is a compiled EventArchive.
 type Archive struct {
 	description workload.Description
-	keyspace    string
+	definition  workload.Definition
+	reading     reading
 	retention   retention.Policy
 	// expired is the time before which an earlier, shorter retention may have dropped events.
 	expired unix.Seconds
@@ -55,11 +56,13 @@ type sizes struct {
 	roundBytes, roundDays int
 	// A page of the catalog takes no further day once it has pageFiles.
 	pageFiles int
+	// A part for SQL has up to about partRecords, unless it is one hour.
+	partRecords int
 }
 
 var defaultSizes = sizes{
 	stagedShares: 128, stagedBytes: 64 << 10, fileBytes: 32 << 20, smallBytes: 2 << 20,
-	roundBytes: 1 << 30, roundDays: 100_000, pageFiles: 128,
+	roundBytes: 1 << 30, roundDays: 100_000, pageFiles: 128, partRecords: 500_000,
 }
 
 // stored is an archive's layout.
@@ -76,7 +79,7 @@ func build(definition workload.Definition, _ workload.Kinds) (*Archive, error) {
 		return nil, err
 	}
 	path := field.NewPath("spec")
-	a := &Archive{keyspace: definition.Keyspace(), ids: definition.IDs(spec.Input.StreamRef), sizes: defaultSizes, now: time.Now}
+	a := &Archive{definition: definition, ids: definition.IDs(spec.Input.StreamRef), sizes: defaultSizes, now: time.Now}
 	if a.retention, err = retention.Parse(spec.Retention, path.Child("retention")); err != nil {
 		return nil, err
 	}
@@ -91,11 +94,14 @@ func build(definition workload.Definition, _ workload.Kinds) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.reading, err = newReading(definition.Streams[input.Stream].Spec, input); err != nil {
+		return nil, err
+	}
 	a.description = workload.Description{
-		Tables:  []*store.Table{contents, directory, roots, ledger, blob.Table},
+		Tables:  []*store.Table{contents, directory, roots, ledger, fields, blob.Table},
 		Inputs:  []workload.Input{input},
 		Jobs:    []workload.Job{{Name: "merge", Schedule: spec.Merge.Schedule, Run: a.merge}},
-		Discard: discardAborted, PerTenant: perTenant,
+		Discard: discardAborted, PerTenant: perTenant, Relation: a.relation,
 		Cost: []string{
 			"An event is copied in memory, and makes no write of its own.",
 			fmt.Sprintf("A flush writes a Parquet file for each day that it has many events of, in rows of %d KiB, one directory row, and its checkpoint.", chunkBytes>>10),

@@ -38,6 +38,7 @@ type attempt struct {
 	// opened are the pages that it changes, by their place in the root.
 	opened map[int]openPage
 	buffer columnar.Buffer
+	census *census
 
 	created, replaced []location
 	emptied           []window
@@ -52,7 +53,7 @@ type openPage map[unix.Seconds][]file
 func (a *Archive) begin(ctx context.Context, s storage) (*attempt, error) {
 	r, err := loadRoot(ctx, s.keyspace)
 	return &attempt{
-		storage: s, sizes: a.sizes, grace: a.grace, now: a.now, keyspaceName: a.keyspace,
+		storage: s, sizes: a.sizes, grace: a.grace, now: a.now, keyspaceName: a.definition.Keyspace(), census: a.reading.newCensus(a.description.PerTenant),
 		name: strings.ToLower(rand.Text()[:16]), timestamp: unix.MicrosOf(a.now()), root: r, opened: map[int]openPage{},
 		horizon: unix.Floor(unix.SecondsOf(a.retention.Horizon(a.now())), unix.Day),
 	}, err

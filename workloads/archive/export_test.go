@@ -9,7 +9,7 @@ import (
 
 // Shrink makes an archive cut its work finely, so that a few events take every path.
 func Shrink(w workload.Workload) {
-	w.(*Archive).sizes = sizes{stagedShares: 4, stagedBytes: 1, fileBytes: 4000, smallBytes: 300, roundBytes: 20_000, roundDays: 100, pageFiles: 4}
+	w.(*Archive).sizes = sizes{stagedShares: 4, stagedBytes: 1, fileBytes: 4000, smallBytes: 300, roundBytes: 20_000, roundDays: 100, pageFiles: 4, partRecords: 10}
 }
 
 // SetClock sets the clock of an archive's merges.

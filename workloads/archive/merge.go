@@ -185,6 +185,7 @@ func (a *attempt) rewriteSpan(ctx context.Context, span calendar.Span, absorbed,
 	sources := slices.DeleteFunc(slices.Concat(absorbed, staged), func(f file) bool { return !f.overlaps(spans) })
 	slices.SortFunc(sources, func(a, b file) int { return cmp.Compare(a.span.From, b.span.From) })
 	err := a.scan(ctx, listOf(sources), workload.Selection{Spans: spans}, func(record *workload.Archived) error {
+		a.census.add(record)
 		a.buffer.Add(record)
 		if a.buffer.Bytes() < a.sizes.fileBytes {
 			return nil
@@ -200,6 +201,9 @@ func (a *attempt) rewriteSpan(ctx context.Context, span calendar.Span, absorbed,
 // writeBuffer empties the buffer into a file for each of its days.
 func (a *attempt) writeBuffer(ctx context.Context) error {
 	defer a.buffer.Reset()
+	if err := a.census.store(ctx, a.keyspace, a.timestamp); err != nil {
+		return err
+	}
 	for runs := range slices.Chunk(slices.Collect(a.buffer.Runs(0)), locationsPerEntry) {
 		if err := a.writeRuns(ctx, runs); err != nil {
 			return err

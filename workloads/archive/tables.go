@@ -23,6 +23,12 @@ var (
 		Partition: []store.Column{{Name: "root", Type: store.IntType}},
 		Register:  true,
 	}
+	fields = &store.Table{
+		Name:       "fields",
+		Comment:    "The sorts of value that each field has had in the merged files, for each tenant and for all.",
+		Partition:  []store.Column{{Name: "list", Type: store.IntType}, {Name: "tenant", Type: store.TextType}},
+		Clustering: []store.Column{{Name: "name", Type: store.TextType}, {Name: "derivation", Type: store.IntType}, {Name: "kinds", Type: store.IntType}},
+	}
 	ledger = &store.Table{
 		Name:          "ledger",
 		Comment:       "What each attempt at a merge creates and replaces, so that one or the other is deleted later.",

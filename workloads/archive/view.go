@@ -39,17 +39,24 @@ func (a *Archive) Read(ctx context.Context, backend workload.Backend, wanted wor
 }
 
 // files yields first those that a merge will soonest replace: the staged ones, and then the smallest.
-// The checkpoints are loaded after the root, so they have all that it covers.
 func (v view) files(ctx context.Context, yield func(file) error) error {
+	merged, err := v.merged(ctx)
+	if err != nil {
+		return err
+	}
+	if err := v.staged(ctx, yield); err != nil {
+		return err
+	}
+	return listOf(merged)(ctx, yield)
+}
+
+// staged loads the checkpoints after the root, so they have all that it covers.
+func (v view) staged(ctx context.Context, yield func(file) error) error {
 	snapshot, err := checkpoint.Load(ctx, v.keyspace)
 	if err != nil {
 		return err
 	}
 	windows, err := uncoveredBy(v.root, snapshot)
-	if err != nil {
-		return err
-	}
-	merged, err := v.merged(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,7 +71,7 @@ func (v view) files(ctx context.Context, yield func(file) error) error {
 			return err
 		}
 	}
-	return listOf(merged)(ctx, yield)
+	return nil
 }
 
 func (v view) merged(ctx context.Context) ([]file, error) {

@@ -97,11 +97,11 @@ func build(definition workload.Definition, related workload.Kinds) (*Cube, error
 func (c *Cube) Describe() workload.Description {
 	groupings, metrics := len(c.spec.Groupings), len(c.spec.Stored)
 	return workload.Description{
-		Layout:    c.spec.Layout,
-		Tables:    append([]*store.Table{aggregation.CapsTable, roots}, deletable...),
-		Inputs:    []workload.Input{c.spec.Input},
-		Jobs:      []workload.Job{{Name: "rollup", Schedule: c.schedule, Run: c.scheduledRollup}},
-		Restater:  c,
+		Layout:   c.spec.Layout,
+		Tables:   append([]*store.Table{aggregation.CapsTable, roots}, deletable...),
+		Inputs:   []workload.Input{c.spec.Input},
+		Jobs:     []workload.Job{{Name: "rollup", Schedule: c.schedule, Run: c.scheduledRollup}},
+		Restater: c, Relation: c.relation,
 		PerTenant: c.spec.PerTenant, Warnings: c.spec.Warnings,
 		Cost: []string{
 			fmt.Sprintf("An event makes %d increments in memory (groupings: %d, stored metrics: %d), and no write of its own.", groupings*metrics, groupings, metrics),

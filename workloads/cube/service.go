@@ -42,3 +42,7 @@ func (s *Service) Query(ctx context.Context, tenant string, request *query.Reque
 
 // RollUp returns once the segments cover all that was committed, with every bucket as one run.
 func (s *Service) RollUp(ctx context.Context) error { return s.cube.rollup(ctx, s.backend, true) }
+
+func (c *Cube) relation(backend workload.Backend) workload.Relation {
+	return workload.Relation{Report: &query.Report{Spec: c.spec.Spec, Query: c.Open(backend).Query, Calendar: &c.calendar}}
+}

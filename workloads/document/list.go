@@ -8,6 +8,8 @@ import (
 
 	"github.com/widerow/widerow/internal/base/parallel"
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/data/datatype"
+	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/store"
 )
 
@@ -144,4 +146,26 @@ func (a *Service) idsAfter(ctx context.Context, tenant, after string, wanted int
 	ids = slices.DeleteFunc(ids, func(id string) bool { return more && id > horizon })
 	slices.Sort(ids)
 	return ids, more, nil
+}
+
+func (d *Documents) relation(backend workload.Backend) workload.Relation {
+	columns := []datatype.Column{{Name: "id", Type: datatype.Text}, {Name: "document", Type: datatype.JSON}}
+	return workload.Relation{Listing: &workload.Listing{Columns: columns, Scan: d.Open(backend).scan}}
+}
+
+func (a *Service) scan(ctx context.Context, tenant string, visit func(tenant string, values ...string) error) error {
+	for cursor := ""; ; {
+		page, err := a.List(ctx, tenant, cursor, MaxLimit)
+		if err != nil {
+			return err
+		}
+		for _, each := range page.Documents {
+			if err := visit(tenant, each.ID, string(each.Document)); err != nil {
+				return err
+			}
+		}
+		if cursor = page.Cursor; !page.Truncated {
+			return nil
+		}
+	}
 }

@@ -75,7 +75,9 @@ type Graph struct {
 	compactionRows, compactionBytes int
 	// comparedEdges bounds those that a restatement remembers in order to avoid a rebuild.
 	comparedEdges int
-	now           func() time.Time
+	// listedBytes bounds the memory of a list of people.
+	listedBytes int
+	now         func() time.Time
 }
 
 type sideSpec struct {
@@ -91,7 +93,7 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 	}
 	g := &Graph{
 		blocked: blocklist.New(spec.BlockedValues), now: time.Now,
-		kept: keptNeighbors, walkBytes: 64 << 20, compactionRows: 64, compactionBytes: 256 << 10, comparedEdges: 1 << 20,
+		kept: keptNeighbors, walkBytes: 64 << 20, compactionRows: 64, compactionBytes: 256 << 10, comparedEdges: 1 << 20, listedBytes: 1 << 30,
 		manual: definition.Common.Rebuild == v1alpha1.RebuildManual,
 	}
 	path := field.NewPath("spec")
@@ -150,8 +152,7 @@ func (g *Graph) Describe() workload.Description {
 	return workload.Description{
 		Layout: g.layout, Tables: append(erasure.Tables(), nodes), PerTenant: g.perTenant,
 		Inputs: []workload.Input{g.input, g.repartitioned}, RestatedWhole: true, Subjects: g.subjects,
-		ErasureScopes: slices.Concat(g.erasures[left][left].Names, g.erasures[right][right].Names), Restater: g,
-
+		ErasureScopes: slices.Concat(g.erasures[left][left].Names, g.erasures[right][right].Names), Restater: g, Relation: g.relation,
 		Cost: []string{
 			"An event with both ids writes 2 rows, one for each. In a flush, an id's edges share a row.",
 			fmt.Sprintf("About one write in %d also reads the id's partition, and compacts it if that makes it smaller.", g.compactionRows),

@@ -82,17 +82,22 @@ func (r *reader) neighborhoods(ctx context.Context, wanted ...node) ([]neighborh
 	erased, err := findMarkers(ctx, r.index, stored...)
 	found := make([]neighborhood, len(wanted))
 	for i, n := range wanted {
-		near := &found[i]
-		for _, h := range r.rank(r.retention.merge(slices.DeleteFunc(stored[i], erased.erase))) {
-			if h[0].neighbor == overflow {
-				near.overflows = true
-			} else if !r.blocks(h[0].neighbor) {
-				near.edges = append(near.edges, total(h))
-			}
-		}
-		near.hub = near.overflows || len(near.edges) > r.sides[n.side].maxDegree
+		found[i] = r.neighborhoodOf(n, stored[i], erased)
 	}
 	return found, err
+}
+
+// neighborhoodOf takes those of a node's entries that its generation counts. It works in place.
+func (r *reader) neighborhoodOf(n node, entries []adjacency, erased markers) (near neighborhood) {
+	for _, h := range r.rank(r.retention.merge(slices.DeleteFunc(entries, erased.erase))) {
+		if h[0].neighbor == overflow {
+			near.overflows = true
+		} else if !r.blocks(h[0].neighbor) {
+			near.edges = append(near.edges, total(h))
+		}
+	}
+	near.hub = near.overflows || len(near.edges) > r.sides[n.side].maxDegree
+	return near
 }
 
 func sortByNeighbor(edges []adjacency) {

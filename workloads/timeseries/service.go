@@ -57,3 +57,11 @@ func (s *Service) try(ctx context.Context, tenant string, request *query.Request
 	result.LagSeconds = s.meter.LagSeconds(ctx, q.snapshot)
 	return result.Table(ctx)
 }
+
+func (s *Series) relation(backend workload.Backend) workload.Relation {
+	report := &query.Report{Spec: s.spec.Spec, Query: s.Open(backend).Query}
+	for _, r := range s.resolutions {
+		report.Steps = append(report.Steps, r.step)
+	}
+	return workload.Relation{Report: report}
+}

@@ -89,7 +89,7 @@ func (s *Series) Describe() workload.Description {
 		Layout: s.spec.Layout, Tables: []*store.Table{aggregation.CapsTable, points, index, epochs},
 		Inputs:    s.inputs(),
 		PerTenant: s.spec.PerTenant, Cost: cost, Warnings: s.spec.Warnings,
-		Restater: s,
+		Restater: s, Relation: s.relation,
 	}
 }
 

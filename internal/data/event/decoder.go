@@ -33,6 +33,7 @@ func (d *Decoder) Decode(raw []byte, arrival unix.Millis) (*Event, error) {
 	}
 	var err error
 	if len(schema.typed)+len(schema.derived) > 0 {
+		e.addedFrom = e.spans[0].end - 1
 		err = e.extend()
 	}
 	d.observed = true
@@ -52,6 +53,9 @@ func (d *Decoder) Decode(raw []byte, arrival unix.Millis) (*Event, error) {
 		if e.ID, err = e.bounded(schema.id, "id", maxKeyBytes); err != nil {
 			return e, err
 		}
+	}
+	if schema.untimed {
+		return e, nil
 	}
 	return e, e.readTime()
 }

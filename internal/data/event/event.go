@@ -29,7 +29,9 @@ type Event struct {
 	// extended is the room for a copy of Raw with further members. If isExtended, the scanner reads that.
 	extended   []byte
 	isExtended bool
-	date       date
+	// addedFrom is where those members start.
+	addedFrom uint32
+	date      date
 	// unseen are the watched fields that no event has had since Presence was called.
 	unseen []*Source
 

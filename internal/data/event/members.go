@@ -1,11 +1,30 @@
 package event
 
+import "bytes"
+
 // Member locates a member of a JSON object: its name, with the quotes, and its value.
 type Member struct {
 	NameStart, NameEnd, ValueStart, ValueEnd uint32
 	// Plain says that the value is a string without escapes.
 	Plain bool
 }
+
+// Fields visits each top-level member of the event, and then each typed and derived field, which is added and hides any earlier one of its name.
+// The value is JSON.
+func (e *Event) Fields(s *Splitter, visit func(name, value []byte, added bool)) {
+	object := e.raw[:e.spans[0].end]
+	members, _ := s.Split(object) // it has been scanned
+	for _, m := range members {
+		name := object[m.NameStart+1 : m.NameEnd-1]
+		if bytes.IndexByte(name, '\\') >= 0 {
+			name = unquote(nil, object[m.NameStart:m.NameEnd])
+		}
+		visit(name, object[m.ValueStart:m.ValueEnd], e.isExtended && m.NameStart >= e.addedFrom)
+	}
+}
+
+// AppendUnquoted appends the text of a string in an event's JSON.
+func AppendUnquoted(dst, quoted []byte) []byte { return unquote(dst, quoted) }
 
 // Splitter finds the top-level members of events. It is not safe for concurrent use.
 type Splitter struct {

@@ -44,7 +44,8 @@ type Schema struct {
 	fields  []string
 	numbers []string
 	watched []*Source
-	whole   bool
+	// whole and untimed are set by ReadWhole and SkipTime.
+	whole, untimed bool
 
 	clock                 clock
 	time, tenant, key, id *Source
@@ -138,6 +139,9 @@ func (s *Schema) Fields() []string { return slices.Compact(slices.Sorted(slices.
 
 // ReadWhole declares that any member of an event may be read.
 func (s *Schema) ReadWhole() { s.whole = true }
+
+// SkipTime leaves events without a time, for a reader that knows it already.
+func (s *Schema) SkipTime() { s.untimed = true }
 
 // Needs says whether an event could be read in another way without a top-level member.
 func (s *Schema) Needs(member string) bool { return s.whole || s.root.children[member] != nil }

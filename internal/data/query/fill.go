@@ -93,8 +93,8 @@ func (r *Rows) Fill(mode string, span calendar.Span, step unix.Seconds) error {
 	if span.From >= span.To {
 		return nil
 	}
-	if rows := (span.To - span.From) / step * unix.Seconds(len(all)); rows > maxLimit {
-		return problem.Invalid.Errorf("fill would make %d rows, and the limit is %d; ask for a coarser grain, a shorter range or fewer slices", rows, maxLimit)
+	if rows := (span.To - span.From) / step * unix.Seconds(len(all)); rows > MaxLimit {
+		return problem.Invalid.Errorf("fill would make %d rows, and the limit is %d; ask for a coarser grain, a shorter range or fewer slices", rows, MaxLimit)
 	}
 	r.filled = filled{mode: mode, first: uint32(len(slots)), buckets: int((span.To - span.From) / step)}
 	// Each metric's column has a slot number for each row.

@@ -16,7 +16,10 @@ import (
 	"github.com/widerow/widerow/internal/base/problem"
 )
 
-const defaultLimit, maxLimit = 10_000, 1_000_000
+const defaultLimit = 10_000
+
+// MaxLimit bounds the rows of a result.
+const MaxLimit = 1_000_000
 
 // Request is a query as it was asked. Its times are text, since the workload knows their zone.
 type Request struct {
@@ -75,8 +78,8 @@ func (q *Request) limit() (int, error) {
 		return defaultLimit, nil
 	}
 	limit, err := strconv.Atoi(q.Limit.Text)
-	if err != nil || limit < 1 || limit > maxLimit {
-		return 0, problem.Invalid.Errorf("limit is %q; give a whole number from 1 to %d", q.Limit.Text, maxLimit)
+	if err != nil || limit < 1 || limit > MaxLimit {
+		return 0, problem.Invalid.Errorf("limit is %q; give a whole number from 1 to %d", q.Limit.Text, MaxLimit)
 	}
 	return limit, nil
 }

@@ -125,6 +125,24 @@ func (l *Ledger) Rename(from, to string) {
 	}
 }
 
+// Version changes whenever events within a span are replaced.
+func (l Ledger) Version(span calendar.Span) (version uint64) {
+	within := calendar.Spans{span}
+	for _, emitter := range l.Emitters {
+		for _, replaced := range emitter.Replaced {
+			if within.Overlaps(replaced.Pad(emitter.Drift, emitter.Drift)) {
+				version += uint64(replaced.Round)
+			}
+		}
+	}
+	for _, r := range l.Replacements {
+		if within.Overlaps(r.Span) {
+			version += uint64(r.Batch)
+		}
+	}
+	return version
+}
+
 // Add appends a replacement, unless its batch is there already, and drops those that it covers.
 func (l *Ledger) Add(r Replacement) {
 	if slices.ContainsFunc(l.Replacements, func(known Replacement) bool { return known.Batch == r.Batch }) {

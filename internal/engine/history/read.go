@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/bits"
 	"time"
 
@@ -40,7 +41,8 @@ type reader struct {
 	contested *spool.Spool
 	scratch   []byte
 	// done counts the records of both passes, out of about total.
-	done, total int64
+	done, total   int64
+	archivedTimes bool
 }
 
 // Read gives apply each event that counts within some spans, none of which is Missing, once and in no order.
@@ -49,20 +51,15 @@ func (s *Source) Read(ctx context.Context, spans calendar.Spans, tally *Tally, a
 	if err != nil {
 		return err
 	}
-	r := &reader{scan: sc, tally: tally, apply: apply, decoder: s.Input.Schema.NewDecoder(), contested: spool.New(spool.DefaultMemory), total: sc.estimate()}
-	defer r.contested.Close()
-	// An archive has been rid of the duplicates that have no id of their own.
-	if s.Input.Schema.HasID() || sc.inTopic() > 0 {
-		r.shared, r.total = newSharedHashes(r.total), 2*r.total
-		if err := sc.each(ctx, r.note); err != nil {
-			return err
-		}
-	}
-	if err := sc.each(ctx, r.take); err != nil {
+	r := sc.newReader(sc.estimate(), tally, apply)
+	if err := r.run(ctx); err != nil {
 		return err
 	}
-	if err := r.judge(ctx); err != nil || len(sc.emitters) == 0 {
-		return err
+	if len(sc.archive) > 0 && s.Archive.Workload.Horizon(time.Now()) > sc.archive[0].From {
+		return fmt.Errorf("a day of %s expired while it was read", s.Archive.Definition)
+	}
+	if len(sc.emitters) == 0 {
+		return nil
 	}
 	return s.Replay.Read(ctx, sc.emitters, func(value []byte) error {
 		ev, err := r.decoder.Decode(value, unix.MillisOf(time.Now()))
@@ -73,6 +70,37 @@ func (s *Source) Read(ctx context.Context, spans calendar.Spans, tally *Tally, a
 		}
 		return nil
 	})
+}
+
+// ReadArchive is Read for all that an archive has committed of a selection, which holds up to so many records.
+// Events keep the times that they were archived under, so the input's schema may skip those.
+func ReadArchive(ctx context.Context, archive *Archive, input workload.Input, ledger Ledger, wanted workload.Selection, records int, apply func(*event.Event) error) error {
+	sc := &scan{Source: &Source{Input: input, Ledger: ledger, Archive: archive}, division: division{archive: wanted.Spans}, wanted: wanted}
+	r := sc.newReader(int64(records), &Tally{}, apply)
+	r.archivedTimes = true
+	return r.run(ctx)
+}
+
+func (sc *scan) newReader(records int64, tally *Tally, apply func(*event.Event) error) *reader {
+	return &reader{scan: sc, tally: tally, apply: apply, decoder: sc.Input.Schema.NewDecoder(), total: records}
+}
+
+func (r *reader) run(ctx context.Context) error {
+	r.contested = spool.New(spool.DefaultMemory)
+	defer r.contested.Close()
+	// An archive has been rid of the duplicates that have no id of their own.
+	if r.Input.Schema.HasID() || r.inTopic() > 0 {
+		r.shared, r.total = newSharedHashes(r.total), 2*r.total
+		first := *r.scan
+		first.wanted.Needs = nil
+		if err := first.each(ctx, r.note); err != nil {
+			return err
+		}
+	}
+	if err := r.each(ctx, r.take); err != nil {
+		return err
+	}
+	return r.judge(ctx)
 }
 
 func (r *reader) step() {
@@ -117,7 +145,7 @@ const (
 
 func (r *reader) take(record *workload.Archived, spans calendar.Spans) error {
 	r.step()
-	ev, err := r.decode(record.Record)
+	ev, err := r.decode(record.Record, record.Time)
 	if err != nil {
 		if record.Time != 0 { // the archive could read it, so the stream's spec has changed
 			r.reject(ev, err)
@@ -148,8 +176,11 @@ func (r *reader) take(record *workload.Archived, spans calendar.Spans) error {
 	return err
 }
 
-func (r *reader) decode(record stream.Record) (*event.Event, error) {
+func (r *reader) decode(record stream.Record, archived unix.Nanos) (*event.Event, error) {
 	ev, err := r.decoder.Decode(record.Value, record.Arrival)
+	if r.archivedTimes {
+		ev.Time = archived
+	}
 	ev.Partition, ev.Offset = record.Partition, int64(record.Offset)
 	return ev, err
 }
@@ -178,7 +209,7 @@ const hashBytes = 16
 
 func (r *reader) contest(hash xxh3.Uint128, record *workload.Archived, flags byte) error {
 	item := r.scratch[:0]
-	for _, n := range [...]uint64{hash.Hi, hash.Lo, uint64(record.Arrival), uint64(record.Partition), uint64(record.Offset)} {
+	for _, n := range [...]uint64{hash.Hi, hash.Lo, uint64(record.Arrival), uint64(record.Partition), uint64(record.Offset), uint64(record.Time)} {
 		item = binary.BigEndian.AppendUint64(item, n)
 	}
 	r.scratch = append(codec.AppendBytes(append(item, flags), record.Token), record.Value...)
@@ -206,7 +237,7 @@ func (r *reader) judge(ctx context.Context) error {
 			g = group{hash: append(g.hash[:0], item[:hashBytes]...), times: g.times}
 		}
 		number := func(i int) uint64 { return binary.BigEndian.Uint64(item[hashBytes+8*i:]) }
-		flags, rest := item[hashBytes+24], codec.NewReader(item[hashBytes+25:])
+		flags, rest := item[hashBytes+32], codec.NewReader(item[hashBytes+33:])
 		record := stream.Record{Arrival: unix.Millis(number(0)), Partition: int32(number(1)), Offset: stream.Offset(number(2)), Token: rest.Bytes()}
 		record.Value = rest.Take(uint64(rest.Len()))
 		batch, inBatch := dedup.BatchOf(record.Token)
@@ -218,7 +249,7 @@ func (r *reader) judge(ctx context.Context) error {
 			}
 			return nil
 		}
-		ev, err := r.decode(record)
+		ev, err := r.decode(record, unix.Nanos(number(3)))
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,8 @@ type scan struct {
 	division
 	// offsets are those to read of each partition of the topic.
 	offsets []stream.Bounds
+	// wanted narrows what is read of the archive. Its spans are those of the division.
+	wanted workload.Selection
 }
 
 func (s *Source) newScan(ctx context.Context, spans calendar.Spans) (*scan, error) {
@@ -86,7 +88,7 @@ func (sc *scan) estimate() int64 {
 // Those from the topic have no Time yet, and may be outside them.
 func (sc *scan) each(ctx context.Context, visit func(*workload.Archived, calendar.Spans) error) error {
 	if len(sc.archive) > 0 {
-		wanted := workload.Selection{Spans: sc.archive, Needs: func(member string) bool { return member == "timestamp" || sc.Input.Schema.Needs(member) }}
+		wanted := workload.Selection{Spans: sc.archive, Tenant: sc.wanted.Tenant, Needs: sc.needs}
 		err := sc.Archive.Workload.Read(ctx, sc.Archive.Backend, wanted, func(record *workload.Archived) error {
 			if !sc.beforeCut(record) {
 				return nil
@@ -96,9 +98,6 @@ func (sc *scan) each(ctx context.Context, visit func(*workload.Archived, calenda
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", sc.Archive.Definition, err)
 		}
-		if sc.Archive.Workload.Horizon(time.Now()) > sc.archive[0].From {
-			return fmt.Errorf("a day of %s expired while it was read", sc.Archive.Definition)
-		}
 	}
 	all := sc.archive.Union(sc.division.topic).Union(sc.emitters)
 	for _, record := range sc.Early {
@@ -107,6 +106,11 @@ func (sc *scan) each(ctx context.Context, visit func(*workload.Archived, calenda
 		}
 	}
 	return sc.eachInTopic(ctx, visit)
+}
+
+// needs says whether a member bears on what is read. An emitter's replacements go by the timestamp.
+func (sc *scan) needs(member string) bool {
+	return member == "timestamp" || sc.Input.Schema.Needs(member) || sc.wanted.Needs != nil && sc.wanted.Needs(member)
 }
 
 func (sc *scan) eachInTopic(ctx context.Context, visit func(*workload.Archived, calendar.Spans) error) error {

@@ -23,6 +23,8 @@ type Archive interface {
 // Selection is a part of an archive.
 type Selection struct {
 	Spans calendar.Spans
+	// Tenant, if set, is the only one.
+	Tenant string
 	// Needs, if set, lets the events lack the top-level members for which it is false.
 	Needs func(member string) bool
 }

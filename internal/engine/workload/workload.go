@@ -59,6 +59,8 @@ type Description struct {
 	Emission Emission
 	// Follows names the keyspace of a graph, any change of which may change the results.
 	Follows string
+	// Relation, if not nil, opens the workload for SQL. It does no I/O.
+	Relation func(Backend) Relation
 	// PerTenant says that every read names a tenant.
 	PerTenant bool
 	// Untraced keeps the workload out of Widerow's own traces, because it may be where they are stored.

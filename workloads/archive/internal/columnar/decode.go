@@ -12,7 +12,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/widerow/widerow/internal/base/unix"
-	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -40,9 +39,9 @@ func (b *Batch) keep(value []byte) []byte {
 	return b.data[start:len(b.data):len(b.data)]
 }
 
-// Decoder reads the records of one file that lie within some spans. It is not safe for concurrent use.
+// Decoder reads the selected records of one file. It is not safe for concurrent use.
 type Decoder struct {
-	spans   calendar.Spans
+	wanted  workload.Selection
 	columns []cursor
 	// left counts the rows that the cursors have not loaded, and those from next to loaded are not decoded.
 	left, next, loaded int
@@ -64,7 +63,7 @@ func Open(content []byte, wanted workload.Selection) (*Decoder, error) {
 	if len(file.RowGroups()) != 1 || len(fields) < fixedColumns {
 		return nil, codec.ErrCorrupt
 	}
-	d := &Decoder{spans: wanted.Spans, left: int(file.NumRows())}
+	d := &Decoder{wanted: wanted, left: int(file.NumRows())}
 	values := make([]parquet.Value, len(fields)*blockRows)
 	for i, chunk := range file.RowGroups()[0].ColumnChunks() {
 		name, isText := strings.CutPrefix(fields[i].Name(), textPrefix)
@@ -97,11 +96,15 @@ func (d *Decoder) Fill(b *Batch) error {
 				return corrupt(err)
 			}
 		}
-		if time := unix.Nanos(d.columns[timeColumn].values[d.next].Int64()); d.spans.Contains(time.Seconds()) {
+		if time := unix.Nanos(d.columns[timeColumn].values[d.next].Int64()); d.wanted.Spans.Contains(time.Seconds()) && d.isOfTenant() {
 			d.decode(b, time)
 		}
 	}
 	return nil
+}
+
+func (d *Decoder) isOfTenant() bool {
+	return d.wanted.Tenant == "" || d.wanted.Tenant == string(d.columns[tenantColumn].values[d.next].ByteArray())
 }
 
 func (d *Decoder) load() error {

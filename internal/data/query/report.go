@@ -1,0 +1,16 @@
+package query
+
+import (
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
+)
+
+// Report is a cube or a series, with what another language must know to put its questions as requests.
+type Report struct {
+	Spec  *aggregate.Spec
+	Query Operation
+	// Calendar is that of a cube's grains. A series has none, and takes any multiple of one of its Steps, which are in order.
+	Calendar *calendar.Calendar
+	Steps    []unix.Seconds
+}
