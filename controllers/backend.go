@@ -9,6 +9,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -55,7 +56,11 @@ func (b backends) converge(ctx context.Context, backend *v1alpha1.Backend) (conv
 	if err != nil {
 		return converged{}, err
 	}
-	return converged{reasonReady, "Serving at " + backend.Status.URL}, b.serving(ctx, backend, access.Annotations[protocol.RevisionsAnnotation])
+	revision := access.Annotations[protocol.RevisionsAnnotation]
+	if err = b.serving(ctx, backend, revision); err == nil && backend.Spec.SQL != nil {
+		err = b.loaded(ctx, types.NamespacedName{Namespace: backend.Namespace, Name: names.SQL(backend.Name)}, revision)
+	}
+	return converged{reasonReady, "Serving at " + backend.Status.URL}, err
 }
 
 // settleDatacenter chooses once among several, since each pod would take that of the first node that answers.
@@ -88,10 +93,11 @@ func (b backends) runAPI(ctx context.Context, backend *v1alpha1.Backend, secrets
 	if err != nil {
 		return err
 	}
-	deployment := b.pods(link{c, backend}).API()
+	pods := b.pods(link{c, backend})
+	deployment := pods.API()
 	if err := b.deploy(ctx, backend, deployment); err != nil {
 		return err
 	}
 	backend.Status.Replicas = deployment.Status.ReadyReplicas
-	return mostSevere(trialErr, c.err(), c.registryErr(), c.bucketErr(), b.rolledOut(ctx, deployment))
+	return mostSevere(trialErr, c.err(), c.registryErr(), c.bucketErr(), b.rolledOut(ctx, deployment), b.runSQL(ctx, backend, pods))
 }

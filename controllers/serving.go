@@ -25,7 +25,10 @@ const askTimeout = 3 * time.Second
 // serving is nil once any request through a Backend's Service would meet a revision: every pod behind the
 // Service has loaded it, and the Service's own address leads to one. People send as soon as they see Ready.
 func (o *operator) serving(ctx context.Context, backend *v1alpha1.Backend, revision string) error {
-	key := types.NamespacedName{Namespace: backend.Namespace, Name: names.API(backend.Name)}
+	return o.loaded(ctx, types.NamespacedName{Namespace: backend.Namespace, Name: names.API(backend.Name)}, revision)
+}
+
+func (o *operator) loaded(ctx context.Context, key types.NamespacedName, revision string) error {
 	var service corev1.Service
 	if err := o.client.Get(ctx, key, &service); client.IgnoreNotFound(err) != nil {
 		return err

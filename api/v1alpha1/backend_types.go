@@ -42,6 +42,10 @@ type BackendSpec struct {
 	// +optional
 	API API `json:"api,omitzero"`
 
+	// SQL turns on SQL, in pods of its own. {} gives the defaults.
+	// +optional
+	SQL *SQL `json:"sql,omitempty"`
+
 	// Tracing has the API, the workers and the jobs send spans of their own work.
 	// +optional
 	Tracing *Tracing `json:"tracing,omitempty"`
@@ -310,6 +314,51 @@ type API struct {
 	Pod `json:",inline"`
 }
 
+// SQL configures the pods that answer SQL.
+type SQL struct {
+	// Replicas is the number of SQL pods.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=64
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// TLSSecretRef names a Secret of the type kubernetes.io/tls, and makes TLS required for PostgreSQL's protocol.
+	// Without it, TLS is offered with a certificate that no client can verify.
+	// +optional
+	TLSSecretRef *SecretReference `json:"tlsSecretRef,omitempty"`
+
+	// Statements is how many run at once in each pod. Others wait.
+	// +kubebuilder:default=4
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=256
+	// +optional
+	Statements int32 `json:"statements,omitempty"`
+
+	// TimeoutSeconds is how long a statement may take for its first rows, and for each batch after those. The default is 300.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=86400
+	// +optional
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+
+	// MemoryMiB is each statement's memory. The default is 512, or a share of resources.limits.memory where that is set.
+	// +kubebuilder:validation:Minimum=64
+	// +optional
+	MemoryMiB int32 `json:"memoryMiB,omitempty"`
+
+	// SpillMiB is what each statement may put on disk when its memory is full. The default is 8192.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	SpillMiB int32 `json:"spillMiB,omitempty"`
+
+	// CacheMiB is each pod's disk for the parts of archives that it has read. The default is 16384.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	CacheMiB int32 `json:"cacheMiB,omitempty"`
+
+	Pod `json:",inline"`
+}
+
 // BackendStatus is the state of a Backend.
 type BackendStatus struct {
 	Status `json:",inline"`
@@ -318,6 +367,11 @@ type BackendStatus struct {
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	URL string `json:"url,omitempty"`
+
+	// SQLURL is where PostgreSQL's clients connect inside the cluster, if SQL is on.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	SQLURL string `json:"sqlURL,omitempty"`
 
 	// LocalDatacenter is the one that was chosen, where the cluster has several and the spec names none.
 	// +kubebuilder:validation:MaxLength=255

@@ -21,7 +21,7 @@ var demoReports = [][2]string{
 }
 
 const demoWelcome = `Console: %s
-
+%s
 A publisher is running in this process, in memory: browser fragments become page views, which feed reports and attribution.
 A week of made-up history is loading, and new traffic follows. Ctrl-C stops it.
 `
@@ -44,8 +44,9 @@ func demoCommand() *cobra.Command {
 				time.AfterFunc(limit, stop)
 			}
 			config.Logger = warnings(cmd)
-			config.Ready = func(ctx context.Context, url string, catalog workload.Catalog) error {
-				fmt.Fprintf(cmd.OutOrStdout(), demoWelcome, url)
+			config.Ready = func(ctx context.Context, at dev.Addresses, catalog workload.Catalog) error {
+				url := at.HTTP
+				fmt.Fprintf(cmd.OutOrStdout(), demoWelcome, url, sqlLine(at))
 				c, err := client.New(url, "")
 				if err != nil {
 					return err
@@ -56,6 +57,7 @@ func demoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:0", "the `address` to serve on; port 0 picks a free one")
+	sqlFlags(cmd.Flags(), &config)
 	cmd.Flags().DurationVar(&limit, "for", 0, "stop after this long (default: at Ctrl-C)")
 	return cmd
 }

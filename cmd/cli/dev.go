@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/widerow/widerow/cmd/demo"
 	"github.com/widerow/widerow/cmd/dev"
@@ -50,10 +51,10 @@ Name servers with --cassandra and --kafka. Of a Backend, only the schema registr
 				config.Tenants = demo.Tenants
 			}
 			reloaded := false
-			config.Ready = func(ctx context.Context, url string, catalog workload.Catalog) error {
-				announce(cmd.OutOrStdout(), url, catalog, reloaded)
+			config.Ready = func(ctx context.Context, at dev.Addresses, catalog workload.Catalog) error {
+				announce(cmd.OutOrStdout(), at, catalog, reloaded)
 				if reloaded = true; withTraffic {
-					return feed(ctx, url, catalog)
+					return feed(ctx, at.HTTP, catalog)
 				}
 				return nil
 			}
@@ -65,6 +66,7 @@ Name servers with --cassandra and --kafka. Of a Backend, only the schema registr
 	flags.StringArrayVarP(&paths, "filename", "f", nil, "a manifest's `path`: a file, a folder, or - for standard input")
 	flags.StringVar(&config.Storage.Folder, "data", ".widerow", "the `folder` of the embedded store and stream")
 	flags.StringVar(&config.Listen, "listen", defaultAddress, "the `address` to serve on; port 0 picks a free one")
+	sqlFlags(flags, &config)
 	flags.BoolVar(&withTraffic, "demo", false, "add made-up traffic that fits the manifests")
 	flags.StringVar(&config.TraceTo, "trace-to", "", "send Widerow's own spans to the TraceStore of this `name`")
 	flags.StringVar(&config.Storage.Cassandra, "cassandra", "", "use Cassandra at `HOST:PORT` in place of the embedded store")
@@ -73,11 +75,25 @@ Name servers with --cassandra and --kafka. Of a Backend, only the schema registr
 	return cmd
 }
 
+func sqlFlags(flags *pflag.FlagSet, config *dev.Config) {
+	config.SQL = sqlOptions(flags)
+	flags.StringVar(&config.SQLListen, "sql-listen", "", "also serve PostgreSQL's protocol on this `address`, such as 127.0.0.1:5432")
+}
+
+// sqlLine tells how to connect, if the protocol is served.
+func sqlLine(at dev.Addresses) string {
+	if at.SQL == "" {
+		return ""
+	}
+	return fmt.Sprintf("SQL: psql %s\n", at.SQL)
+}
+
 func warnings(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
-func announce(out io.Writer, url string, catalog workload.Catalog, reloaded bool) {
+func announce(out io.Writer, at dev.Addresses, catalog workload.Catalog, reloaded bool) {
+	url := at.HTTP
 	text := fmt.Sprintf("listening on %s\n", url)
 	if reloaded {
 		text = "reloaded\n"
@@ -91,7 +107,7 @@ func announce(out io.Writer, url string, catalog workload.Catalog, reloaded bool
 	if text += fmt.Sprintf("console: %s/\n", url); url != "http://"+defaultAddress {
 		text += fmt.Sprintf("for the other commands: export WIDEROW_SERVER=%s\n", url)
 	}
-	fmt.Fprint(out, text)
+	fmt.Fprint(out, text+sqlLine(at))
 }
 
 // feed sends made-up traffic until ctx ends.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,6 +86,8 @@ func apiCommand() *cobra.Command {
 	var (
 		files                                        pod.Static
 		connection, backend, address, metricsAddress string
+		sqlAddress, sqlServer                        string
+		sql                                          pod.SQL
 	)
 	cmd := &cobra.Command{
 		Use:     "api --connection FILE (--backend NAMESPACE/NAME | --catalog FILE --tokens FILE)",
@@ -104,7 +107,15 @@ func apiCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return pod.RunAPI(ctx, connection, source, listener, metrics, logger)
+			if sqlAddress != "" {
+				sql.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", sqlAddress)
+			} else if sqlServer != "" {
+				sql.Server, err = url.Parse(sqlServer)
+			}
+			if err != nil {
+				return err
+			}
+			return pod.RunAPI(ctx, connection, source, sql, listener, metrics, logger)
 		}),
 	}
 	connectionFlag(cmd, &connection)
@@ -113,6 +124,12 @@ func apiCommand() *cobra.Command {
 	cmd.Flags().StringVar(&files.TokensFile, "tokens", "", "JSON `file` with the tokens to accept")
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "`address` to serve on")
 	cmd.Flags().StringVar(&metricsAddress, "metrics-listen", "127.0.0.1:0", "`address` for /metrics, which name every resource and take no token")
+	sql.Options = sqlOptions(cmd.Flags())
+	cmd.Flags().StringVar(&sqlAddress, "sql-listen", "", "answer SQL, and serve PostgreSQL's protocol on this `address`")
+	cmd.Flags().StringVar(&sql.Options.Folder, "sql-folder", "", "the `folder` that holds SQL's cache and spill (default: a temporary one)")
+	cmd.Flags().StringVar(&sql.TLSFolder, "sql-tls", "", "a `folder` with tls.crt and tls.key, for PostgreSQL's protocol")
+	cmd.Flags().StringVar(&sqlServer, "sql-server", "", "pass SQL on to the API at this `URL`")
+	cmd.MarkFlagsMutuallyExclusive("sql-listen", "sql-server")
 	cmd.MarkFlagsRequiredTogether("catalog", "tokens")
 	cmd.MarkFlagsOneRequired("backend", "catalog")
 	cmd.MarkFlagsMutuallyExclusive("backend", "catalog")

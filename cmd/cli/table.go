@@ -26,13 +26,14 @@ func textOf(value json.RawMessage) (string, bool) {
 
 // writeTable aligns text to the left and numbers to the right.
 func writeTable(out io.Writer, answer result) error {
-	lines := [][]string{answer.Columns}
+	lines := [][]string{make([]string, len(answer.Columns))}
 	for range answer.Rows {
 		lines = append(lines, make([]string, len(answer.Columns)))
 	}
 	widths, isText := make([]int, len(answer.Columns)), make([]bool, len(answer.Columns))
 	for c, name := range answer.Columns {
-		widths[c] = cells(name)
+		lines[0][c] = printable(name)
+		widths[c] = cells(lines[0][c])
 		for r, row := range answer.Rows {
 			text, quoted := textOf(row[name])
 			lines[r+1][c] = tableCell(row[name], text, quoted)
@@ -66,7 +67,7 @@ func tableCell(value json.RawMessage, text string, quoted bool) string {
 	if f, err := strconv.ParseFloat(string(value), 64); err == nil && len(fraction) > places && math.Abs(f) >= 0.01 && math.Abs(f) < 1e11 {
 		return strconv.FormatFloat(f, 'f', places, 64)
 	}
-	return string(value)
+	return printable(string(value))
 }
 
 // cells is how wide text is on a terminal.

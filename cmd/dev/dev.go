@@ -18,6 +18,8 @@ import (
 	"github.com/widerow/widerow/internal/engine/worker"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/server"
+	"github.com/widerow/widerow/internal/serve/sql"
+	"github.com/widerow/widerow/internal/serve/sql/postgres"
 	"github.com/widerow/widerow/internal/storage/blob"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -36,13 +38,16 @@ type Config struct {
 	Storage Storage
 	Listen  string
 	Logger  *slog.Logger
+	// SQL, if set, turns it on. SQLListen, if set, is the address for PostgreSQL's protocol.
+	SQL       *sql.Options
+	SQLListen string
 	// Tenants are those that the console suggests.
 	Tenants []string
 	// TraceTo, if set, names the TraceStore that takes the process's own spans.
 	TraceTo string
-	// Ready is called in a goroutine whenever the API at a URL begins to serve a version of the manifests.
+	// Ready is called in a goroutine whenever the API begins to serve a version of the manifests.
 	// Its context ends with that version, and its error ends the run.
-	Ready func(ctx context.Context, url string, catalog workload.Catalog) error
+	Ready func(ctx context.Context, at Addresses, catalog workload.Catalog) error
 }
 
 // process is what outlasts a change of the manifests.
@@ -51,7 +56,8 @@ type process struct {
 	store    store.Store
 	log      *ownLog
 	registry *registry.Client
-	url      string
+	sql      sqlService
+	at       Addresses
 	trigger  worker.FlushTrigger
 }
 
@@ -75,6 +81,10 @@ func Run(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
+	if p.sql, err = openSQL(ctx, config); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.sql.close()) }()
 	if p.store, err = config.Storage.openStore(ctx); err != nil {
 		return err
 	}
@@ -112,15 +122,15 @@ func (g *generation) provisionOnceUp(ctx context.Context) error {
 func (p *process) serve(ctx context.Context, listener net.Listener, first *generation) error {
 	api := server.New(server.Options{
 		Kinds: workloads.Served(), Store: p.store, Log: p.log, Registry: p.registry, Logger: p.Logger, Open: true,
-		TriggerFlush: p.trigger.Fire, Nudge: p.trigger.Nudge, Tenants: p.Tenants,
+		TriggerFlush: p.trigger.Fire, Nudge: p.trigger.Nudge, Tenants: p.Tenants, SQL: p.sql.engine, NoSQL: p.sql.missing,
 	})
 	if err := api.Load(first.catalog); err != nil {
 		return err
 	}
-	p.url = p.urlOf(listener)
+	p.at.HTTP = "http://" + p.addressOf(listener)
 	tracing := telemetry.Config{SampleRate: 1}
 	if p.TraceTo != "" {
-		tracing.Endpoint = p.url + "/v1/traces/" + p.TraceTo + "/v1/traces"
+		tracing.Endpoint = p.at.HTTP + "/v1/traces/" + p.TraceTo + "/v1/traces"
 	}
 	stopTracing, err := tracing.Export(ctx, "widerow", p.Logger)
 	if err != nil {
@@ -130,6 +140,12 @@ func (p *process) serve(ctx context.Context, listener net.Listener, first *gener
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { stopTracing(); stopServing() }) // the last spans still find the API
 	group.Go(func() error { return server.Serve(serving, listener, api) })
+	if p.sql.listener != nil {
+		p.at.SQL = "postgresql://widerow@" + p.addressOf(p.sql.listener) + "/widerow"
+		group.Go(func() error {
+			return postgres.Serve(ctx, p.sql.listener, postgres.Options{Engine: p.sql.engine, Authorize: api.Authorize, Open: true, Logger: p.Logger})
+		})
+	}
 	group.Go(func() (err error) {
 		for g := first; ; {
 			if g, err = g.run(ctx); g == nil || err != nil {
@@ -143,7 +159,7 @@ func (p *process) serve(ctx context.Context, listener net.Listener, first *gener
 	return group.Wait()
 }
 
-func (p *process) urlOf(listener net.Listener) string {
+func (p *process) addressOf(listener net.Listener) string {
 	address := *listener.Addr().(*net.TCPAddr)
 	if !address.IP.IsLoopback() {
 		p.Logger.Warn("anyone who can reach this address can read and write everything, as dev has no tokens", "listen", address.String())
@@ -151,5 +167,5 @@ func (p *process) urlOf(listener net.Listener) string {
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + address.String()
+	return address.String()
 }

@@ -118,7 +118,7 @@ func (g *generation) run(ctx context.Context) (next *generation, _ error) {
 	if g.Storage.Kafka != "" || g.Storage.Cassandra != "" {
 		group.Go(func() error { g.watchServers(ctx); return nil })
 	}
-	group.Go(func() error { return g.Ready(ctx, g.url, g.catalog) })
+	group.Go(func() error { return g.Ready(ctx, g.at, g.catalog) })
 	next = g.successor(ctx)
 	stop()
 	return next, group.Wait()

@@ -84,6 +84,10 @@ func backendPart(b *v1alpha1.Backend) (part, error) {
 		api, children.Budget(api), children.Service(b), children.AdminToken(b, ""),
 		children.Access(b, nil), children.Connection(b, connection, nil), catalog,
 	}, children.Identity(b)...)
+	if b.Spec.SQL != nil {
+		sql := children.Pods{Backend: b}.SQL()
+		made = append(made, sql, children.Budget(sql), children.SQLService(b))
+	}
 	if children.JMXLogin(b.Spec) != nil {
 		made = append(made, children.JMX(b, nil))
 	}

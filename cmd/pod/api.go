@@ -22,14 +22,20 @@ type Source interface {
 }
 
 // RunAPI serves a Backend's HTTP API on listener, and its metrics on another, until ctx ends.
-func RunAPI(ctx context.Context, connectionFile string, source Source, listener, metrics net.Listener, logger *slog.Logger) (err error) {
+func RunAPI(ctx context.Context, connectionFile string, source Source, sql SQL, listener, metrics net.Listener, logger *slog.Logger) (err error) {
 	servers, disconnect, err := connect(ctx, connectionFile, "api", logger)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, disconnect()) }()
 
-	api := server.New(server.Options{Kinds: workloads.Served(), Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: logger})
+	options := server.Options{Kinds: workloads.Served(), Store: servers.Store, Log: servers.Log, Registry: servers.Registry, Logger: logger}
+	closeSQL, err := sql.configure(&options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeSQL()) }()
+	api := server.New(options)
 	handler, err := source.feed(ctx, api, logger)
 	if err != nil {
 		return err
@@ -38,6 +44,9 @@ func RunAPI(ctx context.Context, connectionFile string, source Source, listener,
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, metrics, diagnostics(false)) })
 	group.Go(func() error { return server.Serve(ctx, listener, handler) })
+	if sql.Listener != nil {
+		group.Go(func() error { return sql.serve(ctx, api, options.SQL, logger) })
+	}
 	return group.Wait()
 }
 

@@ -103,7 +103,7 @@ func TestPodsRunFromFiles(t *testing.T) {
 	metrics, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	api, _ := serve(t, func(ctx context.Context, l net.Listener) error {
-		return pod.RunAPI(ctx, w.ConnectionFile, files, l, metrics, logger)
+		return pod.RunAPI(ctx, w.ConnectionFile, files, pod.SQL{}, l, metrics, logger)
 	})
 
 	for profiling, status := range map[bool]int{false: http.StatusNotFound, true: http.StatusOK} {

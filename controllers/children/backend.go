@@ -102,12 +102,14 @@ func Identity(b *v1alpha1.Backend) []client.Object {
 }
 
 // Service is where a Backend's API answers.
-func Service(b *v1alpha1.Backend) *corev1.Service {
+func Service(b *v1alpha1.Backend) *corev1.Service { return service(b, names.API(b.Name), componentAPI) }
+
+func service(b *v1alpha1.Backend, name, component string) *corev1.Service {
 	return &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: backendOwner(b).meta(names.API(b.Name), componentAPI),
+		ObjectMeta: backendOwner(b).meta(name, component),
 		Spec: corev1.ServiceSpec{
-			Selector: backendOwner(b).selector(componentAPI),
+			Selector: backendOwner(b).selector(component),
 			Ports:    []corev1.ServicePort{{Name: portName, Port: Port, TargetPort: intstr.FromString(portName), Protocol: corev1.ProtocolTCP}},
 		},
 	}
@@ -119,12 +121,22 @@ const metricsPort = 9090
 // API is the Backend's Deployment.
 func (p Pods) API() *appsv1.Deployment {
 	b := p.Backend
-	template := p.template(backendOwner(b), componentAPI, b.Spec.API.Pod, "api", "--backend="+b.Namespace+"/"+b.Name)
+	var args []string
+	if b.Spec.SQL != nil {
+		args = append(args, fmt.Sprintf("--sql-server=http://%s.%s.svc:%d", names.SQL(b.Name), b.Namespace, Port))
+	}
+	return p.api(names.API(b.Name), componentAPI, b.Spec.API.Replicas, b.Spec.API.Pod, args)
+}
+
+// api runs the command of that name, which follows the Backend's catalog and tokens.
+func (p Pods) api(name, component string, replicas int32, placement v1alpha1.Pod, args []string) *appsv1.Deployment {
+	b := p.Backend
+	template := p.template(backendOwner(b), component, placement, append([]string{"api", "--backend=" + b.Namespace + "/" + b.Name}, args...)...)
 	template.Spec.ServiceAccountName = names.API(b.Name)
 	template.Spec.AutomountServiceAccountToken = new(true)
 	// Requests keep coming until every node has taken the pod out of the Service.
 	template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
-	api := deployment(backendOwner(b), names.API(b.Name), b.Spec.API.Replicas, template)
+	api := deployment(backendOwner(b), name, replicas, template)
 	container := &api.Spec.Template.Spec.Containers[0]
 	container.Args = append(container.Args, "--metrics-listen=:"+strconv.Itoa(metricsPort))
 	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "metrics", ContainerPort: metricsPort, Protocol: corev1.ProtocolTCP})

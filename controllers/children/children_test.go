@@ -78,6 +78,12 @@ func TestBackendChildren(t *testing.T) {
 	golden(t, "backend.golden.yaml", append(children.Identity(p.Backend), children.Service(p.Backend), p.API(), readable)...)
 }
 
+func TestSQLChildren(t *testing.T) {
+	p := pods(t)
+	p.Backend.Spec.SQL = &v1alpha1.SQL{Replicas: 2, Statements: 4, SpillMiB: 100, TLSSecretRef: &v1alpha1.SecretReference{Name: "certificate"}}
+	golden(t, "sql.golden.yaml", children.SQLService(p.Backend), p.SQL())
+}
+
 func TestWorkloadChildren(t *testing.T) {
 	p, spec := pods(t), read[v1alpha1.WorkloadSpec](t, "workload.yaml")
 	golden(t, "workload.golden.yaml", children.Definition(definition), p.Workers(definition, spec, workload.Description{Inputs: make([]workload.Input, 1)}), p.CronJob(definition, spec, rollup),

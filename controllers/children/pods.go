@@ -95,7 +95,7 @@ func (p Pods) container(name string, resources corev1.ResourceRequirements, args
 func mount(template *corev1.PodTemplateSpec, name, folder string, source corev1.VolumeSource) {
 	template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	container := &template.Spec.Containers[0]
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: folder, ReadOnly: true})
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: folder, ReadOnly: source.EmptyDir == nil})
 }
 
 // deployment runs a template that serves on Port. The probes never depend on Cassandra or Kafka:

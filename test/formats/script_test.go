@@ -62,10 +62,10 @@ func (r run) play(t testing.TB, storage dev.Storage) error {
 	defer stop()
 	return dev.Run(ctx, dev.Config{
 		Manifests: r.manifests, Storage: storage, Listen: "127.0.0.1:0", Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
-		Ready: func(ctx context.Context, url string, _ workload.Catalog) (err error) {
+		Ready: func(ctx context.Context, at dev.Addresses, _ workload.Catalog) (err error) {
 			defer stop()
 			for _, s := range r.steps {
-				err = errors.Join(err, s.take(ctx, url))
+				err = errors.Join(err, s.take(ctx, at.HTTP))
 			}
 			return err
 		},

@@ -39,7 +39,7 @@ func (a *Archive) relation(backend workload.Backend) workload.Relation {
 func (e *events) Zone() *time.Location { return e.reading.input.Schema.Zone() }
 
 // Fields adds to those that the merge has stored the fields of the staged files. Where the stream's spec has changed
-// what it derives, it also looks into a file of the last day.
+// what it derives or types, it also looks into a file of the last day.
 func (e *events) Fields(ctx context.Context, tenant string) (map[string]datatype.Kinds, error) {
 	v, err := openView(ctx, e.backend, calendar.Spans{calendar.AllTime})
 	if err != nil {
@@ -54,7 +54,8 @@ func (e *events) Fields(ctx context.Context, tenant string) (map[string]datatype
 		return nil, v.explain(ctx, err)
 	}
 	unknown := func(name string) bool { return list[name] == nil || list[name].added == 0 }
-	if pages := v.root.Pages; len(pages) > 0 && slices.ContainsFunc(e.reading.derived, unknown) {
+	retyped := func(name string) bool { return list[name] != nil && unknown(name) }
+	if pages := v.root.Pages; len(pages) > 0 && (slices.ContainsFunc(e.reading.derived, unknown) || slices.ContainsFunc(e.reading.typed, retyped)) {
 		last, err := pages[len(pages)-1].read(ctx, v.storage)
 		if err != nil {
 			return nil, v.explain(ctx, err)

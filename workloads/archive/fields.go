@@ -25,9 +25,9 @@ const fieldsFormat = 1
 // reading is how the stream's present spec reads archived events.
 type reading struct {
 	input workload.Input
-	// derived names the fields that the spec adds. Derivation is a hash of how it does, and of how it types others.
-	derived    []string
-	derivation int64
+	// derived names the fields that the spec adds, and typed those that it gives a type. Derivation is a hash of how it does, and of how it types others.
+	derived, typed []string
+	derivation     int64
 }
 
 func newReading(spec v1alpha1.EventStreamSpec, input workload.Input) (r reading, err error) {
@@ -36,7 +36,10 @@ func newReading(spec v1alpha1.EventStreamSpec, input workload.Input) (r reading,
 	}
 	input.Schema.SkipTime()
 	for _, derived := range spec.Derive {
-		r.derived = append(r.derived, string(derived.Name))
+		r.derived = append(r.derived, derived.Name)
+	}
+	for _, typed := range spec.FieldTypes {
+		r.typed = append(r.typed, string(typed.Name))
 	}
 	spelled, err := json.Marshal(v1alpha1.EventStreamSpec{Derive: spec.Derive, FieldTypes: spec.FieldTypes}, json.Deterministic(true))
 	r.input, r.derivation = input, int64(xxh3.Hash(spelled)|1)
@@ -99,9 +102,10 @@ func (c *census) add(record *workload.Archived) {
 	}
 	c.members = c.members[:0]
 	ev.Fields(&c.splitter, func(name, value []byte, added bool) {
-		m := member{name, fieldKinds{sent: datatype.KindOf(value)}}
+		kinds, _ := ev.Sort(value, added)
+		m := member{name, fieldKinds{sent: kinds}}
 		if added {
-			m.kinds = fieldKinds{added: m.kinds.sent}
+			m.kinds = fieldKinds{added: kinds}
 		}
 		c.members = append(c.members, m)
 	})
@@ -120,8 +124,8 @@ func (c *census) of(tenant string) fieldList {
 		return c.tenants[tenant]
 	}
 	all := fieldList{}
-	for _, list := range c.tenants {
-		all.addAll(list)
+	for _, tenant := range slices.Sorted(maps.Keys(c.tenants)) {
+		all.addAll(c.tenants[tenant])
 	}
 	return all
 }

@@ -3,7 +3,9 @@ package cube
 import (
 	"context"
 
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/aggregate"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -44,5 +46,6 @@ func (s *Service) Query(ctx context.Context, tenant string, request *query.Reque
 func (s *Service) RollUp(ctx context.Context) error { return s.cube.rollup(ctx, s.backend, true) }
 
 func (c *Cube) relation(backend workload.Backend) workload.Relation {
-	return workload.Relation{Report: &query.Report{Spec: c.spec.Spec, Query: c.Open(backend).Query, Calendar: &c.calendar}}
+	horizon := func(g calendar.Grain, _ unix.Seconds) unix.Seconds { return c.horizons(&root{})[g] }
+	return workload.Relation{Report: &query.Report{Spec: c.spec.Spec, Query: c.Open(backend).Query, Calendar: &c.calendar, Horizon: horizon}}
 }

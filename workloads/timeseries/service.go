@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/widerow/widerow/internal/base/problem"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/workload"
@@ -62,6 +64,15 @@ func (s *Series) relation(backend workload.Backend) workload.Relation {
 	report := &query.Report{Spec: s.spec.Spec, Query: s.Open(backend).Query}
 	for _, r := range s.resolutions {
 		report.Steps = append(report.Steps, r.step)
+	}
+	report.Horizon = func(_ calendar.Grain, step unix.Seconds) unix.Seconds {
+		horizon := calendar.AllTime.To
+		for _, r := range s.resolutions {
+			if step%r.step == 0 {
+				horizon = min(horizon, r.horizon(s.now()))
+			}
+		}
+		return horizon
 	}
 	return workload.Relation{Report: report}
 }

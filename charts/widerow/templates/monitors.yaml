@@ -22,7 +22,7 @@ spec:
     matchLabels: {{- include "widerow.selector" $ | nindent 6 }}
   endpoints: [{port: metrics, interval: {{ .interval }}}]
 {{- $monitor := . }}
-{{- range $component, $port := dict "api" "metrics" "worker" "http" }}
+{{- range $component, $port := dict "api" "metrics" "sql" "metrics" "worker" "http" }}
 ---
 # No Service has these ports.
 apiVersion: monitoring.coreos.com/v1

@@ -30,16 +30,17 @@ metadata:
   labels: {{- include "widerow.labels" $ | nindent 4 }}
 spec:
   podSelector:
-    matchLabels: {app.kubernetes.io/managed-by: widerow, app.kubernetes.io/component: api}
+    matchLabels: {app.kubernetes.io/managed-by: widerow}
+    matchExpressions: [{key: app.kubernetes.io/component, operator: In, values: [api, sql]}]
   policyTypes: [Ingress]
   ingress:
-  - ports: [{port: http}]
+  - ports: [{port: http}, {port: postgres}]
     from:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
       podSelector:
         matchLabels: {{- include "widerow.selector" $ | nindent 10 }}
-    # Widerow's own spans.
+    # Widerow's own spans, and SQL that the API passes on.
     - podSelector:
         matchLabels: {app.kubernetes.io/managed-by: widerow}
     {{- range $values.clients }}
@@ -59,7 +60,7 @@ metadata:
 spec:
   podSelector:
     matchLabels: {app.kubernetes.io/managed-by: widerow}
-    matchExpressions: [{key: app.kubernetes.io/component, operator: NotIn, values: [api]}]
+    matchExpressions: [{key: app.kubernetes.io/component, operator: NotIn, values: [api, sql]}]
   policyTypes: [Ingress]
   {{- with $values.monitoring }}
   ingress:

@@ -8,6 +8,9 @@ import "strings"
 // API names a Backend's Deployment, Service, ServiceAccount, Role and RoleBinding.
 func API(backend string) string { return backend + "-api" }
 
+// SQL is the Deployment and the Service that answer SQL.
+func SQL(backend string) string { return backend + "-sql" }
+
 // AdminToken names the Secret with a Backend's admin token.
 func AdminToken(backend string) string { return backend + "-api-token" }
 

@@ -50,6 +50,9 @@ func New(zone v1alpha1.TimeZone, weekStart string, path *field.Path) (c Calendar
 	return c, field.Invalid(path.Child("weekStart"), weekStart, "must be a day of the week, such as Monday")
 }
 
+// ISO returns the calendar of a zone whose weeks start on Monday.
+func ISO(zone *time.Location) Calendar { return Calendar{zone, time.Monday} }
+
 // Bucket returns the bucket of a grain that holds a time.
 func (c Calendar) Bucket(g Grain, t unix.Seconds) Span {
 	local := t.Time().In(c.Zone)

@@ -59,11 +59,12 @@ const (
 	float
 	text
 	nested
-	// These are text that is empty, or is a number as JSON would spell it.
+	// These are text that is empty, or spells a number or a boolean.
 	emptyText
 	integerText
 	decimalText
 	floatText
+	booleanText
 )
 
 // KindOf takes valid JSON.
@@ -76,20 +77,31 @@ func KindOf(value []byte) Kinds {
 	case '{', '[':
 		return nested
 	case '"':
-		if len(value) == len(`""`) {
-			return emptyText
-		}
-		switch kindOfNumber(value[1 : len(value)-1]) {
-		case integer:
-			return integerText
-		case decimal:
-			return decimalText
-		case float:
-			return floatText
-		}
-		return text
+		return kindOfText(value[1 : len(value)-1])
 	}
 	return kindOfNumber(value)
+}
+
+// kindOfText takes for a number only what no id is likely to be: not 12E3, nor more digits than a double keeps.
+func kindOfText(written []byte) Kinds {
+	const doubleDigits = 17
+	switch kind := kindOfNumber(written); {
+	case len(written) == 0:
+		return emptyText
+	case bytes.EqualFold(written, []byte("true")) || bytes.EqualFold(written, []byte("false")):
+		return booleanText
+	case kind == integer:
+		return integerText
+	case kind == text:
+		return text
+	case kind == decimal && len(written) <= doubleDigits:
+		return decimalText
+	}
+	mantissa, exponent, scaled := bytes.Cut(bytes.ToLower(written), []byte("e"))
+	if scaled && exponent[0] != '+' && exponent[0] != '-' || len(bytes.TrimLeft(bytes.Replace(mantissa, []byte("."), nil, 1), "-0")) > doubleDigits {
+		return text
+	}
+	return floatText
 }
 
 // kindOfNumber gives text for what is no number, and for one that no type holds.
@@ -122,7 +134,7 @@ func kindOfNumber(written []byte) Kinds {
 	const alwaysFit = 18
 	if whole > alwaysFit {
 		if _, err := strconv.ParseInt(string(written), 10, 64); err != nil {
-			return decimal
+			return text // it is an id
 		}
 	}
 	return integer
@@ -131,14 +143,27 @@ func kindOfNumber(written []byte) Kinds {
 // FitsNumeric says whether a table's Numeric holds a JSON number exactly.
 func FitsNumeric(number []byte) bool { return kindOfNumber(number)&(integer|decimal) != 0 }
 
-// Type returns the narrowest that holds them all. Beside numbers, text that spells a number is one, and empty text is null.
+// Mixed says that the type is text or JSON, and has numbers that it does not order as such.
+func (k Kinds) Mixed() bool {
+	return k.Type() == JSON || k.Type() == Text && k&(integer|decimal|float|integerText|decimalText|floatText) != 0
+}
+
+// Typed is for values whose JSON type was chosen, as by an expression. Their text stays text.
+func (k Kinds) Typed() Kinds {
+	if k&(integerText|decimalText|floatText|booleanText) != 0 {
+		return k&^(integerText|decimalText|floatText|booleanText) | text
+	}
+	return k
+}
+
+// Type returns the narrowest that holds them all. Text that spells a number or a boolean is one, as a CSV file has no other, and empty text beside it is null.
 func (k Kinds) Type() Type {
 	switch k &^= null; {
 	case k&nested != 0:
 		return JSON
-	case k&^emptyText == boolean:
+	case k&^emptyText != 0 && k&^(emptyText|boolean|booleanText) == 0:
 		return Boolean
-	case k&(integer|decimal|float) == 0 || k&(text|boolean) != 0:
+	case k&^emptyText == 0 || k&(text|boolean|booleanText) != 0:
 		return Text
 	case k&(float|floatText) != 0:
 		return Double

@@ -1,6 +1,12 @@
 package event
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/widerow/widerow/api/v1alpha1"
+	"github.com/widerow/widerow/internal/data/datatype"
+)
 
 // Member locates a member of a JSON object: its name, with the quotes, and its value.
 type Member struct {
@@ -75,4 +81,20 @@ func (s *Splitter) member(raw []byte, start int) int {
 	}
 	s.found = append(s.found, Member{uint32(start), uint32(nameEnd), uint32(valueStart), uint32(end), found == kindText})
 	return end
+}
+
+// Sort returns the sort of a value that Fields has given, and the value as a column of numbers would have it.
+// Under a decimalSeparator that follows the stream's way to write numbers, as its metrics do.
+func (e *Event) Sort(value []byte, added bool) (_ datatype.Kinds, number []byte) {
+	if added {
+		return datatype.KindOf(value).Typed(), value
+	}
+	if separator := e.schema.separator; separator != "" && value[0] == '"' && bytes.ContainsAny(value, ".,") {
+		plain, err := AppendTyped([]byte{'"'}, AppendUnquoted(nil, value), v1alpha1.CellNumber, separator)
+		if err != nil {
+			return datatype.KindOf([]byte(`"text"`)), value
+		}
+		value = slices.Concat(plain, []byte{'"'})
+	}
+	return datatype.KindOf(value), value
 }

@@ -13,4 +13,6 @@ type Report struct {
 	// Calendar is that of a cube's grains. A series has none, and takes any multiple of one of its Steps, which are in order.
 	Calendar *calendar.Calendar
 	Steps    []unix.Seconds
+	// Horizon returns the time before which the buckets of a cube's grain, or of a series' step, have expired, by their retention.
+	Horizon func(grain calendar.Grain, step unix.Seconds) unix.Seconds
 }

@@ -21,7 +21,8 @@ func Answer[T any](w http.ResponseWriter, body T) error {
 	return codec.WriteJSON(w, body)
 }
 
-func warn(w http.ResponseWriter, warnings []query.Warning) {
+// Warn puts warnings in the headers.
+func Warn(w http.ResponseWriter, warnings []query.Warning) {
 	for _, warning := range warnings {
 		w.Header().Add("Widerow-Warning", warning.Code+": "+warning.Message)
 	}

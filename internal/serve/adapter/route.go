@@ -101,7 +101,7 @@ func JSON[T any](operation func(*Request) (T, error)) Handler {
 		if err != nil {
 			return err
 		}
-		warn(w, r.warnings)
+		Warn(w, r.warnings)
 		return Answer(w, result)
 	}
 }
@@ -127,7 +127,7 @@ func Raw(operation func(*Request) (Response, error)) Handler {
 		if err != nil {
 			return err
 		}
-		warn(w, r.warnings)
+		Warn(w, r.warnings)
 		if response.ContentType != "" {
 			w.Header().Set("Content-Type", response.ContentType)
 		}

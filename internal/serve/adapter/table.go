@@ -86,7 +86,7 @@ func bound(t unix.Seconds, zone *time.Location) *string {
 func writeCSV(w http.ResponseWriter, r *query.Table) error {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Widerow-Truncated", strconv.FormatBool(r.Truncated))
-	warn(w, r.Warnings)
+	Warn(w, r.Warnings)
 	slots, columns, out := r.Rows, r.Columns, csv.NewWriter(w)
 	record := make([]string, len(columns))
 	for i, c := range columns {

@@ -79,6 +79,20 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 		ctx, cancel = context.WithTimeout(ctx, r.timeout)
 		defer cancel()
 	}
+	answer, err := c.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	if err != nil {
+		return nil, c.unreachable(err)
+	}
+	return body, nil
+}
+
+// open returns an answer that has a status of success. Its body must be closed.
+func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	sent, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -92,13 +106,13 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, c.unreachable(errors.Unwrap(err))
 	}
+	if answer.StatusCode < http.StatusMultipleChoices {
+		return answer, nil
+	}
 	defer answer.Body.Close()
 	body, err := io.ReadAll(answer.Body)
 	if err != nil {
 		return nil, c.unreachable(err)
-	}
-	if answer.StatusCode < http.StatusMultipleChoices {
-		return body, nil
 	}
 	var p protocol.Problem
 	if json.Unmarshal(body, &p) != nil || p.Detail == "" {

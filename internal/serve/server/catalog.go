@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,13 +9,16 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/v1"
+	"github.com/zeebo/xxh3"
 
+	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/integrity"
 	"github.com/widerow/widerow/internal/engine/progress"
 	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/serve/protocol"
+	"github.com/widerow/widerow/internal/serve/sql"
 )
 
 // served is a catalog, compiled. It never changes once requests can see it.
@@ -45,7 +49,10 @@ type resource struct {
 	backend     workload.Backend
 	guard       *integrity.Guard
 	watch       *restate.Watch
+	earlier     *predecessors
 	outline     json.RawMessage
+	// table is zero for one that SQL cannot read.
+	table sql.Table
 }
 
 // String names the resource as tokens do.
@@ -128,7 +135,15 @@ func (s *Server) openWorkload(r *resource) error {
 	r.guard = &integrity.Guard{Backend: r.backend, Definition: *r.definition}
 	r.watch = &restate.Watch{Target: restate.NewTarget(kinds, *r.definition, built, s.options.Store, s.options.Log)}
 	r.watch.Nudge = s.options.Nudge
-	intake, guard, watch, inputs, earlier := s.intakeFor(r), r.guard, r.watch, r.description.Inputs, &predecessors{}
+	r.earlier = &predecessors{kind: kind}
+	if r.description.Relation != nil {
+		spelled, err := json.Marshal(r.definition)
+		if err != nil {
+			return err
+		}
+		r.table = sql.Table{Schema: r.kind, Name: r.name, PerTenant: r.perTenant, Revision: fmt.Sprint(xxh3.Hash(spelled)), Relation: r.description.Relation(r.backend)}
+	}
+	intake := s.intakeFor(r)
 	for _, own := range routes {
 		rule := oneTenant
 		if own.AllTenants {
@@ -136,31 +151,39 @@ func (s *Server) openWorkload(r *resource) error {
 		}
 		r.routes = append(r.routes, route{
 			method: own.Method, path: own.Path, scopes: []protocol.Scope{own.Scope}, tenant: rule, bodyTenant: own.BodyTenant,
-			handle: func(w http.ResponseWriter, r *http.Request, call call) error {
+			handle: func(w http.ResponseWriter, request *http.Request, call call) error {
 				if own.Scope == protocol.ScopeWrite || own.Scope == protocol.ScopeErase {
-					return own.Serve(w, r, call.tenant, intake)
+					return own.Serve(w, request, call.tenant, intake)
 				}
-				snapshot, err := guard.Check(r.Context())
+				warnings, predecessor, err := s.inspect(request.Context(), r, call.token)
 				if err != nil {
 					return err
 				}
-				if call.token.Tenant != "" { // the warnings are about all tenants' events
-					snapshot = nil
+				if predecessor == nil || own.Scope == protocol.ScopeAdmin {
+					return own.WithWarnings(warnings).Serve(w, request, call.tenant, intake)
 				}
-				warnings := append(progress.Warnings(snapshot, inputs), watch.Warnings(r.Context(), s.served.Load().pipeline.watches(), call.token.Tenant == "")...)
-				definition := watch.Status(r.Context()).Predecessor
-				if definition == nil || own.Scope == protocol.ScopeAdmin {
-					return own.WithWarnings(warnings).Serve(w, r, call.tenant, intake)
-				}
-				answering, err := earlier.routeFor(s.options, kind, *definition, own)
+				earlier, err := r.earlier.open(s.options, *predecessor)
 				if err != nil {
 					return err
 				}
-				return explainPredecessor(answering.WithWarnings(warnings).Serve(w, r, call.tenant, intake))
+				return explainPredecessor(earlier.routeLike(own).WithWarnings(warnings).Serve(w, request, call.tenant, intake))
 			},
 		})
 	}
 	return nil
+}
+
+// inspect comes before a read. It returns the warnings about a workload's results, and the definition that is to answer if that is an earlier one.
+func (s *Server) inspect(ctx context.Context, r *resource, token *bearerToken) ([]query.Warning, *workload.Definition, error) {
+	snapshot, err := r.guard.Check(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if token.Tenant != "" { // the warnings are about all tenants' events
+		snapshot = nil
+	}
+	warnings := append(progress.Warnings(snapshot, r.description.Inputs), r.watch.Warnings(ctx, s.served.Load().pipeline.watches(), token.Tenant == "")...)
+	return warnings, r.watch.Status(ctx).Predecessor, nil
 }
 
 func (s *Server) buildStream(declared workload.Stream, built pipeline) *resource {

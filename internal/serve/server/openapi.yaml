@@ -95,6 +95,43 @@ paths:
       responses:
         "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Resources"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sql:
+    post:
+      operationId: sql
+      tags: [Server]
+      summary: The rows of one SELECT, as they are worked out
+      description: Cubes and series need the scope query, and the other tables readRaw.
+      security: [{token: [query]}, {token: [readRaw]}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [query]
+              additionalProperties: false
+              properties:
+                query: {type: string, description: "One SELECT, after any SET statements"}
+                parameters: {type: array, description: "The values of $1, $2 and so on", items: {type: [string, number, boolean, "null"]}}
+                tenant: {type: string}
+                format: {enum: [json, csv, parquet], default: json}
+            example: {query: SHOW TABLES}
+      responses:
+        "200":
+          description: The answer
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [columns, types, warnings, rows]
+                properties:
+                  columns: {type: array, items: {type: string}}
+                  types: {type: array, items: {type: string}}
+                  warnings: {type: array, items: {type: object}}
+                  rows: {type: array, items: {type: object}}
+            text/csv: {schema: {type: string}}
+            application/vnd.apache.parquet: {}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/streams/{name}:
     parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
     get:

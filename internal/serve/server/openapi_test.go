@@ -34,6 +34,7 @@ func TestTheDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 		want["GET "+strings.TrimSuffix(fixed, "{$}")] = ""
 	}
 	want["POST /v1/rebuilds/{kind}/{name}"], want["POST /v1/rebuilds/{kind}/{name}/settle"] = "admin", "admin"
+	want["POST "+protocol.SQLPath] = "query readRaw"
 	for call := range tracking.Calls {
 		want["POST "+call] = "write"
 	}

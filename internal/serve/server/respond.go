@@ -74,6 +74,9 @@ func (s *Server) observed(route string, next handler) http.HandlerFunc {
 	}
 }
 
+// WriteProblem answers with an error.
+func WriteProblem(w http.ResponseWriter, err error) { writeProblem(w, adapter.Explain(err)) }
+
 func writeProblem(w http.ResponseWriter, p *protocol.Problem) {
 	if p.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", retryAfterSeconds)

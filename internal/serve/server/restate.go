@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/engine/restate"
-	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/serve/adapter"
 	"github.com/widerow/widerow/internal/serve/protocol"
 )
@@ -138,38 +136,6 @@ func (res *resource) settle(ctx context.Context, since unix.Millis, said *protoc
 	}
 	if len(status.Held) > 0 {
 		say(&said.Notes, "its past still follows the earlier spec; run `widerow rebuild %s`", res)
-	}
-	return err
-}
-
-// predecessors has the routes of the keyspace that a workload had before its present storageName.
-type predecessors struct {
-	mutex    sync.Mutex
-	keyspace string
-	routes   []adapter.Route
-}
-
-// routeFor returns the predecessor's route that is like one, or else that one.
-func (p *predecessors) routeFor(options Options, kind adapter.Kind, definition workload.Definition, like adapter.Route) (adapter.Route, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.keyspace != definition.Keyspace() {
-		_, routes, err := kind.Open(definition, options.Kinds.Workloads(), definition.Backend(options.Store, options.Log))
-		if err != nil {
-			return like, err
-		}
-		p.keyspace, p.routes = definition.Keyspace(), routes
-	}
-	if at := slices.IndexFunc(p.routes, func(r adapter.Route) bool { return r.Method == like.Method && r.Path == like.Path }); at >= 0 {
-		return p.routes[at], nil
-	}
-	return like, nil
-}
-
-// explainPredecessor adds to a refusal that it follows from the earlier spec.
-func explainPredecessor(err error) error {
-	if p, found := errors.AsType[*problem.Error](err); found && p.Code == problem.Invalid {
-		return problem.Invalid.Errorf("%s. That is by the earlier spec, which answers until the new storageName has caught up", p.Detail)
 	}
 	return err
 }

@@ -83,6 +83,7 @@ func (s *Server) newMux(c *served) *http.ServeMux {
 			}
 		}
 	}
+	mux.Handle(protocol.SQLPath, s.observed(protocol.SQLPath, s.authenticated(s.answerSQL)))
 	mux.Handle("/v1/{rest...}", s.observed("other", s.authenticated(c.unknown)))
 	mux.Handle("/", s.observed("other", func(_ http.ResponseWriter, r *http.Request) error {
 		return problem.NotFound.Errorf("there is nothing at %.200q; the API is under /v1/, and /v1/resources lists it", r.URL.Path)

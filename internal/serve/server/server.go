@@ -17,6 +17,7 @@ import (
 	"github.com/widerow/widerow/internal/ingest"
 	"github.com/widerow/widerow/internal/ingest/tracking"
 	"github.com/widerow/widerow/internal/serve/adapter"
+	"github.com/widerow/widerow/internal/serve/sql"
 	"github.com/widerow/widerow/internal/storage/store"
 	"github.com/widerow/widerow/internal/storage/stream"
 )
@@ -45,6 +46,10 @@ type Options struct {
 	TriggerFlush func()
 	// Nudge is that of restate.Target.
 	Nudge func(keyspace string)
+	// SQL, if set, answers it. Otherwise SQLServer does, or else NoSQL may say why there is none.
+	SQL       *sql.Engine
+	SQLServer http.Handler
+	NoSQL     error
 	// Tenants are those that the console suggests.
 	Tenants []string
 }

@@ -1,0 +1,96 @@
+package sql
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/calendar"
+	"github.com/widerow/widerow/internal/data/datatype"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/serve/sql/syntax"
+)
+
+// checkRetention refuses a statement that needs buckets which have expired, if coarser ones still have events of that time.
+// One that shows those very buckets has asked for no more than are kept.
+func (f *fetch) checkRetention(ctx context.Context) error {
+	if f.grain.name == "" || f.grain.horizon <= max(f.span.From, calendar.AllTime.From+366*unix.Day) {
+		return nil
+	}
+	kept := f.grain.ceil(f.grain.horizon)
+	gone := window{Span: calendar.Span{From: f.span.From, To: min(kept, f.span.To)}}
+	var budget query.Budget
+	defer budget.Release()
+	for _, tenant := range f.owners {
+		request := gone.limit(f.filtered(query.Request{Limit: query.Value{Text: "1"}}))
+		switch total, err := f.report.Query(ctx, tenant, &request, &budget); {
+		case err != nil:
+			return err
+		case isBlank(total):
+		case f.keysTime():
+			f.warn(query.Warning{Code: "expired", Message: fmt.Sprintf("%s has its buckets of the grain %s only from %s on", f.table, f.grain.name, kept.Time().Format(time.RFC3339))})
+		default:
+			return failure(invalidValue, "what the statement does with the time needs the grain %s of %s, which has expired before %s; add time >= '%[3]s' "+
+				"to the SELECT that reads the table, or use the time only in a date_trunc to a longer period, in the table's own zone",
+				f.grain.name, f.table, kept.Time().Format(time.RFC3339))
+		}
+	}
+	return nil
+}
+
+// checkAlignment refuses a period that ends inside a bucket, as a day in India does in an hour of UTC.
+// An expression has such a period if it keeps its value into a bucket, and has another at the bucket's end. A comparison that cuts a bucket gets a notice.
+func (f *fetch) checkAlignment(ctx context.Context) error {
+	var periods []*syntax.Node
+	compares := func(n *syntax.Node) bool {
+		return n.Class() == "COMPARISON" || n.Class() == "BETWEEN" || n.Type() == "COMPARE_IN"
+	}
+	for _, use := range f.timeUses {
+		use.Walk(func(n *syntax.Node) bool {
+			whole := n.Class() != "" && n.Class() != "SUBQUERY" && n.Class() != "LAMBDA" && !n.Has(compares)
+			if whole && n.Column() == nil && n.Has(func(part *syntax.Node) bool { return part.Column() != nil }) {
+				periods = append(periods, n)
+			}
+			return !whole
+		})
+	}
+	if len(f.starts) == 0 {
+		return nil
+	}
+	uneven := query.Warning{Code: "range", Message: fmt.Sprintf("%s keeps whole buckets of the grain %s, and each counts as of its start", f.table, f.finest.name)}
+	if midnight := calendar.ISO(f.zone).Floor(calendar.Day, unix.SecondsOf(time.Now())); f.finest.ceil(midnight) != midnight {
+		f.warn(uneven)
+	}
+	comparisons := slices.DeleteFunc(slices.Clone(f.timeUses), func(use *syntax.Node) bool { return !use.Has(compares) })
+	if len(periods)+len(comparisons) == 0 {
+		return nil
+	}
+	var times rowBuffer
+	for text := range f.starts {
+		start, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			return err
+		}
+		for _, t := range []time.Time{start.Add(-time.Microsecond), start, f.finest.bucket(unix.SecondsOf(start)).To.Time().Add(-time.Microsecond)} {
+			times.addRow(t.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	values, err := f.evaluateOver(ctx, datatype.Column{Name: timeColumn, Type: datatype.TimestampTZ}, &times, slices.Concat(periods, comparisons)...)
+	for at := range slices.Chunk(values, 3) {
+		if !slices.EqualFunc(at[1][len(periods):], at[2][len(periods):], sameValue) {
+			f.warn(uneven)
+		}
+		for i := range periods {
+			if sameValue(at[0][i], at[1][i]) && !sameValue(at[1][i], at[2][i]) {
+				return failure(invalidValue, "a period of the statement, in the zone %s, ends inside a bucket of %s, whose finest grain is %s; "+
+					"use periods that are made of whole buckets, such as date_trunc gives in the table's own zone, or ask an archive", f.zone, f.table, f.finest.name)
+			}
+		}
+	}
+	return err
+}
+
+func sameValue(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }

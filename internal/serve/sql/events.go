@@ -1,0 +1,254 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/widerow/widerow/internal/base/parallel"
+	"github.com/widerow/widerow/internal/base/unix"
+	"github.com/widerow/widerow/internal/data/datatype"
+	"github.com/widerow/widerow/internal/data/query"
+	"github.com/widerow/widerow/internal/engine/workload"
+	"github.com/widerow/widerow/internal/serve/sql/export"
+	"github.com/widerow/widerow/internal/serve/sql/syntax"
+)
+
+const eventColumn = "_event"
+
+// eventsColumn is one of an archive's.
+type eventsColumn struct {
+	datatype.Column
+	// field is empty for the time, the tenant and the whole event.
+	field string
+	kinds datatype.Kinds
+}
+
+// stored is its name in the cache's files. DuckDB would not tell fields apart that differ only in case.
+func (c eventsColumn) stored() string {
+	if c.field == "" {
+		return c.Name
+	}
+	return fmt.Sprintf("%x", xxh3.HashString128(c.field).Bytes())
+}
+
+// eventsColumns are those of one tenant's events, or of everyone's. Of names that differ only in case, the one with fewer capitals keeps its own.
+func (s *statement) eventsColumns(ctx context.Context, t Table, tenant string) ([]eventsColumn, error) {
+	plain := []datatype.Column{{Name: timeColumn, Type: datatype.TimestampTZ}, {Name: tenantColumn, Type: datatype.Text}, {Name: eventColumn, Type: datatype.JSON}}
+	columns := make([]eventsColumn, len(plain))
+	kinds, err := t.Relation.Events.Fields(ctx, tenant)
+	s.pins.cache.addLearned(t.folder(s.folder, tenant), kinds)
+	for _, field := range slices.SortedFunc(maps.Keys(kinds), func(a, b string) int {
+		return cmp.Or(strings.Compare(syntax.Fold(a), syntax.Fold(b)), strings.Compare(b, a))
+	}) {
+		plain = append(plain, datatype.Column{Name: field, Type: kinds[field].Type(), Scale: datatype.Scale})
+		columns = append(columns, eventsColumn{field: field, kinds: kinds[field]})
+	}
+	for i, c := range export.Distinguish(plain) {
+		columns[i].Column = c
+	}
+	return columns, err
+}
+
+// eventsRead is a reference to an archive. DuckDB reads its parts from the cache.
+type eventsRead struct {
+	*reference
+	// owner is the tenant whose events are read, or empty for all.
+	owner string
+}
+
+// parallelDays are read into the cache at once.
+const parallelDays = 2
+
+// supply starts again if a field has had a value that its column cannot hold, as after a change of how it is derived.
+func (r *eventsRead) supply(ctx context.Context, name string) error {
+	tenants, err := r.tenants()
+	if err != nil {
+		return err
+	}
+	if len(tenants) == 1 {
+		r.owner = tenants[0]
+	}
+	for {
+		if err := r.try(ctx, name); !errors.Is(err, errWidened) {
+			return err
+		}
+	}
+}
+
+func (r *eventsRead) try(ctx context.Context, name string) error {
+	// The columns are the same whichever tenants a statement names.
+	columns, err := r.eventsColumns(ctx, r.table, r.tenantOf(r.table))
+	if err != nil {
+		return err
+	}
+	blocks := []*reference{r.reference}
+	if !r.has(func(n *syntax.Node) bool { return n.Class() == "CAST" }) { // which may give a column another type under its own name
+		blocks = append(blocks, r.readers()...)
+	}
+	for _, block := range blocks {
+		if err := r.checkOrder(block, columns); err != nil {
+			return err
+		}
+	}
+	needed := r.needed(columns)
+	var parts []*cachedPart
+	if !r.describing {
+		if parts, err = r.load(ctx, needed); err != nil {
+			return err
+		}
+	}
+	var list, files []string
+	for _, c := range columns {
+		value := "NULL"
+		if len(parts) > 0 && slices.Contains(needed, c) {
+			value = syntax.QuoteName(c.stored())
+		}
+		list = append(list, "CAST("+value+" AS "+typeName(c.Type)+") AS "+syntax.QuoteName(c.Name))
+	}
+	for _, part := range parts {
+		files = append(files, syntax.QuoteText(part.path))
+	}
+	from := " WHERE false"
+	if len(files) > 0 {
+		from = " FROM read_parquet([" + strings.Join(files, ", ") + "], hive_partitioning = false)"
+	}
+	return r.Execute(ctx, "CREATE TEMP VIEW "+name+" AS SELECT "+strings.Join(list, ", ")+from)
+}
+
+// checkOrder refuses to compare a column's numbers as text, by which 9 would be above 100. For ORDER BY, which clients add by themselves, it only warns.
+func (r *eventsRead) checkOrder(block *reference, columns []eventsColumn) (err error) {
+	const remedy = "%s of %s has the type %s, in which numbers compare as text; " +
+		"give the field a type in the stream's fieldTypes, or write %[4]s::text, or for numbers written like 1234.5, try_cast(%[4]s AS numeric)"
+	byName := map[string]eventsColumn{}
+	for _, c := range columns {
+		if c.kinds.Mixed() {
+			byName[syntax.Fold(c.Name)] = c
+		}
+	}
+	complaint := func(n *syntax.Node) string {
+		names := n.Column()
+		if len(names) > 1 && names[0] == block.alias {
+			names = names[1:]
+		}
+		if len(names) == 0 || byName[names[0]].Name == "" {
+			return ""
+		}
+		return fmt.Sprintf(remedy, byName[names[0]].Name, r.table, byName[names[0]].Type, strings.Join(n.Column(), "."))
+	}
+	block.has(func(n *syntax.Node) bool {
+		var compared *syntax.Node
+		if name := syntax.Fold(n.Text("function_name")); slices.Contains([]string{"min", "max", "median", "sum", "avg"}, name) && len(n.Arguments()) > 0 {
+			compared = n.Arguments()[0]
+		}
+		for _, c := range n.Comparisons(func(side *syntax.Node) bool { return complaint(side) != "" }) {
+			if _, isNumber := c.Right.NumberLiteral(); c.Operator != "=" && c.Operator != "<>" && !isNumber {
+				compared = c.Left
+			}
+		}
+		if message := complaint(compared); message != "" {
+			err = failure("42804", "%s", message)
+		} else if message := complaint(n.Get("expression")); message != "" && n.Get("null_order") != nil {
+			r.warn(query.Warning{Code: "orderedAsText", Message: message})
+		}
+		return err != nil
+	})
+	return err
+}
+
+// needed returns the time, and the columns whose names are anywhere in the statement. A star needs all.
+func (r *eventsRead) needed(columns []eventsColumn) []eventsColumn {
+	named := map[string]bool{timeColumn: true}
+	for n := range r.root.All() {
+		for _, name := range slices.Concat(n.Column(), n.Names("using_columns")) {
+			named[name] = true
+		}
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(columns, func(c eventsColumn) bool { return syntax.Fold(c.Name) == name })
+	}
+	wholeRow := !has(r.alias) && r.block.Has(func(n *syntax.Node) bool { return slices.Equal(n.Column(), []string{r.alias}) })
+	if r.opaque || wholeRow || r.block.Has(func(n *syntax.Node) bool {
+		return n.Class() == "STAR" && syntax.Fold(n.Text("relation_name")) == r.alias
+	}) || r.has(func(n *syntax.Node) bool {
+		return n.Class() == "POSITIONAL_REFERENCE" || n.Class() == "STAR" && n.Text("relation_name") == "" && r.inSelectList(n)
+	}) {
+		return columns
+	}
+	return slices.DeleteFunc(slices.Clone(columns), func(c eventsColumn) bool { return !named[syntax.Fold(c.Name)] })
+}
+
+// load returns the parts that the statement needs, from the cache.
+func (r *eventsRead) load(ctx context.Context, columns []eventsColumn) ([]*cachedPart, error) {
+	asked, err := r.rangeOf(ctx, r.conjuncts())
+	if err != nil || asked.from >= asked.to {
+		return nil, err
+	}
+	r.warnWithin(asked.span())
+	parts, err := r.relation.Events.Parts(ctx, asked.span())
+	if err != nil {
+		return nil, err
+	}
+	source := &cacheSource{
+		events: r.relation.Events, tenant: r.owner, columns: columns, pins: r.pins,
+		folder: r.table.folder(r.folder, r.owner), learner: r.table.folder(r.folder, r.tenantOf(r.table)),
+	}
+	var loaded []*cachedPart
+	if wanted, latestFirst, limited := r.rowsWanted(); limited {
+		if latestFirst {
+			slices.Reverse(parts)
+		}
+		for i := 0; i < len(parts) && wanted > 0; i++ {
+			one, err := source.load(ctx, parts[i:i+1])
+			if err != nil {
+				return nil, err
+			}
+			if loaded = append(loaded, one...); asked.from <= parts[i].From.Nanos().Micros() && parts[i].To.Nanos().Micros() <= asked.to {
+				wanted -= one[0].rows
+			}
+		}
+	} else {
+		days, err := parallel.Map(ctx, parallelDays, byDay(parts), source.load)
+		if err != nil {
+			return nil, err
+		}
+		loaded = slices.Concat(days...)
+	}
+	r.reads = append(r.reads, source.describe(r.table, loaded))
+	return slices.DeleteFunc(loaded, func(part *cachedPart) bool { return part.rows == 0 }), nil
+}
+
+func byDay(parts []workload.Part) (days [][]workload.Part) {
+	for i, part := range parts {
+		if i == 0 || unix.Floor(part.From, unix.Day) != unix.Floor(parts[i-1].From, unix.Day) {
+			days = append(days, nil)
+		}
+		days[len(days)-1] = append(days[len(days)-1], part)
+	}
+	return days
+}
+
+// rowsWanted returns how many of the latest or the earliest events are enough, for a block that only shows some.
+func (r *eventsRead) rowsWanted() (rows int, latestFirst, limited bool) {
+	if rows, limited = r.rowLimit(); !limited || r.aggregated() || r.block.Modifier("DISTINCT_MODIFIER") != nil {
+		return 0, false, false
+	}
+	for _, condition := range r.block.Get("where_clause").Conjuncts() {
+		if len(r.conjuncts()) == 0 || r.boundsOf(condition) == nil && !r.admits(condition, r.owner) {
+			return 0, false, false
+		}
+	}
+	orders := r.block.Modifier("ORDER_MODIFIER").List("orders")
+	if len(orders) == 0 {
+		return rows, true, true
+	}
+	first := r.selected(orders[0].Get("expression"))
+	replaced := r.has(func(n *syntax.Node) bool { return n.List("replace_list") != nil || n.List("rename_list") != nil })
+	return rows, orders[0].Type() == "DESCENDING", r.is(timeColumn)(first) && !replaced && !r.opaque
+}
