@@ -1,6 +1,10 @@
 # docs/development.md explains these targets. hack/tool installs what they need on first use.
 
-export CGO_ENABLED := 0
+# Only SQL needs cgo, and tests link faster without it. WITH_SQL is 1 where there is a C++ compiler.
+WITH_SQL ?= $(if $(filter 0,$(CGO_ENABLED)),0,$(if $(shell command -v c++),1,0))
+WITH_SQL := $(WITH_SQL)
+override CGO_ENABLED := 0
+export CGO_ENABLED WITH_SQL
 
 PACKAGES ?= ./...
 RACE_PACKAGES ?= ./cmd/... ./internal/engine/... ./internal/ingest/... ./internal/serve/... ./internal/storage/... ./workloads/... ./test/cli
@@ -14,11 +18,11 @@ FUZZTIME ?= 1m
 GO_TEST = go test -vet=off -timeout 20m
 GO_TEST_RACE = env CGO_ENABLED=1 $(GO_TEST) -race
 
-.PHONY: build demo test test-integration test-race test-race-embedded test-race-integration
+.PHONY: build demo test test-integration test-sql test-race test-race-embedded test-race-integration
 .PHONY: lint generate check-generated bench chaos fuzz
 
 build:
-	go build -o bin/widerow .
+	CGO_ENABLED=$(WITH_SQL) go build -o bin/widerow .
 
 demo: build
 	@exec bin/widerow demo
@@ -30,6 +34,9 @@ test:
 test-integration:
 	WIDEROW_TEST_SUITE=integration hack/with-tools hack/with-servers $(GO_TEST) -p 3 $(TESTFLAGS) $(PACKAGES)
 
+test-sql:
+	CGO_ENABLED=1 hack/with-sql-clients hack/with-servers $(GO_TEST) -parallel 4 -run 'SQL|TheManual/docs/sql' $(TESTFLAGS) ./test/cli
+
 test-race: test-race-embedded test-race-integration
 
 test-race-embedded:
@@ -40,8 +47,8 @@ test-race-integration:
 
 # golangci-lint's cache holds absolute paths, so one that two checkouts share gives false findings.
 lint:
-	go vet -tags e2e,chaos ./...
-	tool=$$(hack/tool golangci-lint) && GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run ./...
+	CGO_ENABLED=$(WITH_SQL) go vet -tags e2e,chaos ./...
+	tool=$$(hack/tool golangci-lint) && CGO_ENABLED=$(WITH_SQL) GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run ./...
 	tool=$$(hack/tool actionlint) && "$$tool"
 
 generate:
@@ -51,7 +58,7 @@ check-generated:
 	hack/check-generated
 
 bench: build
-	go build -o bin/bench ./test/bench
+	CGO_ENABLED=$(WITH_SQL) go build -o bin/bench ./test/bench
 	SASI=true JIT=4 CASSANDRA_HEAP=$${CASSANDRA_HEAP:-2g} hack/with-servers bin/bench $(BENCHFLAGS)
 
 fuzz: build

@@ -8,16 +8,18 @@ ARCH ?= $(shell go env GOARCH)
 # The public authorities, for servers whose Backend gives no tls.ca.
 CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
-# $(call pack,PACKAGE,PROGRAM,TAG,ARCHIVE)
-define pack
-CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -ldflags='$(LDFLAGS)' -o dist/linux-$(ARCH)/$(2) $(1)
-go run ./hack/image -program dist/linux-$(ARCH)/$(2) -arch $(ARCH) -ca-bundle '$(CA_BUNDLE)' -tag $(3) -o $(4)
-endef
+PROGRAMS = dist/linux-$(ARCH)
 
-.PHONY: image dist check-dist e2e-images e2e
+# $(call pack,PROGRAM,TAG,ARCHIVE)
+pack = go run ./hack/image -program $(PROGRAMS)/$(1) -arch $(ARCH) -ca-bundle '$(CA_BUNDLE)' -tag $(2) -o $(3)
 
-image: ## Build the container image into dist/widerow.tar, with no daemon
-	$(call pack,.,widerow,$(IMAGE),dist/widerow.tar)
+.PHONY: image-program image dist check-dist e2e-images e2e
+
+image-program:
+	LDFLAGS='$(LDFLAGS)' hack/build linux/$(ARCH)
+
+image: image-program ## Build the container image into dist/widerow.tar, with no daemon
+	$(call pack,widerow,$(IMAGE),dist/widerow.tar)
 
 dist: image ## Build the archives, the chart package, the image and install.yaml into dist/release
 	LDFLAGS='$(LDFLAGS)' hack/dist $(VERSION) $(IMAGE) $(PLATFORMS)
@@ -26,9 +28,10 @@ check-dist: ## Build a release for this machine, and use it outside the checkout
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 	hack/check-dist $(VERSION)
 
-e2e-images: ## Build the two images that the end-to-end suite needs on the nodes
-	$(call pack,.,widerow,localhost/widerow:e2e,dist/e2e-widerow.tar)
-	$(call pack,./test/e2e/agent,agent,localhost/widerow-agent:e2e,dist/e2e-agent.tar)
+e2e-images: image-program ## Build the two images that the end-to-end suite needs on the nodes
+	$(call pack,widerow,localhost/widerow:e2e,dist/e2e-widerow.tar)
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags='$(LDFLAGS)' -o $(PROGRAMS)/agent ./test/e2e/agent
+	$(call pack,agent,localhost/widerow-agent:e2e,dist/e2e-agent.tar)
 
 e2e: $(if $(E2E_KUBECONFIG),,e2e-images) ## Run the end-to-end suite on a new one-node cluster (Linux, root), or on E2E_KUBECONFIG
 	go test -c -tags e2e -o dist/e2e.test ./test/e2e

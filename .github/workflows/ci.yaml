@@ -39,7 +39,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-integration, test-race]
+        target: [test-integration, test-sql, test-race]
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
