@@ -27,7 +27,7 @@ func (u *user) archiveSales(backend string) *process {
 	u.write("sales.yaml", u.run("init "+u.write("sales.jsonl", manySales(0, 1000))))
 	server := u.dev("-f sales.yaml -f " + backend)
 	u.run("send sales sales.jsonl --wait")
-	for _, step := range [][3]string{{http.MethodPost, "merge", `"covered":true`}, {http.MethodGet, "days", `"day":"2024-03-09","events":1000,`}} {
+	for _, step := range [][3]string{{http.MethodPost, "merge", `"covered":true`}, {http.MethodGet, "days", `"day":"2024-03-09","records":1000,`}} {
 		request, err := http.NewRequestWithContext(u.Context(), step[0], u.server+"/v1/archives/sales/"+step[1], nil)
 		u.must(err)
 		response, err := http.DefaultClient.Do(request)

@@ -80,6 +80,10 @@ func (u *user) plan(manifests string) string {
 func (u *user) follow(file, script string, outputs []string) {
 	bash := testbed.Program(u, "bash")
 	testbed.Program(u, "curl")
+	if strings.Contains(script, "widerow sql") {
+		needSQL(u.T)
+		script = strings.ReplaceAll(script, "127.0.0.1:5432", u.freeAddress())
+	}
 	if u.server = "http://" + u.freeAddress(); !strings.Contains(script, "widerow dev") {
 		u.dev("-f " + file)
 	}

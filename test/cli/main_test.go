@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 // user has a folder to work in, a cache, and perhaps a server.
 type user struct {
 	*testing.T
-	folder, server string
+	folder, server, token string
 }
 
 func newUser(t *testing.T) *user {
@@ -83,7 +83,7 @@ func (u *user) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cache := filepath.Join(u.folder, "cache")
 	cmd.Dir = u.folder
-	cmd.Env = append(os.Environ(), asWiderow+"=1", "WIDEROW_SERVER="+u.server, "HOME="+cache, "XDG_CACHE_HOME="+cache, "LocalAppData="+cache)
+	cmd.Env = append(os.Environ(), asWiderow+"=1", "WIDEROW_SERVER="+u.server, "WIDEROW_TOKEN="+u.token, "HOME="+cache, "XDG_CACHE_HOME="+cache, "LocalAppData="+cache)
 	cmd.Env = append(cmd.Env, fmt.Sprintf(`GORACE=atexit_sleep_ms=0 log_path="%s"`, u.raceLog()))
 	return cmd
 }

@@ -143,15 +143,20 @@ func (c *cluster) startAgent() {
 	c.apply(fmt.Sprintf(agentPod, agentImage, "http://default-api:8080", c.field("backend/default", ".spec.cassandra.hosts[0]")))
 	c.kubectl("wait", "--for=condition=Ready", "pod/agent", timeout)
 
-	forward := exec.CommandContext(c.t.Context(), "kubectl", "--namespace", c.namespace, "port-forward", "--address=127.0.0.1", "pod/agent", ":8080")
+	c.agentURL = "http://" + c.forward("pod/agent", 8080)
+}
+
+// forward returns an address on loopback that leads to a port, until the test ends.
+func (c *cluster) forward(object string, port int) string {
+	forward := exec.CommandContext(c.t.Context(), "kubectl", "--namespace", c.namespace, "port-forward", "--address=127.0.0.1", object, fmt.Sprint(":", port))
 	output, err := forward.StdoutPipe()
 	c.must(err)
 	c.must(forward.Start())
 	c.t.Cleanup(func() { _ = forward.Wait() }) // it was killed with the test's context
 	line, err := bufio.NewReader(output).ReadString('\n')
 	c.must(err)
-	c.agentURL = "http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line)
 	go func() { _, _ = io.Copy(io.Discard, output) }() // it reports every connection
+	return regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line)
 }
 
 func (c *cluster) readToken() {
