@@ -28,10 +28,12 @@ func (b *bench) archivedDay(ctx context.Context) error {
 		}
 		defer deployment.remove()
 		w := deployment.workloads["all"]
-		read, err := w.loadUnsorted(ctx, topic, days)
+		sent, err := w.loadUnsorted(ctx, topic, days)
 		if err != nil {
 			return err
 		}
+		first := calendar.SecondOf(unix.SecondsOf(firstHour).Nanos()).Align(unix.Day)
+		read := answerSide(fmt.Sprintf("a day of %d", days), func() (digest, error) { return w.digest(ctx, first) }, sent.check)
 		archives, sides = append(archives, w), append(sides, read)
 	}
 	staged, err := b.timeQueries(sides...)
@@ -54,8 +56,8 @@ func (b *bench) archivedDay(ctx context.Context) error {
 	return nil
 }
 
-// loadUnsorted archives events that each fall on a random day, and returns a side that reads the first of those.
-func (w *deployed) loadUnsorted(ctx context.Context, topic string, days int) (side, error) {
+// loadUnsorted archives events that each fall on a random day, and returns the digest of the first of those.
+func (w *deployed) loadUnsorted(ctx context.Context, topic string, days int) (digest, error) {
 	d := dataset{tenants: 10, phases: []phase{{firstHour, time.Hour, w.scaled(archivedADay) * days, 20_000, byZipf}}}
 	var sent digest
 	err := w.fill(ctx, topic, keyedByID(func(yield func(*view) bool) {
@@ -72,6 +74,5 @@ func (w *deployed) loadUnsorted(ctx context.Context, topic string, days int) (si
 	if err == nil {
 		_, err = w.drain(ctx, d.events())
 	}
-	first := calendar.SecondOf(unix.SecondsOf(firstHour).Nanos()).Align(24 * 60 * 60)
-	return answerSide(fmt.Sprintf("a day of %d", days), func() (digest, error) { return w.digest(ctx, first) }, sent.check), err
+	return sent, err
 }

@@ -44,9 +44,9 @@ type clickHouse struct {
 	dir string
 }
 
-// run returns a statement's rows, and how long it took inside the process.
-func (c *clickHouse) run(statement string) (rows [][]string, seconds float64, err error) {
-	answer, err := c.ask(strings.Join(strings.Fields(statement), " "))
+// run returns the rows of a peer's statement, and how long it took inside the process.
+func (p *process) run(statement string) (rows [][]string, seconds float64, err error) {
+	answer, err := p.ask(strings.Join(strings.Fields(statement), " "))
 	if err != nil {
 		return nil, 0, err
 	}

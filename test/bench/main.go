@@ -35,6 +35,7 @@ var kinds = []struct {
 	{"trace", traceScenarios},
 	{"archive", archiveScenarios},
 	{"restatement", restateScenarios},
+	{"sql", sqlScenarios},
 	{"operator", operatorScenarios},
 }
 
