@@ -28,7 +28,11 @@ func openSQL(ctx context.Context, config Config) (s sqlService, err error) {
 	if s.missing = config.SQL.Missing; s.missing != nil && config.SQLListen == "" {
 		return s, nil
 	}
-	if s.engine, err = sql.New(*config.SQL); err != nil || config.SQLListen == "" {
+	options := *config.SQL
+	if storage := config.Storage; !storage.InMemory && (storage.Cassandra == "" || storage.Kafka == "") {
+		options.Folder = storage.Folder // which is this process's alone, and where the next one finds what a kill has left
+	}
+	if s.engine, err = sql.New(options); err != nil || config.SQLListen == "" {
 		return s, err
 	}
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", config.SQLListen); err != nil {
