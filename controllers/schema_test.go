@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/widerow/widerow/api/v1alpha1"
 	"github.com/widerow/widerow/config/crd"
@@ -123,7 +124,7 @@ func TestSchema(t *testing.T) {
 	})
 }
 
-// Client-side apply keeps a copy of a CRD in an annotation, which holds 262,144 bytes.
+// Client-side apply keeps a copy of a CRD, as JSON, in an annotation, which holds 262,144 bytes.
 func TestDefinitionsAreSmall(t *testing.T) {
 	paths, err := fs.Glob(crd.Files, "bases/*.yaml")
 	if err != nil || len(paths) == 0 {
@@ -131,6 +132,8 @@ func TestDefinitionsAreSmall(t *testing.T) {
 	}
 	for _, path := range paths {
 		content, err := crd.Files.ReadFile(path)
+		must(t, err)
+		content, err = yaml.YAMLToJSON(content)
 		must(t, err)
 		if len(content) > 200_000 {
 			t.Errorf("%s has %d bytes", path, len(content))
