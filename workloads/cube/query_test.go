@@ -53,7 +53,7 @@ func TestBadQueriesNameTheRemedy(t *testing.T) {
 		"by=URL": "the dimensions are: url, kind, other", "metrics=x": "the metrics are: views, v", "by=time": "set grain",
 		"by=url,other": "pages (url, kind), others (other)", "where.x=1": "unknown", "order=url": "not in by", "order=time": "set grain",
 		"grain=5m": "hour, day, week, month", "limit=0": "from 1 to", "limit=1000001": "from 1 to", "limit=1&limit=2": "once",
-		"from=yesterday": "now-7d", "from=2024-01-02&to=2024-01-02": "next day", "format=xml": "json or csv", "group=url": "no parameter",
+		"from=lately": "now-7d", "from=2024-01-02&to=2024-01-02": "next day", "format=xml": "json or csv", "group=url": "no parameter",
 		"where.views=many": "not a number", `{"where":{"url":{"gt":1}}}`: "in, prefix or not", `{"where":{"url":{"like":"x"}}}`: "like",
 		`{"having":1}`: "having", `{"by":[1]}`: "list of names", `{"grain":1}`: "grain cannot be a JSON number",
 		`{"by":"url"}x`: "not a query", "": "is required",

@@ -1,6 +1,8 @@
 package calendar
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,9 +25,16 @@ func ParseTime(name, text string, zone *time.Location, now, absent time.Time) (t
 		spelled = strings.Replace(text, " ", "T", 1)
 	}
 	spelled = strings.ReplaceAll(spelled, " ", "+") // a plus sign that was not percent-encoded arrives as a space
+	if ago := slices.Index([]string{"today", "yesterday"}, text); ago >= 0 {
+		year, month, day := now.In(zone).Date()
+		return startOfDay(time.Date(year, month, day-ago, 0, 0, 0, 0, time.UTC), zone).Time(), nil
+	}
 	if shift, relative := strings.CutPrefix(spelled, "now"); relative {
 		if shift == "" {
 			return now, nil
+		}
+		if weeks, err := strconv.ParseUint(strings.TrimSuffix(shift[1:], "w"), 10, 16); err == nil && strings.HasSuffix(shift, "w") {
+			shift = fmt.Sprint(shift[:1], 7*weeks, "d")
 		}
 		length, err := v1alpha1.Duration(shift[1:]).Parse()
 		if sign := map[byte]int{'+': 1, '-': -1}[shift[0]]; err == nil && length > 0 && sign != 0 {
@@ -40,7 +49,7 @@ func ParseTime(name, text string, zone *time.Location, now, absent time.Time) (t
 	if day, err := time.Parse(time.DateOnly, spelled); err == nil {
 		return startOfDay(day, zone).Time(), nil
 	}
-	return time.Time{}, problem.Invalid.Errorf("%s is %q; write it like 2024-03-09T15:00:00Z, 2024-03-09, 1709996400000 (epoch milliseconds) or now-7d", name, text)
+	return time.Time{}, problem.Invalid.Errorf("%s is %q; write it like 2024-03-09T15:00:00Z, 2024-03-09, 1709996400000 (epoch milliseconds), yesterday or now-7d", name, text)
 }
 
 // startOfDay returns the first second, in a zone, of a date that is given as its midnight in UTC.
