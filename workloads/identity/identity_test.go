@@ -150,6 +150,20 @@ func TestBadRequests(t *testing.T) {
 	}
 }
 
+func TestAChainPassesACrowdAtEitherEnd(t *testing.T) {
+	f := embedded(t, sides)
+	pairs := []string{"a", "1", "b", "1", "b", "2", "c", "2"}
+	for i := range 40 {
+		pairs = append(pairs, "a", fmt.Sprint("crowd-", i%8), fmt.Sprint("crowd-", i), fmt.Sprint("crowd-", i%8))
+	}
+	f.link(noon, pairs...)
+	for from, to := range map[string]string{"a": "c", "c": "a"} {
+		if got := f.get("/cookie/"+from+"/chain", "maxNodes=20&to=cookie/"+to); !got.Linked || len(got.Edges) != 4 {
+			t.Errorf("from %s to %s: %+v", from, to, got)
+		}
+	}
+}
+
 func TestBoundsOfAWalk(t *testing.T) {
 	f := embedded(t, sides)
 	f.link(noon, "a", "1", "b", "1", "b", "2", "c", "2", "c", "3")

@@ -62,7 +62,7 @@ func (s *Service) Cluster(ctx context.Context, tenant string, of Node, maxNodes 
 	if err != nil {
 		return Cluster{}, err
 	}
-	walked, err := g.walk(ctx, s.backend.Keyspace, start, node{}, maxNodes)
+	walked, err := g.walk(ctx, s.backend.Keyspace, start, maxNodes)
 	if err != nil {
 		return Cluster{}, err
 	}
@@ -89,16 +89,13 @@ func (s *Service) Chain(ctx context.Context, tenant string, from, to Node, maxNo
 	if err != nil {
 		return Chain{}, problem.Invalid.Errorf("to names the other end, as in to=%s/ID: %v", g.sides[right].name, err)
 	}
-	walked, err := g.walk(ctx, s.backend.Keyspace, start, goal, maxNodes)
-	if err != nil {
-		return Chain{}, err
-	}
-	var nodes []node
-	var edges []adjacency
-	if walked.has(goal) {
-		nodes, edges = walked.chain(goal)
-	}
-	return Chain{walked.has(goal), showAll(nodes, g.showNode), showAll(edges, g.showEdge), walked.truncated}, nil
+	var chain Chain
+	err = g.read(ctx, s.backend.Keyspace, func(r *reader) error {
+		nodes, edges, truncated, err := r.search(ctx, start, goal, maxNodes)
+		chain = Chain{nodes != nil, showAll(nodes, g.showNode), showAll(edges, g.showEdge), truncated}
+		return err
+	})
+	return chain, err
 }
 
 // Erase hides a node's edges at once, and has its owner remove them.

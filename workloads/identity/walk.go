@@ -34,37 +34,66 @@ type walk struct {
 	work   int
 }
 
-// walk ends early if it reaches goal, which may be the zero node.
-func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start, goal node, maxNodes int) (w *walk, err error) {
+func newWalk(start node, maxNodes int) *walk {
+	return &walk{
+		start: start, maxNodes: maxNodes, members: map[node][]adjacency{start: nil}, cameBy: map[node]adjacency{},
+		queue: []node{start}, queued: map[node]bool{start: true},
+	}
+}
+
+func (g *Graph) walk(ctx context.Context, keyspace store.Reader, start node, maxNodes int) (w *walk, err error) {
 	err = g.read(ctx, keyspace, func(r *reader) (err error) {
-		w, err = r.explore(ctx, start, goal, maxNodes)
+		for w = newWalk(start, maxNodes); len(w.queue) > 0 && !w.truncated && err == nil; {
+			_, _, err = w.advance(ctx, r, &walk{})
+		}
 		return err
 	})
 	return w, err
 }
 
-func (r *reader) explore(ctx context.Context, start, goal node, maxNodes int) (*walk, error) {
-	w := &walk{
-		start: start, maxNodes: maxNodes, members: map[node][]adjacency{start: nil}, cameBy: map[node]adjacency{},
-		queue: []node{start}, queued: map[node]bool{start: true},
-	}
-	for len(w.queue) > 0 {
-		next := w.queue[:min(len(w.queue), parallelReads)]
-		w.queue = w.queue[len(next):]
+// advance visits the nodes that are one edge further out. It ends early at one that another walk has too, whose work counts as well.
+func (w *walk) advance(ctx context.Context, r *reader, other *walk) (shared node, met bool, _ error) {
+	level := w.queue
+	w.queue = nil
+	for next := range slices.Chunk(level, parallelReads) {
 		found, err := r.neighborhoods(ctx, next...)
 		if err != nil {
-			return nil, err
+			return node{}, false, err
 		}
 		for i, n := range next {
-			if w.truncated = w.work > r.walkBytes; !w.truncated {
+			if w.truncated = w.work+other.work > r.walkBytes; !w.truncated {
 				w.visit(n, found[i])
 			}
-			if w.truncated || n == goal && w.has(goal) {
-				return w, nil
+			if met = w.has(n) && other.has(n); met || w.truncated {
+				return n, met, nil
 			}
 		}
 	}
-	return w, nil
+	return node{}, false, nil
+}
+
+// search finds a shortest chain, if there is one. It walks from both ends, each time from the one that has fewer nodes to visit.
+func (r *reader) search(ctx context.Context, from, to node, maxNodes int) (nodes []node, edges []adjacency, truncated bool, _ error) {
+	ends := [2]*walk{newWalk(from, 0), newWalk(to, 0)}
+	for len(ends[0].queue) > 0 && len(ends[1].queue) > 0 {
+		w, other := ends[0], ends[1]
+		if len(other.queue) < len(w.queue) || len(other.queue) == len(w.queue) && other.work < w.work {
+			w, other = other, w
+		}
+		w.maxNodes = maxNodes + 1 - len(other.members) // both have the node at which they meet
+		shared, met, err := w.advance(ctx, r, other)
+		if err != nil || w.truncated {
+			return nil, nil, true, err
+		}
+		if met {
+			nodes, edges = ends[0].chain(shared)
+			back, backEdges := ends[1].chain(shared)
+			slices.Reverse(back)
+			slices.Reverse(backEdges)
+			return append(nodes, back[1:]...), append(edges, backEdges...), false, nil
+		}
+	}
+	return nil, nil, false, nil
 }
 
 func (w *walk) has(n node) bool {
@@ -136,7 +165,7 @@ func (g *Graph) Linked(ctx context.Context, keyspace store.Reader, tenant, sideN
 	if !storable(id) {
 		return ids, false, nil
 	}
-	w, err := g.walk(ctx, keyspace, node{tenant, s, id}, node{}, max(maxNodes, 1))
+	w, err := g.walk(ctx, keyspace, node{tenant, s, id}, max(maxNodes, 1))
 	if err != nil {
 		return nil, false, err
 	}
