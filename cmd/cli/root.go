@@ -41,7 +41,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(demoCommand(), initCommand(), devCommand(), sendCommand(), queryCommand(), sqlCommand(), engineCommand(), tailCommand(), rollupCommand(), rebuildCommand())
+	root.AddCommand(demoCommand(), initCommand(), devCommand(), sendCommand(), queryCommand(), sqlCommand(), funnelCommand(), retentionCommand(), engineCommand(), tailCommand(), rollupCommand(), rebuildCommand())
 	root.AddCommand(clusterCommands()...)
 	addCompletions(root)
 	return root

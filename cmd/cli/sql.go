@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/widerow/widerow/internal/serve/adapter"
+	"github.com/widerow/widerow/internal/serve/client"
 	"github.com/widerow/widerow/internal/serve/protocol"
 	"github.com/widerow/widerow/internal/serve/sql"
 	"github.com/widerow/widerow/internal/serve/sql/duckdb"
@@ -40,7 +42,10 @@ MEASURE(metric) gives a cube's or a series' metric for each group. JSON, CSV and
 			if request.Query, err = statementOf(args[0], cmd.InOrStdin()); err != nil {
 				return err
 			}
-			return printSQL(cmd, request, output)
+			return printRows(cmd, output, func(c *client.Client, format string, out io.Writer) error {
+				request.Format = format
+				return c.SQL(cmd.Context(), request, out)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&request.Tenant, "tenant", "", "the `tenant`, for the tables that keep them apart")
@@ -59,25 +64,26 @@ func statementOf(argument string, in io.Reader) (string, error) {
 	return string(text), err
 }
 
-func printSQL(cmd *cobra.Command, request protocol.SQLRequest, output string) error {
-	out, status := cmd.OutOrStdout(), newStatusLine(cmd)
-	switch request.Format = output; {
-	case !slices.Contains([]string{"table", "json", "csv", "parquet"}, output):
-		return fmt.Errorf("--output is %q; write table, json, csv or parquet", output)
+// printRows prints what ask copies from the server. The output may also be one of some further formats.
+func printRows(cmd *cobra.Command, output string, ask func(c *client.Client, format string, out io.Writer) error, further ...string) error {
+	out, status, format := cmd.OutOrStdout(), newStatusLine(cmd), output
+	switch known := append([]string{"table", "json", "csv", "parquet"}, further...); {
+	case !slices.Contains(known, output):
+		return fmt.Errorf("--output is %q; write one of %s", output, strings.Join(known, ", "))
 	case output == "parquet" && isTerminal(out):
 		return errors.New("a terminal cannot show Parquet; redirect the output to a file")
 	case output == "table":
-		request.Format = "json"
+		format = "json"
 	}
 	c, err := connect(cmd, status)
 	if err != nil {
 		return err
 	}
 	if output != "table" && !isTerminal(out) {
-		return c.SQL(cmd.Context(), request, out)
+		return ask(c, format, out)
 	}
 	var held boundedBuffer
-	if err := c.SQL(cmd.Context(), request, &held); err != nil {
+	if err := ask(c, format, &held); err != nil {
 		return err
 	}
 	if output != "table" {

@@ -80,7 +80,7 @@ func (u *user) plan(manifests string) string {
 func (u *user) follow(file, script string, outputs []string) {
 	bash := testbed.Program(u, "bash")
 	testbed.Program(u, "curl")
-	if strings.Contains(script, "widerow sql") {
+	if strings.Contains(script, "widerow sql") || strings.Contains(script, "widerow funnel") {
 		needSQL(u.T)
 		script = strings.ReplaceAll(script, "127.0.0.1:5432", u.freeAddress())
 	}

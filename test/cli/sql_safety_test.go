@@ -181,6 +181,9 @@ func TestSQLHoldsEveryTokenToItsTables(t *testing.T) {
 	u.expect("sql - --tenant globex", "SELECT 1", 1, `only for tenant "acme"`)
 	u.token = "secret-of-query"
 	u.expect("sql -", "FROM archive.orders", 1, `lacks the scope "readRaw"`)
+	u.expect("retention orders --person customer", "", 1, `lacks the scope "readRaw"`)
+	u.token = "secret-of-acme"
+	u.expect("retention orders --person margin", "", 1, "no archived event has")
 	var together sync.WaitGroup
 	for _, each := range cases[:len(cases)-1] {
 		c := u.connect(urlOf(each.Name))

@@ -81,7 +81,9 @@ type Graph struct {
 }
 
 type sideSpec struct {
-	name      string
+	name string
+	// field is empty for an expression.
+	field     string
 	source    *event.Source
 	maxDegree int
 }
@@ -113,6 +115,9 @@ func build(definition workload.Definition, related workload.Kinds) (*Graph, erro
 		at := path.Child(side(s).String())
 		g.sides[s] = sideSpec{name: string(declared.Name), maxDegree: int(cmp.Or(declared.MaxDegree, spec.MaxDegree))}
 		name := cmp.Or(declared.Field, v1alpha1.FieldPath(declared.Name))
+		if declared.Expression == "" {
+			g.sides[s].field = string(name)
+		}
 		if g.sides[s].source, tracked[at.String()], err = g.input.Schema.FieldOrExpression(name, declared.Expression, at); err != nil {
 			return nil, err
 		}

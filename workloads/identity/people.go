@@ -14,7 +14,11 @@ var listing = make(chan struct{}, 1)
 
 func (g *Graph) relation(backend workload.Backend) workload.Relation {
 	columns := []datatype.Column{{Name: "side", Type: datatype.Text}, {Name: "id", Type: datatype.Text}, {Name: "person", Type: datatype.Text}}
-	return workload.Relation{Listing: &workload.Listing{Columns: columns, AllTenants: true, Scan: g.Open(backend).scanPeople}}
+	var sides []workload.Side
+	for _, s := range g.sides {
+		sides = append(sides, workload.Side{Name: s.name, Field: s.field})
+	}
+	return workload.Relation{Listing: &workload.Listing{Columns: columns, Sides: sides, AllTenants: true, Scan: g.Open(backend).scanPeople}}
 }
 
 // scanPeople visits each id that has an edge, with its person: the first id of its cluster, as SIDE/ID. Those of the right side come first.

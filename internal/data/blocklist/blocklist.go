@@ -2,6 +2,9 @@
 package blocklist
 
 import (
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -35,6 +38,15 @@ func (b List) Has(id string) bool { return len(b) > 0 && b[plain(id)] }
 
 func plain(id string) string {
 	return strings.ToLower(strings.TrimFunc(id, func(r rune) bool { return unicode.IsSpace(r) || r == '"' || r == '\'' }))
+}
+
+// JunkPattern is a regular expression that matches the whole of what IsJunk holds for, for another engine.
+func JunkPattern() string {
+	var words []string
+	for _, word := range slices.Sorted(maps.Keys(junk)) {
+		words = append(words, regexp.QuoteMeta(word))
+	}
+	return `(?i)[\s"']*(` + strings.Join(words, "|") + `|(0x)?[-0_.:{} \x00]*)[\s"']*`
 }
 
 // IsJunk says whether an id is one that programs send when they have none. So is one of nothing but

@@ -38,9 +38,14 @@ type Part struct {
 	Records int
 }
 
+// Side is one sort of id in a graph.
+type Side struct{ Name, Field string }
+
 // Listing is rows that can only be read whole.
 type Listing struct {
 	Columns []datatype.Column
+	// Sides has, for a graph, the name of each and the field that it reads. That is empty for an expression.
+	Sides []Side
 	// AllTenants says that Scan takes an empty tenant for all, where the workload is PerTenant.
 	AllTenants bool
 	// Scan visits each row's tenant, and its values as text.

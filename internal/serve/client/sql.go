@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,11 +17,20 @@ import (
 
 // SQL copies the answer to a statement to out as it comes, and tells of its warnings.
 func (c *Client) SQL(ctx context.Context, asked protocol.SQLRequest, out io.Writer) error {
+	return copyRows(ctx, c, protocol.SQLPath, asked, out)
+}
+
+// Analyze is SQL for a funnel or retention, by its path in package protocol.
+func (c *Client) Analyze(ctx context.Context, path, archive string, asked protocol.Analysis, out io.Writer) error {
+	return copyRows(ctx, c, path+url.PathEscape(archive), asked, out)
+}
+
+func copyRows[T protocol.SQLRequest | protocol.Analysis](ctx context.Context, c *Client, path string, asked T, out io.Writer) error {
 	body, err := json.Marshal(asked)
 	if err != nil {
 		return errors.New("the statement is not UTF-8; save it as UTF-8")
 	}
-	answer, err := c.open(ctx, request{method: http.MethodPost, path: protocol.SQLPath, body: body})
+	answer, err := c.open(ctx, request{method: http.MethodPost, path: path, body: body})
 	if err != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ paths:
                 tenant: {type: string}
                 format: {enum: [json, csv, parquet], default: json}
             example: {query: SHOW TABLES}
-      responses:
+      responses: &rows
         "200":
           description: The answer
           content:
@@ -130,8 +130,47 @@ paths:
                   warnings: {type: array, items: {type: object}}
                   rows: {type: array, items: {type: object}}
             text/csv: {schema: {type: string}}
+            text/plain: {schema: {type: string}}
             application/vnd.apache.parquet: {}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/funnels/{name}:
+    parameters: &archive [{name: name, in: path, required: true, description: An archive, schema: {type: string}}]
+    post:
+      operationId: funnel
+      tags: [Server]
+      summary: The people who reach each of some steps, in order
+      security: [{token: [readRaw]}]
+      requestBody: &analysis
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [person]
+              additionalProperties: false
+              properties:
+                person: {type: string, description: The field that tells people apart}
+                graph: {type: string}
+                steps: {type: array, items: {type: string}, description: "A funnel's conditions, in SQL"}
+                within: {type: string, description: "A funnel's window"}
+                grain: {enum: [day, week, month], description: "Retention's periods"}
+                where: {type: string, description: A condition in SQL}
+                by: {type: string}
+                from: {type: string}
+                to: {type: string}
+                timeZone: {type: string}
+                tenant: {type: string}
+                format: {enum: [json, csv, parquet, sql], default: json}
+      responses: *rows
+  /v1/retention/{name}:
+    parameters: *archive
+    post:
+      operationId: retention
+      tags: [Server]
+      summary: The people of each cohort who come back in each period
+      security: [{token: [readRaw]}]
+      requestBody: *analysis
+      responses: *rows
   /v1/streams/{name}:
     parameters: [{$ref: "#/components/parameters/name"}, {$ref: "#/components/parameters/tenant"}]
     get:

@@ -35,6 +35,7 @@ func TestTheDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 	}
 	want["POST /v1/rebuilds/{kind}/{name}"], want["POST /v1/rebuilds/{kind}/{name}/settle"] = "admin", "admin"
 	want["POST "+protocol.SQLPath] = "query readRaw"
+	want["POST /v1/funnels/{name}"], want["POST /v1/retention/{name}"] = "readRaw", "readRaw"
 	for call := range tracking.Calls {
 		want["POST "+call] = "write"
 	}

@@ -83,7 +83,10 @@ func (s *Server) newMux(c *served) *http.ServeMux {
 			}
 		}
 	}
-	mux.Handle(protocol.SQLPath, s.observed(protocol.SQLPath, s.authenticated(s.answerSQL)))
+	mux.Handle(protocol.SQLPath, s.observed(protocol.SQLPath, s.onSQL(s.answerSQL)))
+	for path, write := range analyses {
+		mux.Handle(path+"{name}", s.observed(path+"{name}", s.analyze(write)))
+	}
 	mux.Handle("/v1/{rest...}", s.observed("other", s.authenticated(c.unknown)))
 	mux.Handle("/", s.observed("other", func(_ http.ResponseWriter, r *http.Request) error {
 		return problem.NotFound.Errorf("there is nothing at %.200q; the API is under /v1/, and /v1/resources lists it", r.URL.Path)

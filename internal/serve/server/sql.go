@@ -24,23 +24,33 @@ import (
 	"github.com/widerow/widerow/internal/serve/sql/export"
 )
 
-// answerSQL passes the request on where another server has the engine, which checks the token again.
+// onSQL passes a request on where another server has the engine, which checks the token again.
+func (s *Server) onSQL(answer func(http.ResponseWriter, *http.Request, *bearerToken) error) handler {
+	return s.authenticated(func(w http.ResponseWriter, r *http.Request, token *bearerToken) error {
+		switch err := token.require(protocol.ScopeQuery, protocol.ScopeReadRaw); {
+		case r.Method != http.MethodPost:
+			return wrongMethod(w, r, []string{http.MethodPost})
+		case err != nil:
+			return err
+		case s.options.SQLServer != nil:
+			s.options.SQLServer.ServeHTTP(w, r)
+			return nil
+		case s.options.SQL == nil:
+			return problem.NotFound.Errorf("%v", cmp.Or(s.options.NoSQL, errors.New("SQL is off; set the Backend's spec.sql to {}")))
+		}
+		return answer(w, r, token)
+	})
+}
+
 func (s *Server) answerSQL(w http.ResponseWriter, r *http.Request, token *bearerToken) error {
-	switch err := token.require(protocol.ScopeQuery, protocol.ScopeReadRaw); {
-	case r.Method != http.MethodPost:
-		return wrongMethod(w, r, []string{http.MethodPost})
-	case err != nil:
-		return err
-	case s.options.SQLServer != nil:
-		s.options.SQLServer.ServeHTTP(w, r)
-		return nil
-	case s.options.SQL == nil:
-		return problem.NotFound.Errorf("%v", cmp.Or(s.options.NoSQL, errors.New("SQL is off; set the Backend's spec.sql to {}")))
-	}
 	request, err := readSQLRequest(r)
 	if err != nil {
 		return err
 	}
+	return s.runSQL(w, r, token, request)
+}
+
+func (s *Server) runSQL(w http.ResponseWriter, r *http.Request, token *bearerToken, request protocol.SQLRequest) error {
 	format, known := export.Formats[request.Format]
 	if !known {
 		return problem.Invalid.Errorf("format is %.40q; use one of %s", request.Format, strings.Join(slices.Sorted(maps.Keys(export.Formats)), ", "))

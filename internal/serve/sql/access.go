@@ -92,3 +92,18 @@ func quoteIfNeeded(name string) string {
 	}
 	return name
 }
+
+// Find returns a table, or why the token cannot have it.
+func (a Access) Find(schema, name string) (Table, error) { return a.find(schema, name, nil) }
+
+// Columns returns the name of each field's column in an archive's table.
+func (a Access) Columns(ctx context.Context, archive Table) (map[string]string, error) {
+	kinds, err := archive.Relation.Events.Fields(ctx, a.Tenant)
+	names := map[string]string{}
+	for _, c := range columnsOf(kinds) {
+		if c.field != "" {
+			names[c.field] = c.Name
+		}
+	}
+	return names, err
+}

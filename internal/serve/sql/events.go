@@ -38,12 +38,17 @@ func (c eventsColumn) stored() string {
 	return fmt.Sprintf("%x", xxh3.HashString128(c.field).Bytes())
 }
 
-// eventsColumns are those of one tenant's events, or of everyone's. Of names that differ only in case, the one with fewer capitals keeps its own.
+// eventsColumns are those of one tenant's events, or of everyone's.
 func (s *statement) eventsColumns(ctx context.Context, t Table, tenant string) ([]eventsColumn, error) {
-	plain := []datatype.Column{{Name: timeColumn, Type: datatype.TimestampTZ}, {Name: tenantColumn, Type: datatype.Text}, {Name: eventColumn, Type: datatype.JSON}}
-	columns := make([]eventsColumn, len(plain))
 	kinds, err := t.Relation.Events.Fields(ctx, tenant)
 	s.pins.cache.addLearned(t.folder(s.folder, tenant), kinds)
+	return columnsOf(kinds), err
+}
+
+// columnsOf names an archive's. Of names that differ only in case, the one with fewer capitals keeps its own.
+func columnsOf(kinds map[string]datatype.Kinds) []eventsColumn {
+	plain := []datatype.Column{{Name: timeColumn, Type: datatype.TimestampTZ}, {Name: tenantColumn, Type: datatype.Text}, {Name: eventColumn, Type: datatype.JSON}}
+	columns := make([]eventsColumn, len(plain))
 	for _, field := range slices.SortedFunc(maps.Keys(kinds), func(a, b string) int {
 		return cmp.Or(strings.Compare(syntax.Fold(a), syntax.Fold(b)), strings.Compare(b, a))
 	}) {
@@ -53,7 +58,7 @@ func (s *statement) eventsColumns(ctx context.Context, t Table, tenant string) (
 	for i, c := range export.Distinguish(plain) {
 		columns[i].Column = c
 	}
-	return columns, err
+	return columns
 }
 
 // eventsRead is a reference to an archive. DuckDB reads its parts from the cache.
