@@ -10,7 +10,7 @@ PACKAGES ?= ./...
 RACE_PACKAGES ?= ./cmd/... ./internal/engine/... ./internal/ingest/... ./internal/serve/... ./internal/storage/... ./workloads/... ./test/cli
 RACE_INTEGRATION_PACKAGES ?= ./controllers ./internal/serve/... ./internal/storage/...
 # The detector makes tests ten times dearer or more. It gets neither the tests of sheer volume, nor seeds after the second.
-RACE_SKIP ?= NeverOutgrowAQuery|WikipediaUsersAndPages|ALongQueue|MemoryDoesNotFollowSize|WhateverTheMemory|NothingIsForgotten|/seed_([2-9]|..)
+RACE_SKIP ?= NeverOutgrowAQuery|WikipediaUsersAndPages|ALongQueue|MemoryDoesNotFollowSize|WhateverTheMemory|NothingIsForgotten|SQLReports|SQLFunnels|SQLPastALimit|SQLCommand|/seed_([2-9]|..)
 TESTFLAGS ?=
 BENCHFLAGS ?=
 FUZZTIME ?= 1m

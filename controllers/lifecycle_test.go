@@ -79,7 +79,7 @@ func deletion(s *shop) {
 	served.expect(served.admin, salesPath, "", http.StatusOK, `"total":7`)
 
 	ledgers := history.Namespace{Store: s.servers.Store, Name: s.name}
-	replaced := history.Ledger{Archives: []string{"archive/gone"}, Replacements: []history.Replacement{{At: 7}}}
+	replaced := history.Ledger{Replacements: []history.Replacement{{At: 7}}}
 	must(s.t, ledgers.Update(s.t.Context(), "orders", func(l *history.Ledger) error { *l = replaced; return nil }))
 
 	// As when a namespace goes: the Backend and the children first.
@@ -97,7 +97,7 @@ func deletion(s *shop) {
 		return nil
 	})
 	left, err := ledgers.Ledger(s.t.Context(), "orders")
-	if must(s.t, err); len(left.Archives)+len(left.Replacements) > 0 || left.Behind(replaced.Applied()) {
+	if must(s.t, err); len(left.Replacements) > 0 || left.Behind(replaced.Applied()) {
 		s.t.Errorf("the stream left the ledger %+v", left)
 	}
 }

@@ -104,7 +104,7 @@ test("empty and error states say what to do", async (t) => {
   for (const [place, advice] of Object.entries({
     "cube/sales": "widerow send sales FILE --wait", "stream/sales": "widerow send sales FILE", "attribution/ads": "settleDelay", "graph/people": "Look up an id",
     "graph/people?id=nobody": "Check its side", "document/shops": "PUT /v1/documents/shops", "trace/apps": "OTEL_EXPORTER_OTLP_ENDPOINT", "cube/gone": "Pick a resource",
-    "cube/sales?from=yesterday": "now-7d",
+    "cube/sales?from=lately": "now-7d",
   })) {
     await open(place);
     await main.getByText(advice).first().waitFor();

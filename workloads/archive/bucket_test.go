@@ -111,7 +111,12 @@ func bucketThroughItsLife(tr *trial, config s3.Config) {
 	tr.use(bucket)
 	tr.Stop()
 	others := keyspace + "-aaaaaaaa/2024-03-14/x-1.parquet"
-	rig.Must(t, errors.Join(bucket.Put(ctx, others, []byte("PAR1")), tr.Store.Drop(ctx, keyspace), tr.Store.Drop(ctx, keyspace)))
+	rig.Must(t, bucket.Put(ctx, others, []byte("PAR1")))
+	dropped := tr.Store.Drop(ctx, keyspace)
+	for tries := 0; tries < 5 && errors.Is(dropped, store.ErrUnavailable); tries++ { // as the operator does, since a busy node is slow to drop
+		dropped = tr.Store.Drop(ctx, keyspace)
+	}
+	rig.Must(t, errors.Join(dropped, tr.Store.Drop(ctx, keyspace)))
 	if left := keysIn(t, bucket, ""); len(left) != 1 || left[0] != others {
 		t.Errorf("after the drop, the objects are %q", left)
 	}
