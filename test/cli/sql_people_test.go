@@ -132,7 +132,8 @@ func TestSQLFunnelsAndRetentionEqualNaiveCounts(t *testing.T) {
 	u.run("send visits --wait " + u.write("visits.jsonl", lines))
 	zone, err := time.LoadLocation("America/New_York")
 	u.must(err)
-	for flag, people := range map[string]map[string][]visit{"": byPerson(all, false), " --graph people": byPerson(all, true)} {
+	for _, flag := range []string{"", " --graph people"} {
+		people := byPerson(all, flag != "")
 		for within, steps := range map[time.Duration][]string{72 * time.Hour: {"view", "cart", "buy"}, 240 * time.Hour: {"view", "view", "buy", "view"}, time.Second: {"view", "buy"}} {
 			line := fmt.Sprintf("funnel visits --person visitor --by source --within %s --step type='%s'%s", within, strings.Join(steps, "' --step type='"), flag)
 			want := naiveFunnel(people, steps, within)
