@@ -35,7 +35,7 @@ test-integration:
 	WIDEROW_TEST_SUITE=integration hack/with-tools hack/with-servers $(GO_TEST) -p 3 $(TESTFLAGS) $(PACKAGES)
 
 test-sql:
-	CGO_ENABLED=1 hack/with-sql-clients hack/with-servers $(GO_TEST) -parallel 4 -run 'SQL|TheManual/docs/(sql|people)' $(TESTFLAGS) ./test/cli
+	CGO_ENABLED=1 hack/with-sql-clients hack/with-servers $(GO_TEST) -parallel 4 -run '^TestSQL|^TestTheManual/docs/(sql|people)' $(TESTFLAGS) ./test/cli
 
 test-race: test-race-embedded test-race-integration
 
