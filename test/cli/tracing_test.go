@@ -18,7 +18,7 @@ spec: {useArrivalTime: true, partitions: 1}
 apiVersion: widerow.dev/v1alpha1
 kind: CubeDefinition
 metadata: {name: sales}
-spec: {input: {streamRef: {name: orders}}, metrics: [{name: orders, type: count}]}
+spec: {input: {streamRef: {name: orders}}, metrics: [{name: orders, type: count}], rollup: {schedule: "0 0 30 2 *"}} # never, as it would add a span
 ---
 apiVersion: widerow.dev/v1alpha1
 kind: TraceStore
