@@ -32,7 +32,6 @@ func (p Pods) Restatement(d workload.Definition, spec *v1alpha1.WorkloadSpec) *b
 	template := p.jobTemplate(d, placement, "job", restate.JobName)
 	mount(&template, "spool", spoolFolder, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	container := &template.Spec.Containers[0]
-	container.VolumeMounts[len(container.VolumeMounts)-1].ReadOnly = false
 	container.Env = append(container.Env, corev1.EnvVar{Name: "TMPDIR", Value: spoolFolder})
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},

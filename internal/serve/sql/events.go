@@ -191,7 +191,7 @@ func (r *eventsRead) needed(columns []eventsColumn) []eventsColumn {
 
 // load returns the parts that the statement needs, from the cache.
 func (r *eventsRead) load(ctx context.Context, columns []eventsColumn) ([]*cachedPart, error) {
-	asked, err := r.rangeOf(ctx, r.conjuncts())
+	asked, err := r.rangeOf(ctx)
 	if err != nil || asked.from >= asked.to {
 		return nil, err
 	}
@@ -241,7 +241,7 @@ func byDay(parts []workload.Part) (days [][]workload.Part) {
 
 // rowsWanted returns how many of the latest or the earliest events are enough, for a block that only shows some.
 func (r *eventsRead) rowsWanted() (rows int, latestFirst, limited bool) {
-	if rows, limited = r.rowLimit(); !limited || r.aggregated() || r.block.Modifier("DISTINCT_MODIFIER") != nil {
+	if rows, limited = r.rowLimit(); !limited || r.reshapes() {
 		return 0, false, false
 	}
 	for _, condition := range r.block.Get("where_clause").Conjuncts() {

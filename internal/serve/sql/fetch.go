@@ -111,7 +111,7 @@ func (r *reportRead) rewriteBlock() {
 func (r *reportRead) keepsFilters() bool { return r.joined || r.describing }
 
 func (f *fetch) run(ctx context.Context) error {
-	asked, err := f.rangeOf(ctx, f.conjuncts())
+	asked, err := f.rangeOf(ctx)
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,7 @@ func describeRequest(tenant string, r query.Request) string {
 // add takes the rows of a result. A metric that a decimal cannot hold makes its column one of doubles.
 func (f *fetch) add(ctx context.Context, tenant string, w window, t *query.Table) error {
 	timed := f.grain.name != ""
-	if timed && w.grain == "" && len(f.fetched) > 0 && !slices.ContainsFunc(f.fetched, func(c reportColumn) bool { return c.dimension != nil }) {
+	if timed && w.grain == "" && !slices.ContainsFunc(f.fetched, func(c reportColumn) bool { return c.dimension != nil }) {
 		if empty, err := f.isEmpty(ctx, tenant, w, t); empty || err != nil {
 			return err
 		}

@@ -45,15 +45,12 @@ func (t timeRange) span() calendar.Span {
 
 func ceilSeconds(t unix.Micros) unix.Seconds { return unix.Seconds(unix.Floor(t+1e6-1, 1e6) / 1e6) }
 
-// rangeOf returns the times that meet the bounds among some conditions.
-func (r *reference) rangeOf(ctx context.Context, conditions []*syntax.Node) (timeRange, error) {
+// rangeOf returns the times that meet the bounds among the table's conditions.
+func (r *reference) rangeOf(ctx context.Context) (timeRange, error) {
 	all := timeRange{calendar.AllTime.From.Nanos().Micros(), calendar.AllTime.To.Nanos().Micros()}
 	var bounds []bound
-	for _, condition := range conditions {
+	for _, condition := range r.conjuncts() {
 		bounds = append(bounds, r.boundsOf(condition)...)
-	}
-	if r.describing {
-		return all, nil
 	}
 	for _, b := range bounds {
 		moment, present, err := r.momentOf(ctx, b.Right)

@@ -110,7 +110,7 @@ func (r *reportRead) findFilters() {
 	for _, condition := range r.conjuncts() {
 		var column *reportColumn
 		for n := range condition.All() {
-			if c := r.byName[r.columnName(n, false)]; c != nil {
+			if c := r.column(n, false); c != nil {
 				column = c
 			}
 		}
