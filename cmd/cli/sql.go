@@ -87,23 +87,24 @@ func printRows(cmd *cobra.Command, output string, ask func(c *client.Client, for
 		return err
 	}
 	if output != "table" {
-		_, err := io.WriteString(out, printableLines(held.String()))
+		_, err := io.WriteString(out, printableLines(held.bytes.String()))
 		return err
 	}
 	var answer result
-	if err := json.Unmarshal(held.Bytes(), &answer); err != nil {
+	if err := json.Unmarshal(held.bytes.Bytes(), &answer); err != nil {
 		return fmt.Errorf("the server's answer is not a result: %w", err)
 	}
 	return writeTable(out, answer)
 }
 
-type boundedBuffer struct{ bytes.Buffer }
+// boundedBuffer does not embed its bytes, whose ReadFrom would let io.Copy pass the bound.
+type boundedBuffer struct{ bytes bytes.Buffer }
 
 func (b *boundedBuffer) Write(data []byte) (int, error) {
-	if b.Len() > maxShownBytes {
+	if b.bytes.Len() > maxShownBytes {
 		return 0, fmt.Errorf("the result has more than %d MiB; add a LIMIT, or redirect -o csv to a file", maxShownBytes>>20)
 	}
-	return b.Buffer.Write(data)
+	return b.bytes.Write(data)
 }
 
 const engineCommandName = "sql-engine"

@@ -95,6 +95,7 @@ func TestSQLCommandExports(t *testing.T) {
 	}
 	u.expect("sql - -o csv", "SELECT CASE WHEN n < 2000000 THEN n ELSE error('late') END FROM generate_series(1, 2000000) n", 1, "the result is incomplete: late")
 	u.expect("sql -", "SELECT 1 FROM archive.thing", 1, "the tables are: archive.things")
+	u.expect("sql -", "SELECT repeat('x', 1000) FROM range(40000)", 1, "more than 32 MiB")
 	u.expect("sql -", "SELECT 1; SELECT 2", 1, "one SELECT")
 }
 
