@@ -89,6 +89,11 @@ func TestSQLTables(t *testing.T) {
 		globex, _, _ := totalsOf("globex")
 		c.gives("SELECT tenant, MEASURE(orders) FROM cube.sales WHERE tenant IN ('acme', 'globex') GROUP BY 1 ORDER BY 1", fmt.Sprintf("acme|%d\nglobex|%d", acme, globex))
 		c.gives("SELECT count(*) FROM archive.orders", fmt.Sprint(acme+globex))
+		some := "SELECT count(*) FROM archive.orders WHERE tenant IN ('globex', 'initech')"
+		c.gives(some, fmt.Sprint(globex))
+		if plan := c.rows("EXPLAIN " + some); !strings.Contains(plan, fmt.Sprintf(" events=%d ", globex)) {
+			u.Errorf("two tenants of an archive are read as %s", plan)
+		}
 		c.rows("SET tenant = 'acme'")
 		c.gives("SELECT MEASURE(orders), sum(revenue), MEASURE(buyers) FROM cube.sales", fmt.Sprint(acme, "|", revenue, "|", customers))
 		checkPushdown(c)

@@ -64,21 +64,23 @@ func columnsOf(kinds map[string]datatype.Kinds) []eventsColumn {
 // eventsRead is a reference to an archive. DuckDB reads its parts from the cache.
 type eventsRead struct {
 	*reference
-	// owner is the tenant whose events are read, or empty for all.
-	owner string
+	// owners are the tenants whose events are read. One that is empty stands for all.
+	owners []string
 }
 
 // parallelDays are read into the cache at once.
 const parallelDays = 2
 
+// maxOwners are read one by one. Each takes a pass over the days' files, so for more, one pass for all is cheaper.
+const maxOwners = 16
+
 // supply starts again if a field has had a value that its column cannot hold, as after a change of how it is derived.
-func (r *eventsRead) supply(ctx context.Context, name string) error {
-	tenants, err := r.tenants()
-	if err != nil {
+func (r *eventsRead) supply(ctx context.Context, name string) (err error) {
+	if r.owners, err = r.tenants(); err != nil {
 		return err
 	}
-	if len(tenants) == 1 {
-		r.owner = tenants[0]
+	if len(r.owners) > maxOwners {
+		r.owners = []string{""}
 	}
 	for {
 		if err := r.try(ctx, name); !errors.Is(err, errWidened) {
@@ -105,8 +107,12 @@ func (r *eventsRead) try(ctx context.Context, name string) error {
 	needed := r.needed(columns)
 	var parts []*cachedPart
 	if !r.describing {
-		if parts, err = r.load(ctx, needed); err != nil {
-			return err
+		for _, owner := range r.owners {
+			own, err := r.load(ctx, owner, needed)
+			if err != nil {
+				return err
+			}
+			parts = append(parts, own...)
 		}
 	}
 	var list, files []string
@@ -190,7 +196,7 @@ func (r *eventsRead) needed(columns []eventsColumn) []eventsColumn {
 }
 
 // load returns the parts that the statement needs, from the cache.
-func (r *eventsRead) load(ctx context.Context, columns []eventsColumn) ([]*cachedPart, error) {
+func (r *eventsRead) load(ctx context.Context, owner string, columns []eventsColumn) ([]*cachedPart, error) {
 	asked, err := r.rangeOf(ctx)
 	if err != nil || asked.from >= asked.to {
 		return nil, err
@@ -201,11 +207,11 @@ func (r *eventsRead) load(ctx context.Context, columns []eventsColumn) ([]*cache
 		return nil, err
 	}
 	source := &cacheSource{
-		events: r.relation.Events, tenant: r.owner, columns: columns, pins: r.pins,
-		folder: r.table.folder(r.folder, r.owner), learner: r.table.folder(r.folder, r.tenantOf(r.table)),
+		events: r.relation.Events, tenant: owner, columns: columns, pins: r.pins,
+		folder: r.table.folder(r.folder, owner), learner: r.table.folder(r.folder, r.tenantOf(r.table)),
 	}
 	var loaded []*cachedPart
-	if wanted, latestFirst, limited := r.rowsWanted(); limited {
+	if wanted, latestFirst, limited := r.rowsWanted(owner); limited {
 		if latestFirst {
 			slices.Reverse(parts)
 		}
@@ -240,12 +246,12 @@ func byDay(parts []workload.Part) (days [][]workload.Part) {
 }
 
 // rowsWanted returns how many of the latest or the earliest events are enough, for a block that only shows some.
-func (r *eventsRead) rowsWanted() (rows int, latestFirst, limited bool) {
+func (r *eventsRead) rowsWanted(owner string) (rows int, latestFirst, limited bool) {
 	if rows, limited = r.rowLimit(); !limited || r.reshapes() {
 		return 0, false, false
 	}
 	for _, condition := range r.block.Get("where_clause").Conjuncts() {
-		if len(r.conjuncts()) == 0 || r.boundsOf(condition) == nil && !r.admits(condition, r.owner) {
+		if len(r.conjuncts()) == 0 || r.boundsOf(condition) == nil && !r.admits(condition, owner) {
 			return 0, false, false
 		}
 	}
