@@ -120,6 +120,40 @@ func TestATenantReadsLittleOfTheOthersFlushes(t *testing.T) {
 	}
 }
 
+func TestQueriesShareTheIndexesThatTheyRead(t *testing.T) {
+	t.Parallel()
+	r := start(t, "partitions: 1, tenantField: site", "\n  dimensions: [{name: page}]\n  metrics: [{name: v, type: sum}]")
+	built, backend := r.Build(0)
+	m := &meter{Keyspace: backend.Keyspace, tables: []string{"staged", "months"}}
+	backend.Keyspace = m
+	service := built.(*cube.Cube).Open(backend)
+	var fields []string
+	for site := range 5000 {
+		fields = append(fields, fmt.Sprintf(`"site":"s%d","page":"p","v":%d`, site, site))
+	}
+	check := func(sent int) {
+		t.Helper()
+		var reads []int64
+		for _, site := range []int{1, 999} {
+			got, err := rig.Ask(t, service.Query, fmt.Sprint("s", site), `{"by":["page"]}`)
+			rig.Must(t, err)
+			if want := fmt.Sprint(`"p" `, sent*site); got.String() != want {
+				t.Errorf("site %d has %s, want %s", site, got, want)
+			}
+			reads = append(reads, m.reads.Swap(0))
+		}
+		if reads[1] >= reads[0] {
+			t.Errorf("after %d sendings, one tenant took %d reads and the next %d", sent, reads[0], reads[1])
+		}
+	}
+	r.Send("events", on(fields...)...)
+	check(1)
+	r.Send("events", on(fields...)...)
+	check(2)
+	rollUp(r)
+	check(2)
+}
+
 // Each part is held at its first compare-and-set until all have come that far, so all but one find that the root has changed.
 func TestPartsThatRaceEachKeepTheirWork(t *testing.T) {
 	testbed.Backends(t, func(t *testing.T, s store.Store, l stream.Log) {

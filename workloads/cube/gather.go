@@ -45,7 +45,7 @@ func (q *cubeQuery) gather(ctx context.Context, grouping *aggregate.Grouping) (*
 }
 
 func (q *cubeQuery) list(ctx context.Context, sources []*block.Source, access *query.Access, shape aggregate.Shape) ([]*block.Block, error) {
-	return block.List(ctx, q.keyspace, sources, func(s *block.Source) []string {
+	return block.List(ctx, q.keyspace, q.indexes, sources, func(s *block.Source) []string {
 		if s.Equal(shape) {
 			return access.Prefixes
 		}

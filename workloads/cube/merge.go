@@ -36,7 +36,7 @@ var errCarriesTooMuch = errors.New("a merge holds too many slices that it has no
 func (m merger) merge(ctx context.Context, runs []*block.Source) error {
 	var blocks []*block.Block
 	for spilled := map[*block.Source]bool{}; ; spilled[runs[0]] = true {
-		listed, err := block.List(ctx, m.keyspace, runs, everySlice)
+		listed, err := block.List(ctx, m.keyspace, nil, runs, everySlice)
 		if err != nil {
 			return err
 		}

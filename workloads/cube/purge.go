@@ -158,7 +158,7 @@ func (p purging) namedBuckets(g calendar.Grain, source *block.Source) map[unix.S
 
 // findErased returns, for each bucket of a run that has an erased slice, the marker of one. Unless named, it looks only for tenants.
 func (p purging) findErased(ctx context.Context, source *block.Source, named bool, markerOf func([]byte, unix.Seconds) unix.Millis) (map[unix.Seconds]unix.Millis, error) {
-	blocks, err := block.List(ctx, p.keyspace, []*block.Source{source}, everySlice)
+	blocks, err := block.List(ctx, p.keyspace, nil, []*block.Source{source}, everySlice)
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +210,7 @@ func (p purging) purgeCaps(ctx context.Context, snapshot checkpoint.Snapshot) er
 		if !caps.Concerns(source.Dimensions) {
 			return nil
 		}
-		blocks, err := block.List(ctx, p.keyspace, []*block.Source{source}, everySlice)
+		blocks, err := block.List(ctx, p.keyspace, nil, []*block.Source{source}, everySlice)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/widerow/widerow/internal/data/calendar"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/storage/store"
+	"github.com/widerow/widerow/workloads/cube/internal/block"
 )
 
 const (
@@ -21,6 +22,7 @@ const (
 type cubeQuery struct {
 	*Cube
 	keyspace store.Reader
+	indexes  *block.IndexCache
 	budget   *query.Budget
 	plan     *query.Plan
 	grain    calendar.Grain

@@ -116,7 +116,7 @@ func (s *search) readRun(ctx context.Context, source *block.Source, place func(s
 	if !s.erased.CoversTenants() && !s.erased.CanName(source.Dimensions) {
 		return nil
 	}
-	blocks, err := block.List(ctx, s.keyspace, []*block.Source{source}, everySlice)
+	blocks, err := block.List(ctx, s.keyspace, nil, []*block.Source{source}, everySlice)
 	if err != nil {
 		return err
 	}

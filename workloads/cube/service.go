@@ -21,12 +21,13 @@ type Service struct {
 	backend workload.Backend
 	meter   *progress.Meter
 	lookups map[*aggregate.Dimension]query.Lookup
+	indexes *block.IndexCache
 }
 
 // Open does no I/O.
 func (c *Cube) Open(backend workload.Backend) *Service {
 	return &Service{
-		cube: c, backend: backend,
+		cube: c, backend: backend, indexes: &block.IndexCache{},
 		meter: progress.NewMeter(backend.Log, []workload.Input{c.spec.Input}), lookups: c.openLookups(backend.Store),
 	}
 }
@@ -59,7 +60,7 @@ func (s *Service) try(ctx context.Context, plan *query.Plan, grain calendar.Grai
 		Bucket: func(t unix.Seconds) calendar.Span { return s.cube.calendar.Bucket(grain, t) },
 		Floor:  func(t unix.Seconds) unix.Seconds { return s.cube.calendar.Floor(calendar.Hour, t) },
 		Read: func(ctx context.Context, plan *query.Plan, span calendar.Span, budget *query.Budget) (*query.Result, error) {
-			q := &cubeQuery{Cube: s.cube, keyspace: s.backend.Keyspace, budget: budget, plan: plan, grain: grain, span: span}
+			q := &cubeQuery{Cube: s.cube, keyspace: s.backend.Keyspace, indexes: s.indexes, budget: budget, plan: plan, grain: grain, span: span}
 			if plan.IsListing() {
 				q.grain = total
 			}

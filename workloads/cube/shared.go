@@ -231,7 +231,7 @@ func (a *attempt) reshare(ctx context.Context, p *page, runs []*block.Run, omits
 }
 
 func (a *attempt) readInto(ctx context.Context, table *aggregate.Table, columns []aggregate.Column, run *block.Source, omits func([]byte, unix.Seconds) bool) error {
-	blocks, err := block.List(ctx, a.keyspace, []*block.Source{run}, everySlice)
+	blocks, err := block.List(ctx, a.keyspace, nil, []*block.Source{run}, everySlice)
 	if err != nil {
 		return err
 	}

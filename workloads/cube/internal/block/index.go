@@ -28,12 +28,8 @@ func encodeIndex(blocks []Extent) []byte {
 	return codec.Compress(nil, raw, codec.Quick)
 }
 
-// searchIndex yields the blocks that overlap some prefixes, with their places. It allocates nothing for the others.
-func searchIndex(value []byte, prefixes []string, yield func(place int, _ Extent) error) error {
-	raw, err := codec.Decompress(value)
-	if err != nil {
-		return err
-	}
+// searchIndex yields the blocks of a decompressed index that overlap some prefixes, with their places. It allocates nothing for the others.
+func searchIndex(raw []byte, prefixes []string, yield func(place int, _ Extent) error) error {
 	if bytes.HasPrefix(raw, []byte("[")) {
 		var blocks []Extent
 		if err := json.Unmarshal(raw, &blocks); err != nil {

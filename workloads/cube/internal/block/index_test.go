@@ -13,7 +13,11 @@ func TestAnIndexOfEitherFormatGivesTheBlocksOfAPrefix(t *testing.T) {
 		{First: []byte("c"), Last: []byte("e"), Rows: 7, Sizes: []int{20, 200}},
 	}
 	const first = `[{"first":"YQ==","last":"Yg==","rows":4096,"sizes":[300,1]},{"first":"Yw==","last":"ZQ==","rows":7,"sizes":[20,200]}]`
-	for format, value := range map[int][]byte{1: codec.Compress(nil, []byte(first), codec.Quick), indexFormat: encodeIndex(blocks)} {
+	current, err := codec.Decompress(encodeIndex(blocks))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for format, value := range map[int][]byte{1: []byte(first), indexFormat: current} {
 		found := map[int]Extent{}
 		err := searchIndex(value, []string{"d"}, func(place int, e Extent) error {
 			if len(e.Summary) == 0 {

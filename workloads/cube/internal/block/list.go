@@ -41,7 +41,7 @@ type Block struct {
 
 // List returns the blocks of some runs that may hold a slice with one of the prefixes that wanted gives
 // for their run, run by run and in order.
-func List(ctx context.Context, keyspace store.Reader, sources []*Source, wanted func(*Source) []string) ([]*Block, error) {
+func List(ctx context.Context, keyspace store.Reader, indexes *IndexCache, sources []*Source, wanted func(*Source) []string) ([]*Block, error) {
 	var all []*partSearch
 	var lookups [][]*partSearch
 	open := map[indexKey]int{} // the last of lookups that is for each
@@ -53,10 +53,11 @@ func List(ctx context.Context, keyspace store.Reader, sources []*Source, wanted 
 				continue
 			}
 			all = append(all, l)
-			if !l.part.Indexed {
-				if err := l.searchDescription(); err != nil {
-					return nil, err
-				}
+			done, err := l.searchInMemory(indexes)
+			if err != nil {
+				return nil, err
+			}
+			if done {
 				continue
 			}
 			at, found := open[l.indexKey()]
@@ -66,7 +67,9 @@ func List(ctx context.Context, keyspace store.Reader, sources []*Source, wanted 
 			open[l.indexKey()], lookups[at] = at, append(lookups[at], l)
 		}
 	}
-	err := parallel.Each(ctx, parallelReads, lookups, func(ctx context.Context, some []*partSearch) error { return readIndexes(ctx, keyspace, some) })
+	err := parallel.Each(ctx, parallelReads, lookups, func(ctx context.Context, some []*partSearch) error {
+		return readIndexes(ctx, keyspace, indexes, some)
+	})
 	var blocks []*Block
 	for _, l := range all {
 		blocks = append(blocks, l.blocks...)
@@ -93,11 +96,19 @@ func (l *partSearch) indexKey() indexKey {
 	return indexKey{l.source.Table, l.part.Address, l.source.Grouping}
 }
 
-func (l *partSearch) searchDescription() error {
-	if len(l.part.Blocks) == 0 {
-		return l.add(0, l.part.Extent)
+// searchInMemory is not done if the part's index has to be read.
+func (l *partSearch) searchInMemory(indexes *IndexCache) (done bool, _ error) {
+	switch {
+	case l.part.Indexed:
+		index, found := indexes.get(l)
+		if !found {
+			return false, nil
+		}
+		return true, searchIndex(index, l.prefixes, l.add)
+	case len(l.part.Blocks) == 0:
+		return true, l.add(0, l.part.Extent)
 	}
-	return search(l.part.Blocks, l.prefixes, l.add)
+	return true, search(l.part.Blocks, l.prefixes, l.add)
 }
 
 func (l *partSearch) add(place int, e Extent) error {
@@ -108,7 +119,7 @@ func (l *partSearch) add(place int, e Extent) error {
 	return nil
 }
 
-func readIndexes(ctx context.Context, keyspace store.Reader, searches []*partSearch) error {
+func readIndexes(ctx context.Context, keyspace store.Reader, indexes *IndexCache, searches []*partSearch) error {
 	in, byStart := searches[0].indexKey(), map[int64][]*partSearch{}
 	query := store.Query{Table: in.table, Partition: in.shard.Key(), Prefix: store.Key{store.Int(in.grouping), store.Int(indexColumn)}}
 	for _, l := range searches {
@@ -119,10 +130,15 @@ func readIndexes(ctx context.Context, keyspace store.Reader, searches []*partSea
 		byStart[start.Int] = append(byStart[start.Int], l)
 	}
 	err := keyspace.Read(ctx, query, func(row store.Row) error {
+		index, err := codec.Decompress(row.Value)
+		if err != nil {
+			return err
+		}
 		for _, l := range byStart[row.Clustering[2].Int] {
-			if err := searchIndex(row.Value, l.prefixes, l.add); err != nil {
+			if err := searchIndex(index, l.prefixes, l.add); err != nil {
 				return err
 			}
+			indexes.put(l, index)
 		}
 		delete(byStart, row.Clustering[2].Int)
 		return nil

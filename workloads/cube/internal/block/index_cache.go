@@ -1,0 +1,51 @@
+package block
+
+import (
+	"sync"
+
+	"github.com/widerow/widerow/internal/base/cache"
+)
+
+const (
+	// All the cubes of a process share twice this for their indexes.
+	indexCacheBytes = 4 << 20
+	// indexEntryBytes is about what an entry takes beside its index.
+	indexEntryBytes = 256
+)
+
+// IndexCache saves the queries of one keyspace a read for each indexed run. An index never changes once it counts, and a
+// query learns from the store which runs count, so an entry cannot be stale. A nil cache holds nothing.
+type IndexCache struct {
+	_ byte // gives each cache an address of its own
+}
+
+type indexEntry struct {
+	of *IndexCache
+	indexKey
+	start int
+}
+
+var cachedIndexes struct {
+	sync.Mutex
+	cache.Cache[indexEntry, []byte]
+}
+
+func (c *IndexCache) get(l *partSearch) (index []byte, found bool) {
+	if c == nil {
+		return nil, false
+	}
+	cachedIndexes.Lock()
+	defer cachedIndexes.Unlock()
+	cachedIndexes.Trim(indexCacheBytes)
+	return cachedIndexes.Get(indexEntry{c, l.indexKey(), l.part.Start})
+}
+
+func (c *IndexCache) put(l *partSearch, index []byte) {
+	if c == nil {
+		return
+	}
+	cachedIndexes.Lock()
+	defer cachedIndexes.Unlock()
+	cachedIndexes.Trim(indexCacheBytes)
+	cachedIndexes.Put(indexEntry{c, l.indexKey(), l.part.Start}, index, cap(index)+indexEntryBytes)
+}
