@@ -48,14 +48,20 @@ func Range(ctx context.Context, limit, count int, work func(context.Context, int
 		}
 		return nil
 	}
-	for range min(max(limit, 1), count) { // a goroutine for each item would have to grow its stack each time
-		group.Go(func() error { return Catch(drain) })
+	ends := make([]error, min(max(limit, 1), count)) // a goroutine for each item would have to grow its stack each time
+	for i := range ends {
+		group.Go(func() error {
+			ends[i] = Catch(drain)
+			return ends[i]
+		})
 	}
-	err := group.Wait()
-	if errors.Is(err, ErrPanic) {
-		panic(err)
+	first := group.Wait()
+	for _, err := range ends {
+		if errors.Is(err, ErrPanic) {
+			panic(err)
+		}
 	}
-	return err
+	return first
 }
 
 // ErrPanic marks an error that Catch has made.

@@ -52,3 +52,21 @@ func TestAPanicReachesTheCaller(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPanicIsNotHiddenByAnEarlierError(t *testing.T) {
+	begun := make(chan struct{})
+	err := parallel.Catch(func() error {
+		return parallel.Range(t.Context(), 2, 2, func(ctx context.Context, i int) error {
+			if i == 0 {
+				<-begun
+				return errors.New("a failure")
+			}
+			close(begun)
+			<-ctx.Done()
+			panic("a bug")
+		})
+	})
+	if !errors.Is(err, parallel.ErrPanic) {
+		t.Errorf("got %v", err)
+	}
+}
