@@ -84,7 +84,9 @@ func (r *ranking) add(d *block.Decoded, _ []byte) error {
 		return err
 	}
 	for row := range uint32(d.Rows) {
-		r.offer(rankedRow{values(row), d.Block, row})
+		if value := values(row); !r.full || r.compare(value, r.last) <= 0 {
+			r.offer(rankedRow{value, d.Block, row})
+		}
 	}
 	return nil
 }

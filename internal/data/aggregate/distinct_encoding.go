@@ -56,6 +56,9 @@ func (c *distincts) merge(encoded []byte, slots []uint32) error {
 			c.uncompacted = true // its compacted entries must move to the registers
 		}
 	}
+	for len(slots) > 0 && slots[len(slots)-1] == Skip { // entries are decoded only to get past them, and a query often wants one slot
+		slots = slots[:len(slots)-1]
+	}
 	in := bitReader{bytes: r.Take(uint64(r.Len()))}
 	for i, slot := range slots {
 		if sizes[i] == denseMark {
