@@ -96,16 +96,19 @@ func (b *bench) topTen(ctx context.Context) error {
 
 func (b *bench) raceTopTen(ctx context.Context, check func([]row) error, onCassandra, embedded cubeAPI, peer *clickHouse) error {
 	sides := []side{querySide(ctx, "Cassandra", onCassandra, topTenQuery, check), querySide(ctx, "the embedded store", embedded, topTenQuery, check)}
-	all, err := b.timeQueries(append(sides, peer.rankingSide("ClickHouse", topTenPagesOfHour, check), peer.rankingSide("its GROUP BY", topTenPages, check))...)
+	all, err := b.timeQueries(append(sides, peer.rankingSide("ClickHouse", topTenMergedPages, check),
+		peer.rankingSide("its FINAL", topTenPagesOfHour, check), peer.rankingSide("its GROUP BY", topTenPages, check))...)
 	if err != nil {
 		return err
 	}
 	b.note("ClickHouse", 1000*all[2].seconds.median(), "ms")
-	b.note("ClickHouse with GROUP BY, which several buckets would need", 1000*all[3].seconds.median(), "ms")
+	b.note("ClickHouse with FINAL, which a late event would need", 1000*all[3].seconds.median(), "ms")
+	b.note("ClickHouse with GROUP BY, which several buckets would need", 1000*all[4].seconds.median(), "ms")
 	for i, s := range sides {
 		b.note("Widerow on "+s.name, 1000*all[i].seconds.median(), "ms")
 		b.atLeast("speed over ClickHouse's, on "+s.name, all[2].seconds.over(all[i].seconds), 4, times)
-		b.note("over its GROUP BY", all[3].seconds.over(all[i].seconds), times)
+		b.note("over its FINAL", all[3].seconds.over(all[i].seconds), times)
+		b.note("over its GROUP BY", all[4].seconds.over(all[i].seconds), times)
 	}
 	return nil
 }

@@ -196,7 +196,8 @@ func (b *bench) raceGroupBy(ctx context.Context, own side, files string, check f
 	}{
 		{"plain DuckDB", "duckdb-python", "plain_duckdb.py", []string{"CREATE VIEW events AS " + selected + " FROM read_parquet('" + files + "')"}},
 		{"ClickHouse", "chdb-python", "clickhouse.py", []string{
-			"CREATE TABLE events (time DateTime64(6), country LowCardinality(String), device LowCardinality(String), revenue Decimal64(4)) ENGINE = MergeTree ORDER BY time",
+			`CREATE TABLE events (time DateTime64(6), country LowCardinality(String) CODEC(NONE), device LowCardinality(String) CODEC(NONE),
+				revenue Decimal64(4) CODEC(NONE)) ENGINE = MergeTree ORDER BY time`,
 			"INSERT INTO events " + selected + " FROM file('" + files + "', Parquet)", "OPTIMIZE TABLE events FINAL",
 		}},
 	} {

@@ -6,7 +6,8 @@ import time
 
 from chdb import session
 
-clickhouse = session.Session(sys.argv[1])
+# Only a statement that sets use_uncompressed_cache fills that cache.
+clickhouse = session.Session(sys.argv[1] + "?uncompressed_cache_size=4000000000")
 for statement in sys.stdin:
     began = time.perf_counter()
     result = clickhouse.query(statement, "TabSeparated")
