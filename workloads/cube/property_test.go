@@ -34,6 +34,7 @@ type trial struct {
 	perTenant bool
 	bucket    func(string, time.Time) time.Time
 	events    []rig.Event
+	service   *cube.Service // kept, so that queries meet what it has cached
 
 	mutex sync.Mutex
 	live  map[string]bool // the partitions that were written and not deleted
@@ -62,6 +63,8 @@ func newTrial(t *testing.T, s store.Store, l stream.Log, seed uint64) *trial {
   rollup: {gracePeriod: 1ns}
   retention: {hour: 36500d, day: 36500d, week: 36500d, month: 36500d}
   groupings: [%s]`+rig.Aggregation, zone, weekStart, map[bool]string{true: "PerTenant", false: "Shared"}[tr.perTenant], strings.Join(groupings, ", "))))
+	built, backend := tr.Build(0)
+	tr.service = built.(*cube.Cube).Open(backend)
 	return tr
 }
 
@@ -122,13 +125,12 @@ func (tr *trial) rollUp(wholes, parts int, kill bool) (wait func()) {
 
 func (tr *trial) ask(times int) {
 	tr.t.Helper()
-	built, backend := tr.Build(0)
 	for range times {
 		q := rig.RandomQuery(tr.random, tr.groupings[tr.random.IntN(len(tr.groupings))], []string{"hour", "day", "week", "month", "quarter", "year"}, tr.events)
 		if q.Bucket = tr.bucket; tr.perTenant {
 			q = q.Among(tr.random, rig.Sites)
 		}
-		answer, err := rig.Ask(tr.t, built.(*cube.Cube).Open(backend).Query, q.Site, q.JSON())
+		answer, err := rig.Ask(tr.t, tr.service.Query, q.Site, q.JSON())
 		if err != nil && strings.Contains(err.Error(), "gracePeriod") { // roll-ups that keep nothing outran it
 			continue
 		}

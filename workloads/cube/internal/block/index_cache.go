@@ -9,6 +9,8 @@ import (
 const (
 	// All the cubes of a process share twice this for their indexes.
 	indexCacheBytes = 4 << 20
+	// maxCachedIndexBytes keeps one index of very long names from driving out all others.
+	maxCachedIndexBytes = indexCacheBytes / 4
 	// indexEntryBytes is about what an entry takes beside its index.
 	indexEntryBytes = 256
 )
@@ -41,7 +43,7 @@ func (c *IndexCache) get(l *partSearch) (index []byte, found bool) {
 }
 
 func (c *IndexCache) put(l *partSearch, index []byte) {
-	if c == nil {
+	if c == nil || cap(index) > maxCachedIndexBytes {
 		return
 	}
 	cachedIndexes.Lock()

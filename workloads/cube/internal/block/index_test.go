@@ -31,3 +31,30 @@ func TestAnIndexOfEitherFormatGivesTheBlocksOfAPrefix(t *testing.T) {
 		}
 	}
 }
+
+func TestACachedIndexIsFoundOnlyForItsOwnPart(t *testing.T) {
+	hours, days, indexes := NewTable("hours", ""), NewTable("days", ""), &IndexCache{}
+	find := func(change func(*partSearch)) *partSearch {
+		l := &partSearch{source: &Source{Table: hours, Run: &Run{}}, part: &Part{}}
+		change(l)
+		return l
+	}
+	same := find(func(*partSearch) {})
+	indexes.put(same, []byte("index"))
+	if got, _ := indexes.get(same); string(got) != "index" {
+		t.Errorf("got %q", got)
+	}
+	if _, found := new(IndexCache).get(same); found {
+		t.Error("another keyspace found it")
+	}
+	for other, change := range map[string]func(*partSearch){
+		"table":    func(l *partSearch) { l.source.Table = days },
+		"grouping": func(l *partSearch) { l.source.Grouping++ },
+		"shard":    func(l *partSearch) { l.part.Shard++ },
+		"part":     func(l *partSearch) { l.part.Start++ },
+	} {
+		if _, found := indexes.get(find(change)); found {
+			t.Errorf("another %s found it", other)
+		}
+	}
+}
