@@ -18,12 +18,12 @@ const (
 
 const counterBatch, counterBatchesInFlight = 100, 16
 
-// againstCounters gives Cassandra's counters the part of the workload that takes them about a minute.
+// againstCounters gives Cassandra's counters a tenth of the workload, as they are slow.
 func (b *bench) againstCounters(ctx context.Context) error {
-	if _, err := b.runCounters(ctx, b.publisher(0.005)); err != nil {
+	if _, err := b.runCounters(ctx, b.publisher(0.03)); err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
-	return b.against(ctx, side{"Cassandra counters", func() (outcome, error) { return b.runCounters(ctx, b.publisher(0.015)) }})
+	return b.against(ctx, side{"Cassandra counters", func() (outcome, error) { return b.runCounters(ctx, b.publisher(0.1)) }})
 }
 
 // runCounters times one update for each event and grouping, in batches of one partition. Counters hold integers, so sums are kept in small units.

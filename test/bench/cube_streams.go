@@ -11,7 +11,6 @@ import (
 	"github.com/widerow/widerow/internal/storage/stream"
 )
 
-// againstStreams gives Kafka Streams the part of the workload that takes it about a minute.
 func (b *bench) againstStreams(ctx context.Context) error {
 	jvm, err := b.startKafkaStreams(ctx)
 	if err != nil {
@@ -21,7 +20,7 @@ func (b *bench) againstStreams(ctx context.Context) error {
 	if _, err := b.runStreams(ctx, jvm, b.publisher(0.1)); err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
-	return b.against(ctx, side{"Kafka Streams", func() (outcome, error) { return b.runStreams(ctx, jvm, b.publisher(0.4)) }})
+	return b.against(ctx, side{"Kafka Streams", func() (outcome, error) { return b.runStreams(ctx, jvm, b.publisher(1)) }})
 }
 
 // runStreams times a new application from when it is running until its committed output accounts for every event.

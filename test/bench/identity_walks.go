@@ -79,8 +79,8 @@ func (c largeCluster) reads(graph *deployed) (steps [][]cqlRead) {
 
 // rawSteps times steps of reads straight through the driver, one step after another. A step has up to inFlight
 // reads at once, and one that has so many lets the driver coalesce them. Each read must find a row.
-func (b *bench) rawSteps(ctx context.Context, steps [][]cqlRead) side {
-	return side{"raw reads", func() (outcome, error) {
+func (b *bench) rawSteps(ctx context.Context, name string, steps [][]cqlRead) side {
+	return side{name, func() (outcome, error) {
 		cpu, began := ownCPUSeconds(), time.Now()
 		for _, step := range steps {
 			session := b.lone
@@ -129,7 +129,7 @@ func ownCPUSeconds() float64 {
 
 // againstRawSteps reports some work on a cluster beside the reads that it needs, after a run of each to warm up.
 func (b *bench) againstRawSteps(ctx context.Context, work side, steps [][]cqlRead) error {
-	all, err := inTurn(b.rounds, b.warmed(work), b.warmed(b.rawSteps(ctx, steps)))
+	all, err := inTurn(b.rounds, b.warmed(work), b.warmed(b.rawSteps(ctx, "the raw reads of "+work.name, steps)))
 	if err != nil {
 		return err
 	}

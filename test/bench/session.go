@@ -81,7 +81,6 @@ func (b *bench) wholeSessions(sessions int) traffic {
 	return traffic{open: b.scaled(openSessions), sessions: b.scaled(sessions), whole: true}
 }
 
-// fragments gives Kafka Streams as many sessions as take it about a minute.
 func (b *bench) fragments(ctx context.Context) error {
 	jvm, err := b.startKafkaStreams(ctx)
 	if err != nil {
@@ -95,7 +94,7 @@ func (b *bench) fragments(ctx context.Context) error {
 	}
 	return b.race(
 		side{"Widerow", func() (outcome, error) { return b.assemble(ctx, b.wholeSessions(300_000)) }},
-		side{"Kafka Streams", func() (outcome, error) { return b.sessionWindows(ctx, jvm, b.wholeSessions(200_000)) }}, 5)
+		side{"Kafka Streams", func() (outcome, error) { return b.sessionWindows(ctx, jvm, b.wholeSessions(300_000)) }}, 5)
 }
 
 func (b *bench) assemble(ctx context.Context, t traffic) (outcome, error) {

@@ -204,6 +204,9 @@ func (b *bench) traceQueries(ctx context.Context, peer zipkin, traffic traceTraf
 		})
 	}
 	for _, pair := range pairs {
+		if _, err := inTurn(b.scaled(1000), pair...); err != nil { // Zipkin's JVM needs a longer warm-up
+			return err
+		}
 		all, err := b.timeShortQueries(pair...)
 		if err != nil {
 			return err
