@@ -32,13 +32,13 @@ func (b *bench) dashboards(ctx context.Context) error {
 	}
 	defer c.remove()
 	load := c.newDashboardLoad(ctx, b.oracle(d))
-	if err := load.compare("before the roll-up"); err != nil {
+	if err := load.compare("before the roll-up", 1); err != nil {
 		return err
 	}
 	if err := c.rollUp(ctx); err != nil {
 		return err
 	}
-	if err := load.compare("after it"); err != nil {
+	if err := load.compare("after it", roundQueries); err != nil {
 		return err
 	}
 	peak, err := c.server.peakMiB()
@@ -70,13 +70,14 @@ func (c *cube) newDashboardLoad(ctx context.Context, want answers) *dashboardLoa
 	return load
 }
 
-func (l *dashboardLoad) compare(when string) error {
-	if _, err := inTurn(1, l.equal[0], l.small); err != nil {
+// compare takes some turns in each round, and as many to warm up.
+func (l *dashboardLoad) compare(when string, turns int) error {
+	if _, err := inTurn(turns, l.equal[0], l.small); err != nil {
 		return err
 	}
 	var beside series
-	all, err := inTurn(l.rounds, l.counted(l.equal[0]), l.small,
-		l.counted(l.together("equal queries", l.equal, new(series))), l.counted(l.together("different queries", l.different, &beside)))
+	all, err := inTurn(turns*l.rounds, l.equal[0], l.small,
+		l.together("equal queries", l.equal, new(series)), l.together("different queries", l.different, &beside))
 	if err != nil {
 		return err
 	}
@@ -84,22 +85,10 @@ func (l *dashboardLoad) compare(when string) error {
 	l.note("one top ten alone, "+when, 1000*alone.median(), "ms")
 	l.atMost("twenty equal ones over one, "+when, equal.over(alone), 4, times)
 	l.atMost("twenty different ones over one, "+when, different.over(alone), 1.25*dashboardCount, times)
-	l.note("the API's CPU time for those, with the small queries, over one's, "+when, all[3].cpu.over(all[0].cpu), times)
 	l.note("a small query alone, "+when, 1000*small.median(), "ms")
 	l.note("beside the twenty different ones, "+when, 1000*beside.median(), "ms")
 	l.atMost("its slowest over their whole time, "+when, beside.quantile(1)/different.median(), 0.25, times)
 	return nil
-}
-
-// counted adds the CPU time that the API uses during each run of a side.
-func (l *dashboardLoad) counted(s side) side {
-	return side{s.name, func() (outcome, error) {
-		before, beforeErr := l.server.cpuSeconds()
-		result, err := s.run()
-		after, afterErr := l.server.cpuSeconds()
-		result.cpuSeconds = after - before
-		return result, errors.Join(err, beforeErr, afterErr)
-	}}
 }
 
 // together times some queries that start at once, until the last is answered. A refusal is an error.

@@ -96,7 +96,7 @@ func (b *bench) topTen(ctx context.Context) error {
 
 func (b *bench) raceTopTen(ctx context.Context, check func([]row) error, onCassandra, embedded cubeAPI, peer *clickHouse) error {
 	sides := []side{querySide(ctx, "Cassandra", onCassandra, topTenQuery, check), querySide(ctx, "the embedded store", embedded, topTenQuery, check)}
-	all, err := b.timeQueries(append(sides, peer.rankingSide("ClickHouse", topTenMergedPages, check),
+	all, err := b.timeShortQueries(append(sides, peer.rankingSide("ClickHouse", topTenMergedPages, check),
 		peer.rankingSide("its FINAL", topTenPagesOfHour, check), peer.rankingSide("its GROUP BY", topTenPages, check))...)
 	if err != nil {
 		return err
