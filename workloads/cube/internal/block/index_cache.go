@@ -2,6 +2,7 @@ package block
 
 import (
 	"sync"
+	"time"
 
 	"github.com/widerow/widerow/internal/base/cache"
 )
@@ -13,6 +14,8 @@ const (
 	maxCachedIndexBytes = indexCacheBytes / 4
 	// indexEntryBytes is about what an entry takes beside its index.
 	indexEntryBytes = 256
+	// indexCacheLife bounds how long the names of erased slices stay in memory.
+	indexCacheLife = time.Minute
 )
 
 // IndexCache saves the queries of one keyspace a read for each indexed run. An index never changes once it counts, and a
@@ -30,6 +33,14 @@ type indexEntry struct {
 var cachedIndexes struct {
 	sync.Mutex
 	cache.Cache[indexEntry, []byte]
+	expiring bool
+}
+
+func expireIndexes() {
+	cachedIndexes.Lock()
+	defer cachedIndexes.Unlock()
+	cachedIndexes.Clear()
+	cachedIndexes.expiring = false
 }
 
 func (c *IndexCache) get(l *partSearch) (index []byte, found bool) {
@@ -50,4 +61,8 @@ func (c *IndexCache) put(l *partSearch, index []byte) {
 	defer cachedIndexes.Unlock()
 	cachedIndexes.Trim(indexCacheBytes)
 	cachedIndexes.Put(indexEntry{c, l.indexKey(), l.part.Start}, index, cap(index)+indexEntryBytes)
+	if !cachedIndexes.expiring {
+		cachedIndexes.expiring = true
+		time.AfterFunc(indexCacheLife, expireIndexes)
+	}
 }

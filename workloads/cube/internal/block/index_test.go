@@ -3,6 +3,8 @@ package block
 import (
 	"reflect"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/widerow/widerow/internal/storage/codec"
 )
@@ -32,7 +34,11 @@ func TestAnIndexOfEitherFormatGivesTheBlocksOfAPrefix(t *testing.T) {
 	}
 }
 
-func TestACachedIndexIsFoundOnlyForItsOwnPart(t *testing.T) {
+func TestACachedIndexIsFoundOnlyForItsOwnPartAndNotForLong(t *testing.T) {
+	synctest.Test(t, checkIndexCache)
+}
+
+func checkIndexCache(t *testing.T) {
 	hours, days, indexes := NewTable("hours", ""), NewTable("days", ""), &IndexCache{}
 	find := func(change func(*partSearch)) *partSearch {
 		l := &partSearch{source: &Source{Table: hours, Run: &Run{}}, part: &Part{}}
@@ -56,5 +62,9 @@ func TestACachedIndexIsFoundOnlyForItsOwnPart(t *testing.T) {
 		if _, found := indexes.get(find(change)); found {
 			t.Errorf("another %s found it", other)
 		}
+	}
+	time.Sleep(indexCacheLife + time.Second)
+	if _, found := indexes.get(same); found {
+		t.Error("it has not expired")
 	}
 }
