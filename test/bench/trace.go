@@ -155,8 +155,8 @@ func (b *bench) traceSpans(ctx context.Context) error {
 		return err
 	}
 	var rates series
-	for from := firstZipkinRate; len(rates) < b.rounds; from = max(firstZipkinRate, rates[0]/zipkinRise/zipkinRise) {
-		rate, err := peer.highestRate(ctx, sender, from, max(time.Duration(b.scale*float64(20*time.Second)), 2*time.Second))
+	for range b.rounds {
+		rate, err := peer.highestRate(ctx, sender, max(time.Duration(b.scale*float64(20*time.Second)), 2*time.Second))
 		if err != nil {
 			return err
 		}

@@ -65,10 +65,11 @@ func (z zipkin) dropped(ctx context.Context) (float64, error) {
 const firstZipkinRate, zipkinRise = 1000.0, 1.25
 
 // highestRate raises the rate by a quarter at a time until Zipkin drops spans twice running, or cannot take them so fast.
-// It returns the last rate at which it did neither.
-func (z zipkin) highestRate(ctx context.Context, sender *spanSender, from float64, step time.Duration) (highest float64, _ error) {
+// It returns the last rate at which it did neither. It always starts low, since a Zipkin that was just overloaded drops spans
+// at rates that it otherwise keeps.
+func (z zipkin) highestRate(ctx context.Context, sender *spanSender, step time.Duration) (highest float64, _ error) {
 	lost, err := z.dropped(ctx)
-	for rate, failures := from, 0; err == nil && failures < 2; {
+	for rate, failures := firstZipkinRate, 0; err == nil && failures < 2; {
 		began, before := time.Now(), lost
 		if err = sender.send(ctx, z.api, "", int(rate*step.Seconds()), rate); err != nil {
 			break
