@@ -120,7 +120,8 @@ func (u *user) checkLinks(page, text string) {
 			u.Error(err)
 		}
 		content, _ := os.ReadFile(target)
-		if link[2] != "" && !regexp.MustCompile(`(?mi)^#+ \W*`+strings.ReplaceAll(link[2], "-", `\W+`)+`\W*$`).Match(content) {
+		headings := strings.ReplaceAll(string(content), "'", "") // An anchor leaves out its heading's apostrophes.
+		if link[2] != "" && !regexp.MustCompile(`(?mi)^#+ \W*`+strings.ReplaceAll(link[2], "-", `\W+`)+`\W*$`).MatchString(headings) {
 			u.Errorf("%s has no heading for #%s", target, link[2])
 		}
 	}
