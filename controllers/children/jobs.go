@@ -18,6 +18,10 @@ import (
 // compactionJob is the name of the job that a Description's Compaction asks for.
 const compactionJob = "compaction"
 
+// keptJobs is how many ended Jobs of each outcome a CronJob keeps. Those that users create from it count,
+// so with only one, a scheduled run beside theirs could delete it before `kubectl wait` sees its end.
+const keptJobs = 2
+
 const (
 	programFolder = "/opt/widerow"
 	loginFolder   = "/etc/widerow/jmx"
@@ -135,8 +139,8 @@ func cronJobOf(meta metav1.ObjectMeta, schedule string, suspend bool, job batchv
 			Suspend:                    &suspend,
 			ConcurrencyPolicy:          batchv1.ForbidConcurrent,
 			JobTemplate:                batchv1.JobTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: job.Template.Labels}, Spec: job},
-			SuccessfulJobsHistoryLimit: new(int32(1)),
-			FailedJobsHistoryLimit:     new(int32(2)),
+			SuccessfulJobsHistoryLimit: new(int32(keptJobs)),
+			FailedJobsHistoryLimit:     new(int32(keptJobs)),
 		},
 	}
 }

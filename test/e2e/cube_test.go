@@ -17,7 +17,8 @@ var editsCube = target{resource: "cube/edits", kind: "cube", stream: "edits", wr
 func (c *cluster) cube() {
 	lines, published := c.readEdits()
 	c.kubectl("apply", "-f", "../../config/samples/wikipedia.yaml")
-	c.kubectl("patch", "cube/edits", "--type=merge", "--patch", `{"spec": {"rollup": {"parallelism": 3}}}`)
+	// No scheduled run may do the work of those that the test starts.
+	c.kubectl("patch", "cube/edits", "--type=merge", "--patch", `{"spec": {"rollup": {"parallelism": 3, "schedule": "0 0 29 2 *"}}}`)
 	c.kubectl("wait", "--for=condition=Ready", "eventstream/edits", "cube/edits", timeout)
 	c.query("metrics=edits")
 	if status, answer := c.request(http.MethodGet, "/v1/cubes/edits/query", "guess", nil); status != http.StatusUnauthorized {
@@ -57,11 +58,23 @@ func (l *load) scaleToThree() {
 }
 
 func (c *cluster) rollUpInThreePods() {
-	c.kubectl("create", "job", "rollup-now", "--from=cronjob/edits-cube-rollup")
-	c.kubectl("wait", "--for=condition=Complete", "job/rollup-now", timeout)
-	if parts, failed := c.field("job/rollup-now", ".status.completedIndexes"), c.field("job/rollup-now", ".status.failed"); parts != "0-2" || failed != "" {
-		c.t.Errorf("the parts %q completed, and %q pods failed", parts, failed)
+	c.rollUp("rollup-now")
+	c.wantOnlyDaysRead()
+	c.rollUp("rollup-again") // which must leave the first Job there
+	for _, job := range []string{"job/rollup-now", "job/rollup-again"} {
+		if parts, failed := c.field(job, ".status.completedIndexes"), c.field(job, ".status.failed"); parts != "0-2" || failed != "" {
+			c.t.Errorf("the parts %q of %s completed, and %q pods failed", parts, job, failed)
+		}
 	}
+}
+
+func (c *cluster) rollUp(job string) {
+	c.kubectl("create", "job", job, "--from=cronjob/edits-cube-rollup")
+	c.kubectl("wait", "--for=condition=Complete", "job/"+job, timeout)
+	c.kubectl("wait", `--for=jsonpath={.status.jobs[?(@.name=="rollup")].lastJob}=`+job, "cube/edits", timeout)
+}
+
+func (c *cluster) wantOnlyDaysRead() {
 	reads := func(table string) int {
 		return call[int](c, http.MethodGet, "/reads/"+c.field("cube/edits", ".status.keyspace")+"/"+table, nil)
 	}

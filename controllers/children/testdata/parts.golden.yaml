@@ -86,7 +86,7 @@ spec:
             name: definition
   schedule: 2-59/5 * * * *
   startingDeadlineSeconds: 60
-  successfulJobsHistoryLimit: 1
+  successfulJobsHistoryLimit: 2
   suspend: false
   timeZone: Etc/UTC
 status: {}
