@@ -2,7 +2,6 @@ version: "2"
 
 run:
   build-tags: [e2e, chaos]
-  timeout: 20m
 
 linters:
   default: standard
