@@ -3,9 +3,9 @@ package progress
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/data/query"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/integrity"
@@ -48,7 +48,7 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 		if err != nil {
 			return Report{}, err
 		}
-		report.addLag(snapshot, input, topic)
+		report.addLag(snapshot, input, topic, func(partition int) unix.Millis { return firstArrival(ctx, backend.Log, input, topic, partition) })
 		report.Partitions = max(report.Partitions, int32(len(topic.Partitions)))
 	}
 	for _, c := range snapshot {
@@ -60,14 +60,28 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 	return report, nil
 }
 
-func (r *Report) addLag(snapshot checkpoint.Snapshot, input workload.Input, topic stream.Description) {
+// addLag takes a writer that has committed nothing to be as far behind as its partition's first record.
+func (r *Report) addLag(snapshot checkpoint.Snapshot, input workload.Input, topic stream.Description, first func(partition int) unix.Millis) {
 	for partition := range topic.Partitions {
 		c := snapshot[checkpoint.WriterOf(input.Name, int32(partition))]
 		if events := behind(c, input, topic, partition); events > 0 {
+			since := c.Watermark
+			if since == 0 {
+				since = first(partition)
+			}
 			r.LagEvents += events
-			r.LagSeconds = max(r.LagSeconds, age(c))
+			r.LagSeconds = max(r.LagSeconds, age(since))
 		}
 	}
+}
+
+// firstArrival is zero for a partition without records. If the log does not answer, it is the earliest that the topic's retention allows.
+func firstArrival(ctx context.Context, log stream.Log, input workload.Input, topic stream.Description, partition int) unix.Millis {
+	arrival, err := stream.FirstArrival(ctx, log, input.Topic, int32(partition), topic.Partitions[partition])
+	if err != nil {
+		return unix.MillisOf(time.Now()).Add(-input.Retention)
+	}
+	return arrival
 }
 
 // behind counts the offsets of a partition that a checkpoint has yet to pass.
@@ -79,61 +93,9 @@ func behind(c checkpoint.Checkpoint, input workload.Input, topic stream.Descript
 	return int64(max(bounds.End-max(at.Offset, bounds.Start), 0))
 }
 
-func age(c checkpoint.Checkpoint) float64 {
-	if c.Watermark == 0 {
+func age(since unix.Millis) float64 {
+	if since == 0 {
 		return 0
 	}
-	return max(time.Since(c.Watermark.Time()).Round(time.Millisecond).Seconds(), 0)
-}
-
-// Meter gives queries their lag. It asks the log at most once a second and does not wait long,
-// so queries do not depend on the log.
-type Meter struct {
-	log    stream.Metadata
-	inputs []workload.Input
-
-	mutex  sync.Mutex
-	asked  time.Time
-	topics []stream.Description // nil while the log does not answer
-}
-
-// NewMeter returns a meter of a workload's inputs.
-func NewMeter(log stream.Metadata, inputs []workload.Input) *Meter {
-	return &Meter{log: log, inputs: workload.Sources(inputs...)}
-}
-
-// LagSeconds bounds how far behind the stream the data of a snapshot is.
-func (m *Meter) LagSeconds(ctx context.Context, snapshot checkpoint.Snapshot) float64 {
-	var report Report
-	topics := m.describe(ctx)
-	for i, topic := range topics {
-		report.addLag(snapshot, m.inputs[i], topic)
-	}
-	if topics == nil {
-		for _, c := range snapshot {
-			report.LagSeconds = max(report.LagSeconds, age(c))
-		}
-	}
-	return report.LagSeconds
-}
-
-func (m *Meter) describe(ctx context.Context) []stream.Description {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if time.Since(m.asked) < time.Second {
-		return m.topics
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
-	defer cancel()
-	m.topics = nil
-	for _, input := range m.inputs {
-		topic, err := input.Describe(ctx, m.log)
-		if err != nil {
-			m.topics = nil
-			break
-		}
-		m.topics = append(m.topics, topic)
-	}
-	m.asked = time.Now()
-	return m.topics
+	return max(time.Since(since.Time()).Round(time.Millisecond).Seconds(), 0)
 }
