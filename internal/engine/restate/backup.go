@@ -23,9 +23,6 @@ func (s State) RestatedSince(earlier State) bool {
 		is.Purged != was.Purged || is.Swept != was.Swept || is.Upstream != was.Upstream || is.UpstreamSwept != was.UpstreamSwept
 }
 
-// Withholds says that the workload may still show someone who was erased after the backup that it was restored from.
-func (s State) Withholds() bool { return s.Erasure.Purged < s.Erasure.Withheld }
-
 // Restoration is what has become of a workload's surroundings since its backup.
 type Restoration struct {
 	// Common counts the requests for erasure that the backup's log shares with the present one, which has Requests.

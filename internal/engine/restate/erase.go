@@ -107,6 +107,16 @@ func (t Target) beginErasures(ctx context.Context, from *Succession) error {
 	return err
 }
 
+// Withholds says that the keyspace may show someone whose erasure did not wait for it, as it was not in use then, or was restored from an earlier backup.
+func (t Target) Withholds(ctx context.Context) (bool, error) {
+	missed, err := t.requests().Missed(ctx, t.Definition.Keyspace())
+	if err != nil {
+		return false, err
+	}
+	state, err := Load(ctx, t.Backend.Keyspace)
+	return state.Erasure.Purged < max(missed, state.Erasure.Withheld), err
+}
+
 // between returns the requests after the first so many, up to another count.
 func (t Target) between(ctx context.Context, from, to int) ([]erasure.Request, error) {
 	requests, err := t.requests().After(ctx, from)

@@ -132,7 +132,9 @@ func (t Target) Settle(ctx context.Context) error {
 		return err
 	}
 	if f.gather(&state); !slices.ContainsFunc(slices.Concat(state.Dirty, state.Running), t.actionable) {
-		return nil
+		if withholds, err := t.Withholds(ctx); !withholds || err != nil {
+			return err
+		}
 	}
 	requested := now() + 1 // a job that began in this millisecond may have seen less
 	if _, err := update(ctx, t.Backend.Keyspace, func(s *State) error { s.Requested = max(s.Requested, requested); return nil }); err != nil {

@@ -68,6 +68,9 @@ func (t Target) Survey(ctx context.Context) (Status, error) {
 	if caughtUp, err := f.caughtUp(ctx); !caughtUp || err != nil {
 		return status, err
 	}
+	if withholds, err := t.Withholds(ctx); withholds || err != nil {
+		return status, err
+	}
 	status.Predecessor = nil
 	_, err = update(ctx, t.Backend.Keyspace, func(s *State) error { s.Predecessor = nil; return nil })
 	return status, err
@@ -126,7 +129,7 @@ func (s Status) Warnings(name string) (warnings []query.Warning) {
 	if s.Failures > 0 {
 		progress = "the last try failed: " + strings.Join(strings.Fields(s.Error), " ")
 	}
-	add("restating", s.Pending, "are being worked out again, and until then are as they were; "+progress)
+	add("restating", s.Pending, "are being worked out again, and until then may be out of date; "+progress)
 	add("rebuildHeld", s.Held, "still follow the earlier spec; run `widerow rebuild "+name+"`")
 	add("notRestated", s.Stuck, "may lack a change of the spec, a replacement or late events, "+noSource+"; "+resend)
 	if s.Predecessor != nil {

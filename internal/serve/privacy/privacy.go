@@ -50,6 +50,16 @@ func (b Backend) logs() map[logName]*history.Erasures {
 	return logs
 }
 
+// keyspaces returns those of the workloads that follow a log.
+func (b Backend) keyspaces(name logName) (keyspaces []string) {
+	for _, t := range b.Workloads {
+		if logOf(t.Definition) == name {
+			keyspaces = append(keyspaces, t.Definition.Keyspace())
+		}
+	}
+	return keyspaces
+}
+
 func (b Backend) namespace(name string) history.Namespace {
 	return history.Namespace{Store: b.Store, Name: name}
 }
@@ -127,6 +137,9 @@ func (s *search) commit(ctx context.Context, id string) (map[logName]int, error)
 		// The backups go first, since another try would not find what this request had erased meanwhile.
 		backups := history.Backups{Namespace: s.namespace(name.namespace), Backend: name.backend}
 		err := backups.Amend(ctx, history.Amendment{Erasure: &s.request, Subjects: s.subjects})
+		if err == nil {
+			err = log.NoteFollowers(ctx, s.keyspaces(name))
+		}
 		if err == nil {
 			counts[name], err = log.Append(ctx, s.request)
 		}

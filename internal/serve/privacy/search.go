@@ -81,16 +81,7 @@ func (s *search) run(ctx context.Context) error {
 		if s.filters[declared.Name] == nil {
 			continue
 		}
-		asErased := declared
-		asErased.Spec.Subjects = nil // the ledger has those that earlier requests went by
-		earlier, err := logs[logName{declared.Namespace, declared.Spec.BackendRef.Name}].Filter(ctx, asErased)
-		if err == nil {
-			err = s.events(ctx, declared, earlier)
-		}
-		if err == nil {
-			err = s.rejects(ctx, declared, earlier)
-		}
-		if err != nil {
+		if err := s.stream(ctx, declared, logs[logName{declared.Namespace, declared.Spec.BackendRef.Name}]); err != nil {
 			return fmt.Errorf("searching stream/%s: %w", declared.Name, err)
 		}
 	}
@@ -105,14 +96,33 @@ func (s *search) run(ctx context.Context) error {
 	return nil
 }
 
+func (s *search) stream(ctx context.Context, declared workload.Stream, log *history.Erasures) error {
+	hidden, err := log.Filter(ctx, declared)
+	if err != nil {
+		return err
+	}
+	asErased := declared
+	asErased.Spec.Subjects = nil // the ledger has those that earlier requests went by
+	purged, err := log.Filter(ctx, asErased)
+	if err != nil {
+		return err
+	}
+	if err := s.events(ctx, declared, hidden, purged); err != nil {
+		return err
+	}
+	return s.rejects(ctx, declared, hidden)
+}
+
 // events reads the topic before the archives, so that none is missed that moves from the one to the others.
-// It passes over those that earlier requests have erased, of which Kafka may still have its copy.
-func (s *search) events(ctx context.Context, declared workload.Stream, earlier *erasure.Filter) error {
+// It passes over Kafka's copy of all that earlier requests have hidden. An archive may still hold some of that,
+// as it has not purged by the subjects that were declared since.
+func (s *search) events(ctx context.Context, declared workload.Stream, hidden, purged *erasure.Filter) error {
 	filter, ledger, days := s.filters[declared.Name], s.ledgers[declared.Name], map[calendar.Span]bool{}
 	found := &places{inTopic: map[partition]stream.Offset{}}
 	take := func(record *workload.Archived) error {
 		days[calendar.SecondOf(record.Time).Align(unix.Day)] = true
-		if !found.isNew(record) || earlier.Covers(record.Value, record.Tenant, record.Time, record.Arrival) || ledger.Supersedes(record) {
+		covers := func(f *erasure.Filter) bool { return f.Covers(record.Value, record.Tenant, record.Time, record.Arrival) }
+		if !found.isNew(record, covers(hidden)) || covers(purged) || ledger.Supersedes(record) {
 			return nil
 		}
 		held := protocol.Held{Resource: "stream/" + declared.Name, Type: "event", Data: record.Value}
@@ -130,7 +140,7 @@ func (s *search) events(ctx context.Context, declared workload.Stream, earlier *
 	}
 	if !s.whole {
 		wanted.Needs = func(member string) bool {
-			return member == "timestamp" || filter.Needs(member) || earlier.Needs(member)
+			return member == "timestamp" || filter.Needs(member) || hidden.Needs(member)
 		}
 	}
 	archives := slices.DeleteFunc(slices.Clone(s.Workloads), func(t restate.Target) bool {
@@ -179,14 +189,17 @@ type place struct {
 	offset stream.Offset
 }
 
-func (p *places) isNew(record *workload.Archived) bool {
+// isNew meets a hidden record only in an archive.
+func (p *places) isNew(record *workload.Archived, hidden bool) bool {
 	at := place{partition{record.TopicID, record.Partition}, record.Offset}
 	first, met := p.inTopic[at.partition]
 	switch {
-	case !p.pastTopic && !met:
-		p.inTopic[at.partition] = at.offset
 	case !p.pastTopic:
-	case met && at.offset >= first || p.archived[at]:
+		if !met {
+			p.inTopic[at.partition] = at.offset
+		}
+		return !hidden
+	case met && at.offset >= first && !hidden || p.archived[at]:
 		return false
 	case p.archived != nil:
 		p.archived[at] = true
@@ -194,7 +207,7 @@ func (p *places) isNew(record *workload.Archived) bool {
 	return true
 }
 
-func (s *search) rejects(ctx context.Context, declared workload.Stream, earlier *erasure.Filter) error {
+func (s *search) rejects(ctx context.Context, declared workload.Stream, hidden *erasure.Filter) error {
 	name := declared.Rejects().Name
 	topic, err := s.Log.Describe(ctx, name)
 	if err != nil {
@@ -208,7 +221,7 @@ func (s *search) rejects(ctx context.Context, declared workload.Stream, earlier 
 	for partition, bounds := range topic.Partitions {
 		err := stream.Scan(ctx, s.Log, name, int32(partition), bounds, func(record stream.Record) error {
 			var r reject.Reject
-			if json.Unmarshal(record.Value, &r) != nil || !r.Erased(filter, decoder) || r.Erased(earlier, decoder) {
+			if json.Unmarshal(record.Value, &r) != nil || !r.Erased(filter, decoder) || r.Erased(hidden, decoder) {
 				return nil
 			}
 			// One that cannot be read is erased if it has the id anywhere, so it may be a stranger's.

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/widerow/widerow/internal/base/problem"
 	"github.com/widerow/widerow/internal/engine/history"
-	"github.com/widerow/widerow/internal/engine/restate"
 	"github.com/widerow/widerow/internal/serve/adapter"
 	"github.com/widerow/widerow/internal/serve/protocol"
 )
@@ -39,17 +37,4 @@ func (s *Server) amending(r *resource, kind adapter.Kind, routes []adapter.Route
 		}
 	}
 	return routes, err
-}
-
-// checkPurged keeps reads from a restored workload until it has followed the erasures that its backup lacked.
-func (r *resource) checkPurged(ctx context.Context) error {
-	if r.purged.Load() {
-		return nil
-	}
-	state, err := restate.Load(ctx, r.backend.Keyspace)
-	if err == nil && state.Withholds() {
-		return problem.Unavailable.Errorf("%s was restored, and answers once it has followed the erasures since its backup; see `widerow erasures`", r)
-	}
-	r.purged.Store(err == nil)
-	return err
 }

@@ -55,7 +55,7 @@ type resource struct {
 	guard       *integrity.Guard
 	watch       *restate.Watch
 	earlier     *predecessors
-	// purged is set once it is known to show no one who was erased since a backup.
+	// purged is set once it is known to have followed the erasures that it missed.
 	purged  atomic.Bool
 	outline json.RawMessage
 	// table is zero for one that SQL cannot read.
@@ -200,14 +200,30 @@ func (s *Server) inspect(ctx context.Context, r *resource, token *bearerToken) (
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := r.checkPurged(ctx); err != nil {
-		return nil, nil, err
+	predecessor := r.watch.Status(ctx).Predecessor
+	if predecessor == nil {
+		if err := r.checkPurged(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	if token.Tenant != "" { // the warnings are about all tenants' events
 		snapshot = nil
 	}
 	warnings := append(progress.Warnings(snapshot, r.description.Inputs), r.watch.Warnings(ctx, s.served.Load().pipeline.watches(), token.Tenant == "")...)
-	return warnings, r.watch.Status(ctx).Predecessor, nil
+	return warnings, predecessor, nil
+}
+
+// checkPurged keeps reads from a workload until it has followed the erasures that it missed.
+func (r *resource) checkPurged(ctx context.Context) error {
+	if r.purged.Load() {
+		return nil
+	}
+	withholds, err := r.watch.Withholds(ctx)
+	if err == nil && withholds {
+		return problem.Unavailable.Errorf("%s answers once it has followed the erasures that were made since its backup, or while its storage was not in use; see `widerow erasures`", r)
+	}
+	r.purged.Store(err == nil)
+	return err
 }
 
 func (s *Server) buildStream(declared workload.Stream, built pipeline) *resource {
