@@ -28,10 +28,20 @@ spec: {input: {streamRef: {name: events}}, dimensions: [{name: userId}], metrics
 	usersQuery = "/v1/cubes/users/query?tenant=acme&by=userId"
 )
 
-var onlyUser = protocol.PrivacyRequest{Subject: "user/" + marked.name, Tenant: marked.site, Yes: true, Wait: true}
+var (
+	movedCube = strings.Replace(usersCube, "workers:", "storageName: other, workers:", 1)
+	onlyUser  = protocol.PrivacyRequest{Subject: "user/" + marked.name, Tenant: marked.site, Yes: true, Wait: true}
+)
 
 func (s shop) sendVisits(stream string) {
 	s.Send(stream, marked.event("visit", day, `"userId":"$"`), neighbor.event("visit", day, `"userId":"$"`))
+}
+
+func (s shop) expectWithheld(method, path, body string) {
+	s.t.Helper()
+	if status, answer := s.Do(method, path, body); status != http.StatusServiceUnavailable || !strings.Contains(answer, "widerow erasures") {
+		s.t.Errorf("%s gave %d %s", path, status, answer)
+	}
 }
 
 func TestALaterStreamShowsNoOneWhoWasErased(t *testing.T) {
@@ -55,14 +65,90 @@ func TestAWorkloadThatComesBackAnswersOnceItHasFollowedTheErasures(t *testing.T)
 	s.erase(onlyUser)
 
 	rig.Must(t, s.Provision(archivedStream+usersCube))
-	if status, body := s.Do(http.MethodGet, usersQuery, ""); status != http.StatusServiceUnavailable || !strings.Contains(body, "widerow erasures") {
-		t.Errorf("%d %s", status, body)
-	}
+	s.expectWithheld(http.MethodGet, usersQuery, "")
+	s.expectWithheld(http.MethodPost, protocol.ExportSubjectPath, `{"subject":"user/zqmark","tenant":"acme"}`)
 	s.Restart()
 	s.settle()
 	if rows := s.answer("acme", "users?by=userId"); rows != `"neighbor" 1` {
 		t.Error(rows)
 	}
+}
+
+func TestAPredecessorThatMissedAnErasureDoesNotAnswer(t *testing.T) {
+	s := embedded(t, archivedStream+usersCube)
+	s.sendVisits("events")
+	s.settle()
+	s.Apply(archivedStream)
+	s.erase(onlyUser)
+
+	rig.Must(t, s.Provision(archivedStream+movedCube))
+	s.expectWithheld(http.MethodGet, usersQuery, "")
+	s.Restart()
+	s.settle()
+	s.Eventually("the new keyspace answers", func() bool {
+		status, _ := s.Do(http.MethodGet, usersQuery, "")
+		return status == http.StatusOK
+	})
+	if rows := s.answer("acme", "users?by=userId"); rows != `"neighbor" 1` {
+		t.Error(rows)
+	}
+}
+
+func TestACubeDoesNotLookUpDocumentsThatMissedAnErasure(t *testing.T) {
+	const documents = `---
+kind: DocumentStore
+metadata: {name: visits}
+spec: {sources: [{name: events, input: {streamRef: {name: events}}}], workers: {flushInterval: 50ms}}
+`
+	joined := strings.Replace(usersCube, "workers:", "lookups: [{name: note, dimension: userId, documentStoreRef: {name: visits}}], workers:", 1)
+	s := embedded(t, archivedStream+documents+joined)
+	s.sendVisits("events")
+	s.Apply(archivedStream + usersCube)
+	s.erase(onlyUser)
+
+	rig.Must(t, s.Provision(archivedStream+documents+joined))
+	s.expectWithheld(http.MethodGet, "/v1/cubes/users/query?tenant=acme&by=note", "")
+}
+
+func TestAnErasureReachesWhatOnlyAnAbsentArchiveHad(t *testing.T) {
+	other := strings.ReplaceAll(archivedStream, "name: events", "name: other")
+	for name, meanwhile := range map[string]string{"with its stream": other, "alone": strings.Split(archivedStream, "---")[0] + "---" + other} {
+		t.Run(name, func(t *testing.T) {
+			all := other + "---" + archivedStream + strings.Replace(usersCube, "name: userId", "name: note", 1)
+			s := embedded(t, all)
+			s.sendVisits("events")
+			s.settle()
+			s.expire()
+			s.Apply(meanwhile)
+			s.erase(onlyUser)
+
+			s.Apply(all)
+			s.Eventually("the erasure is complete", func() bool {
+				return strings.Contains(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`)
+			})
+			s.settle()
+			if rows := s.answer("acme", "users?by=note"); rows != `"neighbor visit" 1` {
+				t.Error(rows)
+			}
+			s.expectGone("once erased", s.tables(), marked.name)
+		})
+	}
+}
+
+func TestEveryKindFollowsAnErasureThatItMissed(t *testing.T) {
+	s := embedded(t, manifests)
+	s.load(marked, neighbor)
+	s.expire()
+	s.Apply(strings.ReplaceAll(archivedStream, "name: events", "name: other"))
+	s.erase(protocol.PrivacyRequest{Tenant: "other", Yes: true})
+	s.erase(onlyUser)
+	s.Apply(manifests)
+	s.Eventually("the erasures are complete", func() bool {
+		return strings.Count(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`) == 2
+	})
+	s.settle()
+	s.expectGone("once erased", s.tables(), "zqmark order")
+	s.expectUntouched(neighbor)
 }
 
 func TestAWorkloadAnswersWhileAnErasureWaitsForIt(t *testing.T) {
@@ -81,7 +167,7 @@ func TestAnEarlierStorageNameTakesOverOnceItHasFollowedTheErasures(t *testing.T)
 	s := embedded(t, archivedStream+usersCube)
 	s.sendVisits("events")
 	s.settle()
-	s.Apply(archivedStream + strings.Replace(usersCube, "workers:", "storageName: other, workers:", 1))
+	s.Apply(archivedStream + movedCube)
 	s.settle()
 	s.erase(onlyUser)
 

@@ -106,7 +106,7 @@ func (c *Cube) Describe() workload.Description {
 		Inputs:   []workload.Input{c.spec.Input},
 		Jobs:     []workload.Job{{Name: "rollup", Schedule: c.schedule, Run: c.scheduledRollup, Due: c.rollupDue, Parts: c.parallelism, RunPart: c.rollupPart}},
 		Restater: c, Relation: c.relation, Privacy: workload.Privacy{Erase: c.purge, Sweep: c.sweepNow},
-		PerTenant: c.spec.PerTenant, Warnings: c.spec.Warnings,
+		Consults: c.lookupKeyspaces(), PerTenant: c.spec.PerTenant, Warnings: c.spec.Warnings,
 		Cost: []string{
 			fmt.Sprintf("An event makes %d increments in memory (groupings: %d, stored metrics: %d), and no write of its own.", groupings*metrics, groupings, metrics),
 			fmt.Sprintf("A flush writes %d rows for each block of up to 4,096 slices of a grouping, one directory row, and its checkpoint.", metrics+1),

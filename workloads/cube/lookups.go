@@ -42,6 +42,13 @@ func (c *Cube) addLookup(definition workload.Definition, related workload.Kinds,
 	return nil
 }
 
+func (c *Cube) lookupKeyspaces() (keyspaces []string) {
+	for _, l := range c.lookups {
+		keyspaces = append(keyspaces, l.keyspace)
+	}
+	return keyspaces
+}
+
 func (c *Cube) openLookups(s store.Store) map[*aggregate.Dimension]query.Lookup {
 	opened := map[*aggregate.Dimension]query.Lookup{}
 	for _, l := range c.lookups {

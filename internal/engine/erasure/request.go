@@ -18,7 +18,7 @@ type Request struct {
 	// People has the person's ids, and is empty for a whole tenant. Names are those of their subjects.
 	People []Subject `json:"people,omitempty"`
 	Names  []string  `json:"names,omitempty"`
-	// Days has, by stream, those on which it had events by the marker.
+	// Days has, for each stream that was searched, those on which it had events by the marker.
 	Days map[string]calendar.Spans `json:"days,omitempty"`
 }
 

@@ -43,12 +43,13 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 		return Report{}, err
 	}
 	report := Report{Stalled: integrity.Stalled(snapshot), Warnings: Warnings(snapshot, inputs)}
+	first := newArrivals(backend.Log)
 	for _, input := range workload.Sources(inputs...) {
 		topic, err := input.Describe(ctx, backend.Log)
 		if err != nil {
 			return Report{}, err
 		}
-		report.addLag(snapshot, input, topic, func(partition int) unix.Millis { return firstArrival(ctx, backend.Log, input, topic, partition) })
+		report.addLag(ctx, snapshot, input, topic, first)
 		report.Partitions = max(report.Partitions, int32(len(topic.Partitions)))
 	}
 	for _, c := range snapshot {
@@ -61,27 +62,18 @@ func Measure(ctx context.Context, backend workload.Backend, inputs []workload.In
 }
 
 // addLag takes a writer that has committed nothing to be as far behind as its partition's first record.
-func (r *Report) addLag(snapshot checkpoint.Snapshot, input workload.Input, topic stream.Description, first func(partition int) unix.Millis) {
+func (r *Report) addLag(ctx context.Context, snapshot checkpoint.Snapshot, input workload.Input, topic stream.Description, first *arrivals) {
 	for partition := range topic.Partitions {
 		c := snapshot[checkpoint.WriterOf(input.Name, int32(partition))]
 		if events := behind(c, input, topic, partition); events > 0 {
 			since := c.Watermark
 			if since == 0 {
-				since = first(partition)
+				since = first.of(ctx, input, topic, partition)
 			}
 			r.LagEvents += events
 			r.LagSeconds = max(r.LagSeconds, age(since))
 		}
 	}
-}
-
-// firstArrival is zero for a partition without records. If the log does not answer, it is the earliest that the topic's retention allows.
-func firstArrival(ctx context.Context, log stream.Log, input workload.Input, topic stream.Description, partition int) unix.Millis {
-	arrival, err := stream.FirstArrival(ctx, log, input.Topic, int32(partition), topic.Partitions[partition])
-	if err != nil {
-		return unix.MillisOf(time.Now()).Add(-input.Retention)
-	}
-	return arrival
 }
 
 // behind counts the offsets of a partition that a checkpoint has yet to pass.

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/widerow/widerow/internal/base/unix"
 	"github.com/widerow/widerow/internal/engine/checkpoint"
 	"github.com/widerow/widerow/internal/engine/workload"
 	"github.com/widerow/widerow/internal/storage/stream"
@@ -22,34 +21,26 @@ type Meter struct {
 	mutex  sync.Mutex
 	asked  time.Time
 	topics []stream.Description // nil while the log does not answer
-	// arrivals has the first of those partitions in topics that have been asked for, by the numbers of the input and the partition.
-	arrivals map[[2]int]unix.Millis
+	first  *arrivals
 }
 
 // NewMeter returns a meter of a workload's inputs.
 func NewMeter(log stream.Log, inputs []workload.Input) *Meter {
-	return &Meter{log: log, inputs: workload.Sources(inputs...)}
+	return &Meter{log: log, inputs: workload.Sources(inputs...), first: newArrivals(log)}
 }
 
 // LagSeconds bounds how far behind the stream the data of a snapshot is.
 func (m *Meter) LagSeconds(ctx context.Context, snapshot checkpoint.Snapshot) float64 {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), meterTimeout)
-	defer cancel()
+	ctx = context.WithoutCancel(ctx)
 	if time.Since(m.asked) >= meterAge {
-		m.topics, m.arrivals = m.describe(ctx), map[[2]int]unix.Millis{}
-		defer func() { m.asked = time.Now() }()
+		m.topics, m.first.left = m.describe(ctx), meterTimeout
+		m.asked = time.Now()
 	}
 	var report Report
 	for i, topic := range m.topics {
-		report.addLag(snapshot, m.inputs[i], topic, func(partition int) unix.Millis {
-			key := [2]int{i, partition}
-			if _, known := m.arrivals[key]; !known {
-				m.arrivals[key] = firstArrival(ctx, m.log, m.inputs[i], topic, partition)
-			}
-			return m.arrivals[key]
-		})
+		report.addLag(ctx, snapshot, m.inputs[i], topic, m.first)
 	}
 	if m.topics == nil {
 		for _, c := range snapshot {
@@ -60,6 +51,8 @@ func (m *Meter) LagSeconds(ctx context.Context, snapshot checkpoint.Snapshot) fl
 }
 
 func (m *Meter) describe(ctx context.Context) (topics []stream.Description) {
+	ctx, cancel := context.WithTimeout(ctx, meterTimeout)
+	defer cancel()
 	for _, input := range m.inputs {
 		topic, err := input.Describe(ctx, m.log)
 		if err != nil {

@@ -107,16 +107,6 @@ func (t Target) beginErasures(ctx context.Context, from *Succession) error {
 	return err
 }
 
-// Withholds says that the keyspace may show someone whose erasure did not wait for it, as it was not in use then, or was restored from an earlier backup.
-func (t Target) Withholds(ctx context.Context) (bool, error) {
-	missed, err := t.requests().Missed(ctx, t.Definition.Keyspace())
-	if err != nil {
-		return false, err
-	}
-	state, err := Load(ctx, t.Backend.Keyspace)
-	return state.Erasure.Purged < max(missed, state.Erasure.Withheld), err
-}
-
 // between returns the requests after the first so many, up to another count.
 func (t Target) between(ctx context.Context, from, to int) ([]erasure.Request, error) {
 	requests, err := t.requests().After(ctx, from)
@@ -149,6 +139,10 @@ func (a *attempt) find(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	missed, err := a.requests().Missed(ctx, a.Definition.Keyspace())
+	if err != nil {
+		return err
+	}
 	times, latest := map[string]calendar.Spans{}, map[uint32]unix.Nanos{}
 	var dirty []workload.Dirty
 	for _, input := range a.streams() {
@@ -157,8 +151,13 @@ func (a *attempt) find(ctx context.Context) error {
 			return err
 		}
 		var restated calendar.Spans
-		for _, r := range requests {
-			days := r.Days[input.Stream].Union(recent)
+		for i, r := range requests {
+			number := a.state.Erasure.Found + i + 1 // a restore tells nothing of who was in use at the requests before it
+			days, err := a.erasedDays(r, input, number <= missed && number > a.state.Erasure.Withheld)
+			if err != nil {
+				return err
+			}
+			days = days.Union(recent)
 			if times[input.Name] = times[input.Name].Union(days).Coarsen(maxRanges); !a.purgeSuffices(r, input) {
 				restated = restated.Union(days)
 			}
@@ -211,7 +210,8 @@ func (a *attempt) purgeSuffices(r erasure.Request, input workload.Input) bool {
 		return a.Description.PerTenant && len(a.Description.Outputs) == 0
 	}
 	privacy := a.Description.Privacy
-	return privacy.SidesSuffice && (a.Description.PerTenant || !r.InOneTenant()) && !slices.ContainsFunc(a.facts.inputs[input.Name].ledger.Subjects, func(subject erasure.Field) bool {
+	subjects := erasure.Join(erasure.Declared(a.Definition.Streams[input.Stream].Spec), a.facts.inputs[input.Name].ledger.Subjects...)
+	return privacy.SidesSuffice && (a.Description.PerTenant || !r.InOneTenant()) && !slices.ContainsFunc(subjects, func(subject erasure.Field) bool {
 		return slices.Contains(r.Names, subject.Name) &&
 			!slices.ContainsFunc(privacy.Sides, func(side workload.InputField) bool { return side.Field == subject.Path })
 	})

@@ -132,7 +132,7 @@ func (t Target) Settle(ctx context.Context) error {
 		return err
 	}
 	if f.gather(&state); !slices.ContainsFunc(slices.Concat(state.Dirty, state.Running), t.actionable) {
-		if withholds, err := t.Withholds(ctx); !withholds || err != nil {
+		if withholds, err := t.withholds(ctx, t.Definition.Keyspace()); !withholds || err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,7 @@ func (t Target) Survey(ctx context.Context) (Status, error) {
 	if caughtUp, err := f.caughtUp(ctx); !caughtUp || err != nil {
 		return status, err
 	}
-	if withholds, err := t.Withholds(ctx); withholds || err != nil {
+	if withholds, err := t.withholds(ctx, t.Definition.Keyspace()); withholds || err != nil {
 		return status, err
 	}
 	status.Predecessor = nil

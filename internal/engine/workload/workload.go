@@ -61,6 +61,8 @@ type Description struct {
 	Emission Emission
 	// Follows names the keyspace of a graph, any change of which may change the results.
 	Follows string
+	// Consults names the other workloads' keyspaces that its queries read.
+	Consults []string
 	// Relation, if not nil, opens the workload for SQL. It does no I/O.
 	Relation func(Backend) Relation
 	// PerTenant says that every read names a tenant.

@@ -50,14 +50,22 @@ func (b Backend) logs() map[logName]*history.Erasures {
 	return logs
 }
 
-// keyspaces returns those of the workloads that follow a log.
-func (b Backend) keyspaces(name logName) (keyspaces []string) {
+// noteFollowers tells a log of its workloads' keyspaces, and of those that still answer in their place.
+func (b Backend) noteFollowers(ctx context.Context, name logName, log *history.Erasures) error {
+	var keyspaces []string
 	for _, t := range b.Workloads {
-		if logOf(t.Definition) == name {
-			keyspaces = append(keyspaces, t.Definition.Keyspace())
+		if logOf(t.Definition) != name {
+			continue
+		}
+		state, err := restate.Load(ctx, t.Backend.Keyspace)
+		if err != nil {
+			return err
+		}
+		if keyspaces = append(keyspaces, t.Definition.Keyspace()); state.Predecessor != nil {
+			keyspaces = append(keyspaces, state.Predecessor.Keyspace())
 		}
 	}
-	return keyspaces
+	return log.NoteFollowers(ctx, keyspaces)
 }
 
 func (b Backend) namespace(name string) history.Namespace {
@@ -66,6 +74,11 @@ func (b Backend) namespace(name string) history.Namespace {
 
 // Export yields all that is held of a person.
 func (b Backend) Export(ctx context.Context, asked protocol.PrivacyRequest, yield func(protocol.Held) error) error {
+	for _, t := range b.Workloads {
+		if err := t.CheckPurged(ctx, t.Definition.Keyspace()); err != nil {
+			return err
+		}
+	}
 	s, err := b.newSearch(ctx, asked)
 	if err != nil {
 		return err
@@ -134,11 +147,11 @@ func (s *search) commit(ctx context.Context, id string) (map[logName]int, error)
 	s.request.ID = id
 	counts := map[logName]int{}
 	for name, log := range s.logs() {
-		// The backups go first, since another try would not find what this request had erased meanwhile.
+		// The backups go before the log, since another try would not find what this request had erased meanwhile.
 		backups := history.Backups{Namespace: s.namespace(name.namespace), Backend: name.backend}
-		err := backups.Amend(ctx, history.Amendment{Erasure: &s.request, Subjects: s.subjects})
+		err := s.noteFollowers(ctx, name, log)
 		if err == nil {
-			err = log.NoteFollowers(ctx, s.keyspaces(name))
+			err = backups.Amend(ctx, history.Amendment{Erasure: &s.request, Subjects: s.subjects})
 		}
 		if err == nil {
 			counts[name], err = log.Append(ctx, s.request)

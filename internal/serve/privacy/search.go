@@ -121,7 +121,9 @@ func (s *search) events(ctx context.Context, declared workload.Stream, hidden, p
 	found := &places{inTopic: map[partition]stream.Offset{}}
 	take := func(record *workload.Archived) error {
 		days[calendar.SecondOf(record.Time).Align(unix.Day)] = true
-		covers := func(f *erasure.Filter) bool { return f.Covers(record.Value, record.Tenant, record.Time, record.Arrival) }
+		covers := func(f *erasure.Filter) bool {
+			return f.Covers(record.Value, record.Tenant, record.Time, record.Arrival)
+		}
 		if !found.isNew(record, covers(hidden)) || covers(purged) || ledger.Supersedes(record) {
 			return nil
 		}
@@ -164,9 +166,7 @@ func (s *search) events(ctx context.Context, declared workload.Stream, hidden, p
 			return err
 		}
 	}
-	if len(days) > 0 {
-		s.request.Days[declared.Name] = calendar.SpansOf(slices.Collect(maps.Keys(days))...).Coarsen(maxSpans)
-	}
+	s.request.Days[declared.Name] = calendar.SpansOf(slices.Collect(maps.Keys(days))...).Coarsen(maxSpans)
 	return nil
 }
 

@@ -1,13 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
@@ -55,8 +56,8 @@ type resource struct {
 	guard       *integrity.Guard
 	watch       *restate.Watch
 	earlier     *predecessors
-	// purged is set once it is known to have followed the erasures that it missed.
-	purged  atomic.Bool
+	// purged has the keyspaces that are known to have followed the erasures that they missed.
+	purged  sync.Map
 	outline json.RawMessage
 	// table is zero for one that SQL cannot read.
 	table sql.Table
@@ -201,10 +202,8 @@ func (s *Server) inspect(ctx context.Context, r *resource, token *bearerToken) (
 		return nil, nil, err
 	}
 	predecessor := r.watch.Status(ctx).Predecessor
-	if predecessor == nil {
-		if err := r.checkPurged(ctx); err != nil {
-			return nil, nil, err
-		}
+	if err := r.checkPurged(ctx, *cmp.Or(predecessor, r.definition)); err != nil {
+		return nil, nil, err
 	}
 	if token.Tenant != "" { // the warnings are about all tenants' events
 		snapshot = nil
@@ -213,17 +212,19 @@ func (s *Server) inspect(ctx context.Context, r *resource, token *bearerToken) (
 	return warnings, predecessor, nil
 }
 
-// checkPurged keeps reads from a workload until it has followed the erasures that it missed.
-func (r *resource) checkPurged(ctx context.Context) error {
-	if r.purged.Load() {
-		return nil
+// checkPurged keeps reads from the definition that answers, until all that it reads has followed the erasures that it missed.
+func (r *resource) checkPurged(ctx context.Context, answering workload.Definition) error {
+	for _, keyspace := range append([]string{answering.Keyspace(), r.description.Follows}, r.description.Consults...) {
+		if _, known := r.purged.Load(keyspace); known || keyspace == "" {
+			continue
+		}
+		if err := r.watch.CheckPurged(ctx, keyspace); err == nil {
+			r.purged.Store(keyspace, true)
+		} else if !errors.Is(err, store.ErrMissing) { // a read that needs it explains that
+			return err
+		}
 	}
-	withholds, err := r.watch.Withholds(ctx)
-	if err == nil && withholds {
-		return problem.Unavailable.Errorf("%s answers once it has followed the erasures that were made since its backup, or while its storage was not in use; see `widerow erasures`", r)
-	}
-	r.purged.Store(err == nil)
-	return err
+	return nil
 }
 
 func (s *Server) buildStream(declared workload.Stream, built pipeline) *resource {
