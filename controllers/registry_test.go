@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -45,7 +46,7 @@ func (s *shop) awaitWarning(part string) {
 
 func schemaRegistry(s *shop) {
 	direct := testbed.SchemaRegistry(s.t)
-	client, err := sr.NewClient(sr.URLs(direct))
+	client, err := sr.NewClient(sr.URLs(direct), sr.HTTPClient(&http.Client{Timeout: 2 * time.Minute})) // a new JVM is slow to give its first answer
 	must(s.t, err)
 	var registered struct{ ID uint32 }
 	schema := sr.Schema{Schema: `{"type":"record","name":"Order","fields":[{"name":"shop","type":"string"},{"name":"total","type":"long"}]}`}
