@@ -12,6 +12,8 @@ RACE_INTEGRATION_PACKAGES ?= ./controllers ./internal/serve/... ./internal/stora
 # The detector makes tests ten times dearer or more. It gets neither the tests of sheer volume, nor seeds after the second.
 RACE_SKIP ?= NeverOutgrowAQuery|WikipediaUsersAndPages|ALongQueue|MemoryDoesNotFollowSize|WhateverTheMemory|NothingIsForgotten|SQLReports|SQLFunnels|SQLPastALimit|SQLCommand|/seed_([2-9]|..)
 ARM64_PACKAGES ?= ./internal/data/event
+# Further build tags, for the commands whose own replace those of GOFLAGS.
+TAGS ?=
 TESTFLAGS ?=
 BENCHFLAGS ?=
 FUZZTIME ?= 1m
@@ -56,8 +58,8 @@ test-arm64:
 
 # golangci-lint's cache holds absolute paths, so one that two checkouts share gives false findings.
 lint:
-	CGO_ENABLED=$(WITH_SQL) go vet -tags e2e,chaos ./...
-	tool=$$(hack/tool golangci-lint) && CGO_ENABLED=$(WITH_SQL) GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run ./...
+	CGO_ENABLED=$(WITH_SQL) go vet -tags e2e,chaos,$(TAGS) ./...
+	tool=$$(hack/tool golangci-lint) && CGO_ENABLED=$(WITH_SQL) GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run --build-tags=$(TAGS) ./...
 	cd test/bench/libraries && tool=$$(../../../hack/tool golangci-lint) && GOLANGCI_LINT_CACHE=$(CURDIR)/dist/lint-cache "$$tool" run ./...
 	tool=$$(hack/tool actionlint) && "$$tool"
 
@@ -77,7 +79,7 @@ fuzz: build
 # Nothing can be downloaded from inside hack/isolated.
 chaos: build
 	for tool in java cassandra kafka java-11 cassandra-4.1; do hack/tool $$tool >/dev/null || exit; done
-	go test -c -tags chaos -o dist/chaos.test ./test/chaos
+	go test -c -tags chaos,$(TAGS) -o dist/chaos.test ./test/chaos
 	rm -rf dist/chaos-logs && mkdir dist/chaos-logs
 	cd test/chaos && ../../hack/isolated ../../dist/chaos.test -test.v -test.timeout 2h -widerow ../../bin/widerow -logs ../../dist/chaos-logs $(TESTFLAGS)
 

@@ -37,7 +37,7 @@ E2E_TEST = TestCluster
 E2E_IMAGES = widerow agent
 
 e2e: $(if $(E2E_KUBECONFIG),,e2e-images) ## Run the end-to-end suite on a new one-node cluster (Linux, root), or on E2E_KUBECONFIG
-	go test -c -tags e2e -o dist/e2e.test ./test/e2e
+	go test -c -tags e2e,$(TAGS) -o dist/e2e.test ./test/e2e
 	helm=$$(hack/tool helm) && cd test/e2e && PATH="$$(dirname "$$helm"):$$PATH" \
 	  $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG='$(abspath $(E2E_KUBECONFIG))',../../hack/cluster $(E2E_IMAGES:%=../../dist/e2e-%.tar) --) \
 	  ../../dist/e2e.test -test.run $(E2E_TEST) -test.timeout 30m $(TESTFLAGS)
