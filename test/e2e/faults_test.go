@@ -45,7 +45,12 @@ func (l *load) crashWorker() {
 		l.t.Fatal("the crash met no uncommitted events")
 	}
 	l.flowUntil("the next owner aborted what the crashed one held", 60, func(s state) bool { return s.aborted > before.aborted })
-	if code := l.field("pod/"+pod, ".status.containerStatuses[0].lastState.terminated.exitCode"); code != "2" {
+	var code string
+	l.eventually("the kubelet reports the crash", func() bool {
+		code = l.field("pod/"+pod, ".status.containerStatuses[0].lastState.terminated.exitCode")
+		return code != ""
+	})
+	if code != "2" {
 		l.t.Fatalf("the worker's last exit status is %q, and the agent said %v", code, crashErr)
 	}
 }
