@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -52,11 +51,7 @@ func (b Backups) key() store.Key { return store.Key{store.Text("backup/" + b.Bac
 
 // Latest is zero where the keyspace has yet to be made.
 func (b Backups) Latest(ctx context.Context) (Backup, error) {
-	stored, err := b.keyspace().Load(ctx, resources, b.key())
-	if err != nil && !errors.Is(err, store.ErrMissing) {
-		return Backup{}, err
-	}
-	return backupFormat.Decode(stored.Value)
+	return loadResource(ctx, b.keyspace(), b.key(), backupFormat)
 }
 
 // Change updates what Latest returns. Its argument may be called again.

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -56,11 +55,7 @@ func (e *Erasures) closedKey(number int) store.Key {
 }
 
 func (e *Erasures) load(ctx context.Context, key store.Key) (erasurePage, error) {
-	stored, err := e.namespace.keyspace().Load(ctx, resources, key)
-	if err != nil && !errors.Is(err, store.ErrMissing) {
-		return erasurePage{}, err
-	}
-	return erasurePageFormat.Decode(stored.Value)
+	return loadResource(ctx, e.namespace.keyspace(), key, erasurePageFormat)
 }
 
 // Count returns the number of requests.

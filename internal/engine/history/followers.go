@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 
 	"github.com/widerow/widerow/internal/storage/codec"
 	"github.com/widerow/widerow/internal/storage/store"
@@ -48,10 +47,6 @@ func (e *Erasures) Missed(ctx context.Context, keyspace string) (int, error) {
 	if err != nil || count == 0 {
 		return 0, err
 	}
-	stored, err := e.namespace.keyspace().Load(ctx, resources, e.followersKey())
-	if err != nil && !errors.Is(err, store.ErrMissing) {
-		return 0, err
-	}
-	f, err := followersFormat.Decode(stored.Value)
+	f, err := loadResource(ctx, e.namespace.keyspace(), e.followersKey(), followersFormat)
 	return f.since(keyspace, count), err
 }

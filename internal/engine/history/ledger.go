@@ -190,15 +190,20 @@ func (n Namespace) Exists(ctx context.Context) (bool, error) {
 
 func (n Namespace) keyspace() store.Keyspace { return n.Store.Keyspace(n.Keyspace()) }
 
+// loadResource reads one of a namespace's registers. It is the zero T if nothing is stored, or the keyspace has yet to be made.
+func loadResource[T any](ctx context.Context, keyspace store.Reader, key store.Key, format codec.JSON[T]) (none T, _ error) {
+	stored, err := keyspace.Load(ctx, resources, key)
+	if err != nil && !errors.Is(err, store.ErrMissing) {
+		return none, err
+	}
+	return format.Decode(stored.Value)
+}
+
 func streamKey(name string) store.Key { return store.Key{store.Text("stream/" + name)} }
 
 // Ledger loads that of a stream. It is empty where the keyspace has yet to be made.
 func (n Namespace) Ledger(ctx context.Context, stream string) (Ledger, error) {
-	stored, err := n.keyspace().Load(ctx, resources, streamKey(stream))
-	if err != nil && !errors.Is(err, store.ErrMissing) {
-		return Ledger{}, err
-	}
-	return ledgerFormat.Decode(stored.Value)
+	return loadResource(ctx, n.keyspace(), streamKey(stream), ledgerFormat)
 }
 
 // Update changes a stream's ledger. Change may be called again.
@@ -263,11 +268,7 @@ func (e *Emitter) AddWriters(keyspace string, snapshot checkpoint.Snapshot) {
 
 // Definition loads what a workload, such as "cube/audience", last had in force. Its Kind is empty if it never had any.
 func (n Namespace) Definition(ctx context.Context, name string) (workload.Definition, error) {
-	stored, err := n.keyspace().Load(ctx, resources, store.Key{store.Text(name)})
-	if err != nil && !errors.Is(err, store.ErrMissing) {
-		return workload.Definition{}, err
-	}
-	return definitionFormat.Decode(stored.Value)
+	return loadResource(ctx, n.keyspace(), store.Key{store.Text(name)}, definitionFormat)
 }
 
 // SetDefinition records what a workload has in force.
