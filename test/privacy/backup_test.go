@@ -47,7 +47,7 @@ func TestARestoreHasEveryKindAndNoOneWhoWasErasedSince(t *testing.T) {
 				}
 			}
 			s.Restart()
-			s.Eventually("the erasure has been followed", func() bool { return strings.Contains(s.OK(http.MethodGet, "/v1/erasures", ""), `"state":"deleted"`) })
+			s.awaitDeleted(1)
 			s.settle()
 			s.Eventually("the workloads downstream have followed too", func() bool { return len(having(s.tables(), marked.name)) == 0 })
 			s.expectGone("once restored", s.answers(marked), marked.name)

@@ -178,9 +178,7 @@ func TestAWorkloadThatFollowsLateKeepsWhatCameSince(t *testing.T) {
 			}
 			s.OK(http.MethodPost, "/v1/streams/events/events", fmt.Sprintf(`{"site":"acme","cookie":"new","userId":"zqmark","timestamp":%q}`, time.Now().Format(time.RFC3339Nano)))
 			s.Apply(few)
-			s.Eventually("the erasure is complete", func() bool {
-				return strings.Contains(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`)
-			})
+			s.awaitDeleted(1)
 			s.settle()
 			s.expectGone("once erased", s.tables(), "Street")
 			s.expectGone("once erased", s.answers(marked), "zqmark order")
@@ -302,9 +300,7 @@ func TestAnErasureOutlastsFaultsAndKills(t *testing.T) {
 	}
 	on.Store(false)
 	<-returned
-	s.Eventually("the erasure is complete", func() bool {
-		return strings.Contains(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`)
-	})
+	s.awaitDeleted(1)
 	s.expectGone("once erased", s.answers(marked), marked.name)
 	s.expectGone("once erased", s.tables(), marked.name)
 	s.settle()

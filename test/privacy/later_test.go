@@ -37,6 +37,16 @@ func (s shop) sendVisits(stream string) {
 	s.Send(stream, marked.event("visit", day, `"userId":"$"`), neighbor.event("visit", day, `"userId":"$"`))
 }
 
+// erasedWithoutTheCube leaves the keyspace of usersCube unused, with a person in it who has been erased since.
+func erasedWithoutTheCube(t *testing.T) shop {
+	s := embedded(t, archivedStream+usersCube)
+	s.sendVisits("events")
+	s.settle()
+	s.Apply(archivedStream)
+	s.erase(onlyUser)
+	return s
+}
+
 func (s shop) expectWithheld(method, path, body string) {
 	s.t.Helper()
 	if status, answer := s.Do(method, path, body); status != http.StatusServiceUnavailable || !strings.Contains(answer, "widerow erasures") {
@@ -58,12 +68,7 @@ func TestALaterStreamShowsNoOneWhoWasErased(t *testing.T) {
 }
 
 func TestAWorkloadThatComesBackAnswersOnceItHasFollowedTheErasures(t *testing.T) {
-	s := embedded(t, archivedStream+usersCube)
-	s.sendVisits("events")
-	s.settle()
-	s.Apply(archivedStream)
-	s.erase(onlyUser)
-
+	s := erasedWithoutTheCube(t)
 	rig.Must(t, s.Provision(archivedStream+usersCube))
 	s.expectWithheld(http.MethodGet, usersQuery, "")
 	s.expectWithheld(http.MethodPost, protocol.ExportSubjectPath, `{"subject":"user/zqmark","tenant":"acme"}`)
@@ -75,12 +80,7 @@ func TestAWorkloadThatComesBackAnswersOnceItHasFollowedTheErasures(t *testing.T)
 }
 
 func TestAPredecessorThatMissedAnErasureDoesNotAnswer(t *testing.T) {
-	s := embedded(t, archivedStream+usersCube)
-	s.sendVisits("events")
-	s.settle()
-	s.Apply(archivedStream)
-	s.erase(onlyUser)
-
+	s := erasedWithoutTheCube(t)
 	rig.Must(t, s.Provision(archivedStream+movedCube))
 	s.expectWithheld(http.MethodGet, usersQuery, "")
 	s.Restart()
@@ -123,9 +123,7 @@ func TestAnErasureReachesWhatOnlyAnAbsentArchiveHad(t *testing.T) {
 			s.erase(onlyUser)
 
 			s.Apply(all)
-			s.Eventually("the erasure is complete", func() bool {
-				return strings.Contains(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`)
-			})
+			s.awaitDeleted(1)
 			s.settle()
 			if rows := s.answer("acme", "users?by=note"); rows != `"neighbor visit" 1` {
 				t.Error(rows)
@@ -143,9 +141,7 @@ func TestEveryKindFollowsAnErasureThatItMissed(t *testing.T) {
 	s.erase(protocol.PrivacyRequest{Tenant: "other", Yes: true})
 	s.erase(onlyUser)
 	s.Apply(manifests)
-	s.Eventually("the erasures are complete", func() bool {
-		return strings.Count(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`) == 2
-	})
+	s.awaitDeleted(2)
 	s.settle()
 	s.expectGone("once erased", s.tables(), "zqmark order")
 	s.expectUntouched(neighbor)

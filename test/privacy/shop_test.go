@@ -192,6 +192,14 @@ func (s shop) erase(asked protocol.PrivacyRequest) (answer protocol.Erased) {
 	return answer
 }
 
+// awaitDeleted returns once so many requests for erasure are complete.
+func (s shop) awaitDeleted(requests int) {
+	s.t.Helper()
+	s.Eventually("the erasures are complete", func() bool {
+		return strings.Count(s.OK(http.MethodGet, protocol.ErasuresPath, ""), `"state":"deleted"`) >= requests
+	})
+}
+
 func (s shop) answer(site, query string) string {
 	s.t.Helper()
 	cube, parameters, _ := strings.Cut(query, "?")
